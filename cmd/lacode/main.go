@@ -1,0 +1,73 @@
+// Command lacode puts a coding agent's "finished", "failed" and "needs you" on
+// your desktop, wherever the agent runs.
+//
+// Output rules: results go to stdout. An error is one line on stderr, starts
+// with "lacode: " and gives the cause, then the next step. Text that came from
+// elsewhere passes through wire.Clean. Misuse exits 2, any other failure 1.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a tidy end; a second one is not caught.
+	context.AfterFunc(ctx, stop)
+	cmd, err := newRoot().ExecuteContextC(ctx)
+	var failed failure
+	switch {
+	case err == nil:
+	case errors.As(err, &failed):
+		warn(err.Error())
+		os.Exit(1)
+	default:
+		warn(fmt.Sprintf("%v; see `%s --help`", err, cmd.CommandPath()))
+		os.Exit(2)
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "lacode",
+		Short:         "Desktop notifications and answers for coding agents on remote hosts",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand()
+	return root
+}
+
+// A failure is an error from a command's work. Every other error is misuse,
+// which is how cobra's own checks of flags and arguments exit 2.
+type failure struct{ error }
+
+// misuse marks an error from a command's work as the caller's mistake.
+type misuse struct{ error }
+
+// run adapts a command's work to cobra.
+func run(work func(cmd *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := app.New(os.Getenv, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+		if err == nil {
+			err = work(cmd, a, args)
+		}
+		if err == nil || errors.As(err, &misuse{}) {
+			return err
+		}
+		return failure{err}
+	}
+}
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "lacode:", wire.CleanLine(message)) }

@@ -1,0 +1,45 @@
+// Package app joins lacode's packages into what each command does.
+package app
+
+import (
+	"log/slog"
+
+	"github.com/lacode-dev/lacode/internal/paths"
+)
+
+// An App is lacode as one user runs it on one machine.
+type App struct {
+	Paths  paths.Paths
+	Getenv func(string) string
+	// Log takes what a long-running command has to say; it goes to stderr.
+	Log *slog.Logger
+}
+
+// New finds the user's files. It reads and writes none of them.
+func New(getenv func(string) string, log *slog.Logger) (*App, error) {
+	p, err := paths.Find(getenv)
+	if err != nil {
+		return nil, err
+	}
+	return &App{Paths: p, Getenv: getenv, Log: log}, nil
+}
+
+// A Finding is one line of `lacode doctor`.
+type Finding struct {
+	// Hop names what was checked, in a word or two.
+	Hop    string `json:"hop"`
+	Health Health `json:"health"`
+	Detail string `json:"detail"`
+	// Fix is the next step, when there is one to take.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Health is the verdict of a Finding.
+type Health string
+
+// Only Broken makes `lacode doctor` fail.
+const (
+	Healthy Health = "ok"
+	Warning Health = "warning"
+	Broken  Health = "broken"
+)

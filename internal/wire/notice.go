@@ -1,0 +1,112 @@
+// Package wire defines what crosses between a sender and the receiver: the
+// payload one way and reply lines the other. docs/formats.md is the reference.
+package wire
+
+import (
+	"crypto/rand"
+	"strings"
+)
+
+// The kinds that lacode itself sends. The kind picks the popup's sound.
+const (
+	KindNotice     = "notice"
+	KindDone       = "done"
+	KindError      = "error"
+	KindLimit      = "limit"
+	KindQuestion   = "question"
+	KindPermission = "permission"
+)
+
+// The urgencies that may reach the desktop.
+const (
+	Low      = "low"
+	Normal   = "normal"
+	Critical = "critical"
+)
+
+// The icons that may reach the desktop.
+const (
+	IconTerminal    = "utilities-terminal"
+	IconInformation = "dialog-information"
+	IconError       = "dialog-error"
+	IconWarning     = "dialog-warning"
+	IconQuestion    = "dialog-question"
+	IconRun         = "system-run"
+	IconDone        = "emblem-default"
+)
+
+// Urgencies is the whitelist of urgencies.
+func Urgencies() []string { return []string{Low, Normal, Critical} }
+
+// Icons is the whitelist of icons.
+func Icons() []string {
+	return []string{IconTerminal, IconInformation, IconError, IconWarning, IconQuestion, IconRun, IconDone}
+}
+
+// How a prompt ended, as its sender tells the receiver.
+const (
+	// Taken means that the asker used this receiver's answer.
+	Taken = "taken"
+	// Withdrawn means that the asker is gone or used another answer.
+	Withdrawn = "withdrawn"
+)
+
+// A Notice is one thing to tell the user. Only Title is required.
+type Notice struct {
+	Title   string `json:"-"`
+	Body    string `json:"body,omitempty"`
+	Urgency string `json:"-"`
+	Icon    string `json:"-"`
+
+	// ID makes a resend harmless. The sender sets it.
+	ID   string `json:"id,omitempty"`
+	Kind string `json:"kind,omitempty"`
+	// Age is the seconds spent in the outbox, by the sender's clock alone.
+	Age int64 `json:"age,omitempty"`
+	// Place says where on the host it happened, such as a project and a tmux window.
+	Place string `json:"place,omitempty"`
+	// Group names a thread: a notice replaces the popup of the previous plain
+	// notice in its group. An open prompt is never replaced.
+	Group string `json:"group,omitempty"`
+	// Silent asks for no sound.
+	Silent bool `json:"silent,omitempty"`
+
+	// Choices make the notice a prompt.
+	Choices []Choice `json:"choices,omitempty"`
+	// FreeText makes it a prompt that also takes any typed answer.
+	FreeText bool `json:"free_text,omitempty"`
+	// Detail is what only `lacode answer` prints, such as a diff.
+	Detail string `json:"detail,omitempty"`
+
+	// Members makes it a summary of that many notices, which follow on stdin.
+	Members int `json:"members,omitempty"`
+	// Settles promises that the sender will say how this prompt ended, so the
+	// receiver keeps it answerable while the link is down.
+	Settles bool `json:"settles,omitempty"`
+	// Settled keeps that promise: it is Taken or Withdrawn.
+	Settled string `json:"settled,omitempty"`
+}
+
+// A Choice is one possible answer to a prompt.
+type Choice struct {
+	Key   string `json:"key"`
+	Label string `json:"label"`
+	// Hidden keeps the choice off the popup; `lacode answer` still offers it.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// IsPrompt reports whether the notice waits for an answer.
+func (n Notice) IsPrompt() bool { return len(n.Choices) > 0 || n.FreeText }
+
+// Accepts reports whether the prompt offers this answer.
+func (n Notice) Accepts(answer string) bool {
+	for _, c := range n.Choices {
+		if c.Key == answer {
+			return true
+		}
+	}
+	return n.FreeText && answer != ""
+}
+
+// NewID returns length random letters and digits (5 bits each), at most 26.
+func NewID(length int) string { return strings.ToLower(rand.Text()[:length]) }

@@ -1,17 +1,25 @@
 // Package config reads the user's settings. docs/settings.md is the reference.
 package config
 
-import "github.com/lacode-dev/lacode/internal/paths"
+import "time"
 
-// Config is config.json with defaults filled in.
+// Config is config.json with defaults filled in. A new setting needs only its
+// field and its default; the type setting lists the tags that it may carry.
 type Config struct {
 	// Enabled is the plugin's off switch.
 	Enabled bool `json:"enabled"`
 	// Pool and ContextMap switch the two features that send code to the pool's providers.
-	Pool       bool    `json:"pool"`
-	ContextMap bool    `json:"context_map"`
-	Notify     Notify  `json:"notify"`
-	Desktop    Desktop `json:"desktop"`
+	Pool       bool `json:"pool" consent:"yes"`
+	ContextMap bool `json:"context_map" consent:"yes"`
+	// ContextMapInterval is the least time between two automatic updates of one project's map.
+	ContextMapInterval Duration `json:"context_map_interval"`
+	// Delegation, when "enforce", takes the read tools from opencode's build agent.
+	Delegation string `json:"delegation" oneof:"advise enforce"`
+	// DeepModel runs explore-deep and implement-deep, in place of the parent's model.
+	DeepModel Model `json:"deep_model"`
+
+	Notify  Notify  `json:"notify"`
+	Desktop Desktop `json:"desktop"`
 }
 
 // Notify says what is announced, and how.
@@ -26,19 +34,16 @@ type Desktop struct {
 	// Command is an argv that replaces D-Bus.
 	Command []string `json:"command"`
 	// Burst is how many popups one host may raise in quick succession.
-	Burst int `json:"burst"`
+	Burst int `json:"burst" min:"1"`
 }
 
 // Default is what holds with no settings at all.
 func Default() Config {
 	return Config{
 		Enabled: true, Pool: true, ContextMap: true,
+		ContextMapInterval: Duration(10 * time.Minute), Delegation: "advise",
+
 		Notify:  Notify{Sounds: true, Buttons: true},
 		Desktop: Desktop{Burst: 30},
 	}
-}
-
-// Load reads config.json. What it cannot use keeps its default and gives a warning.
-func Load(p paths.Paths) (c Config, warnings []string) {
-	return Default(), nil
 }

@@ -45,7 +45,9 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand()
+	root.AddCommand(
+		pluginCommand(),
+	)
 	return root
 }
 

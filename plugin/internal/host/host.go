@@ -1,0 +1,176 @@
+// Package host is one opencode process, of either generation, as the plugin's
+// features see it: its events, its requests, calls into it, and its sessions.
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// callPatience bounds a call whose context has no deadline.
+const callPatience = 30 * time.Second
+
+// A Sender takes notices to the desktop.
+type Sender interface {
+	Send(context.Context, wire.Notice) error
+	SendAndWait(context.Context, wire.Notice) error
+	Ask(ctx context.Context, n wire.Notice, use func(answer string) error) error
+}
+
+// Env is the world around the plugin.
+type Env struct {
+	Paths  paths.Paths
+	Getenv func(string) string
+	Sender Sender
+	Log    *slog.Logger
+}
+
+// A Host is safe for concurrent use. Handlers are registered while features
+// attach, before the first event.
+type Host struct {
+	Env
+	// Generation is opencode's major version.
+	Generation int
+
+	ctx     context.Context
+	workers sync.WaitGroup
+
+	events    map[string][]func(json.RawMessage) error
+	requests  map[string]func(context.Context, json.RawMessage) (any, error)
+	onTurnEnd []func(Turn)
+	onClose   []func(ctx context.Context, directory string)
+	onDeath   []func()
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu        sync.Mutex
+	lastCall  int64
+	calls     map[int64]chan frame
+	instances map[string]instance
+	sessions  map[string]*session
+	warned    map[string]bool
+	// queued is closed once the latest notice, and so each before it, is in the outbox.
+	queued chan struct{}
+}
+
+// On handles an event. Handlers run one at a time, in the order of events and
+// then of registration, after the session tree has taken the event in. They
+// must not block: use [Host.Go] for slow work.
+func On[Event any](h *Host, name string, handle func(Event)) {
+	h.events[name] = append(h.events[name], func(data json.RawMessage) error {
+		var event Event
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
+		}
+		handle(event)
+		return nil
+	})
+}
+
+// Handle answers a request, in a goroutine of its own, after all earlier
+// events. On an error, or after a second, the shim falls through.
+func Handle[In, Out any](h *Host, name string, answer func(context.Context, In) (Out, error)) {
+	h.requests[name] = func(ctx context.Context, data json.RawMessage) (any, error) {
+		var in In
+		if err := json.Unmarshal(data, &in); err != nil {
+			return nil, err
+		}
+		return answer(ctx, in)
+	}
+}
+
+// OnClose runs when opencode unloads a directory, as at the end of `opencode
+// run`. opencode waits for it until ctx ends.
+func (h *Host) OnClose(handle func(ctx context.Context, directory string)) {
+	h.onClose = append(h.onClose, handle)
+}
+
+// OnDeath runs if opencode goes away without a goodbye. Notices are still sent.
+func (h *Host) OnDeath(handle func()) { h.onDeath = append(h.onDeath, handle) }
+
+// Go starts work whose context ends with opencode. The process waits for it to
+// return, so it can clean up.
+func (h *Host) Go(work func(context.Context)) { h.workers.Go(func() { work(h.ctx) }) }
+
+// Call runs a handler of the shim's instance in directory, and decodes its
+// result into out unless that is nil. Without a deadline in ctx, it has 30 s.
+func (h *Host) Call(ctx context.Context, directory, name string, in, out any) error {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, callPatience)
+		defer cancel()
+	}
+	data, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	result := make(chan frame, 1)
+	h.mu.Lock()
+	h.lastCall++
+	id := h.lastCall
+	h.calls[id] = result
+	h.mu.Unlock()
+	defer h.takeCall(id)
+
+	h.write(frame{Type: "call", ID: id, Name: name, Directory: directory, Data: data})
+	select {
+	case f := <-result:
+		if f.Error != "" {
+			return fmt.Errorf("opencode refused %s: %s", name, f.Error)
+		}
+		if out == nil || f.Data == nil {
+			return nil
+		}
+		return json.Unmarshal(f.Data, out)
+	case <-ctx.Done():
+		return fmt.Errorf("opencode did not answer %s: %w", name, ctx.Err())
+	case <-h.ctx.Done():
+		return errors.New("opencode has ended")
+	}
+}
+
+func (h *Host) takeCall(id int64) chan frame {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	result := h.calls[id]
+	delete(h.calls, id)
+	return result
+}
+
+// Warn puts a message in opencode's own log, and in opencode 1 on its screen.
+// The same message is given once.
+func (h *Host) Warn(directory, message string) {
+	if h.firstWarning(message) {
+		h.Go(func(ctx context.Context) {
+			_ = h.Call(ctx, directory, "warn", map[string]string{"message": wire.CleanLine(message)}, nil) // it is in our own log
+		})
+	}
+}
+
+func (h *Host) firstWarning(message string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.warned[message] {
+		return false
+	}
+	h.warned[message] = true
+	h.Log.Warn(message)
+	return true
+}
+
+// write drops its error: a closed pipe also ends the reading, which ends the process.
+func (h *Host) write(f frame) {
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	_ = writeFrame(h.out, f)
+}

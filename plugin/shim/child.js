@@ -1,0 +1,185 @@
+// The `lacode plugin` process: starts it, talks JSON lines with it, and replaces it when it dies or freezes.
+import { spawn } from "node:child_process"
+import { createInterface } from "node:readline"
+import { BINARY, FORMAT } from "./build.js"
+
+const DECIDE_MS = 900
+const FROZEN_MS = 5000
+const RESTART_MS = { first: 200, last: 60_000 }
+
+/**
+ * Resolves to undefined if the work is late. Time is counted in ticks, so that
+ * a stall of opencode's own event loop is not held against the work.
+ * @template T
+ * @param {number} ms
+ * @param {Promise<T>} work
+ * @returns {Promise<T | undefined>}
+ */
+export function within(ms, work) {
+  const tick = 100
+  return new Promise((resolve, reject) => {
+    const timer = setInterval(() => {
+      if ((ms -= tick) > 0) return
+      clearInterval(timer)
+      resolve(undefined)
+    }, tick)
+    work.then(resolve, reject).finally(() => clearInterval(timer))
+  })
+}
+
+/**
+ * @typedef {object} Owner
+ * @property {() => void} started Rebuilds the state of a new process.
+ * @property {(name: string, directory: string, data: any) => Promise<unknown>} call
+ * @property {(message: string) => void} warn
+ */
+
+export class Child {
+  /** @type {import("node:child_process").ChildProcess | undefined} */
+  #process
+  /** @type {Map<number, (frame: any) => void>} */
+  #waiting = new Map()
+  #lastID = 0
+  #restartMs = RESTART_MS.first
+  /** While it is stalled, requests fall through at once. */
+  #stalled = false
+  #probing = false
+  #warned = false
+  #stopped = false
+  #generation
+  #owner
+
+  /**
+   * @param {number} generation
+   * @param {Owner} owner
+   */
+  constructor(generation, owner) {
+    this.#generation = generation
+    this.#owner = owner
+  }
+
+  start() {
+    if (this.#stopped) return
+    const began = performance.now()
+    /** @type {import("node:child_process").ChildProcess | undefined} */
+    let child
+    /** @param {string} cause */
+    const lost = (cause) => {
+      if (this.#process !== child || this.#stopped) return
+      this.#process = undefined
+      for (const settle of this.#waiting.values()) settle({})
+      this.#warn(cause)
+      if (performance.now() - began > RESTART_MS.last) this.#restartMs = RESTART_MS.first
+      setTimeout(() => this.start(), this.#restartMs).unref()
+      this.#restartMs = Math.min(2 * this.#restartMs, RESTART_MS.last)
+    }
+    try {
+      // Detached, it outlives a closed terminal long enough to report it.
+      child = spawn(BINARY, ["plugin"], { cwd: "/", detached: true, stdio: ["pipe", "pipe", "ignore"] })
+    } catch (error) {
+      return lost(`cannot be started (${error})`)
+    }
+    this.#process = child
+    this.#stalled = false
+    child.on("error", (error) => lost(`cannot be started (${error.message})`))
+    child.on("close", (code, signal) => lost(`ended (${signal ?? `status ${code}`})`))
+    child.stdin?.on("error", () => {}) // "close" reports it
+    if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child))
+    child.unref()
+    this.#write({ type: "hello", format: FORMAT, generation: this.#generation })
+    this.#owner.started()
+  }
+
+  /** Ends the process in a way that it can tell from opencode's death. */
+  stop() {
+    this.#write({ type: "bye" })
+    this.#stopped = true
+    this.#process?.stdin?.end()
+  }
+
+  /**
+   * @param {string} name
+   * @param {object} data
+   */
+  emit(name, data) {
+    this.#write({ type: "event", name, data })
+    this.#probe()
+  }
+
+  /**
+   * @param {string} name
+   * @param {object} data
+   * @returns {Promise<any>} The answer, or undefined if there is none in time.
+   */
+  async request(name, data, patience = DECIDE_MS) {
+    if (this.#stalled) return undefined
+    const frame = await this.#exchange({ type: "request", name, data }, patience)
+    if (!frame) {
+      this.#stalled = true
+      this.#warn("does not answer")
+      this.#probe()
+    }
+    return frame?.data
+  }
+
+  /**
+   * @param {object} frame
+   * @param {number} patience
+   * @returns {Promise<any>} The result frame; an empty one if there is no process; undefined if it is late.
+   */
+  async #exchange(frame, patience) {
+    if (!this.#process) return {}
+    const id = ++this.#lastID
+    const result = new Promise((resolve) => this.#waiting.set(id, resolve))
+    this.#write({ ...frame, id })
+    return within(patience, result).finally(() => this.#waiting.delete(id))
+  }
+
+  /** Events get no answer, so a ping soon after them shows whether they are read. */
+  #probe() {
+    if (this.#probing) return
+    this.#probing = true
+    const ping = async () => {
+      const child = this.#process
+      const alive = await this.#exchange({ type: "ping" }, FROZEN_MS)
+      this.#probing = false
+      if (alive) return void (this.#stalled = false)
+      this.#warn("does not answer")
+      child?.kill("SIGKILL")
+    }
+    setTimeout(ping, this.#stalled ? 0 : 1000).unref()
+  }
+
+  /**
+   * @param {string} line
+   * @param {import("node:child_process").ChildProcess} from
+   */
+  async #receive(line, from) {
+    let frame
+    try {
+      frame = JSON.parse(line)
+    } catch {
+      return // a wrapper script's chatter
+    }
+    if (frame?.type === "result") return this.#waiting.get(frame.id)?.(frame)
+    if (frame?.type === "fatal") return this.#warn(`cannot go on (${frame.error})`)
+    if (frame?.type !== "call") return
+    const result = await this.#owner.call(frame.name, frame.directory, frame.data).then(
+      (data) => ({ data }),
+      (error) => ({ error: String(error?.message || error) }),
+    )
+    if (from === this.#process) this.#write({ type: "result", id: frame.id, ...result })
+  }
+
+  /** @param {object} frame */
+  #write(frame) {
+    if (!this.#stopped) this.#process?.stdin?.write(JSON.stringify(frame) + "\n")
+  }
+
+  /** @param {string} cause */
+  #warn(cause) {
+    if (this.#warned) return
+    this.#warned = true
+    this.#owner.warn(`${BINARY} ${cause}; opencode works without it until it is back. If this lasts, run \`lacode install\` again`)
+  }
+}

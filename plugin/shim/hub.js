@@ -1,0 +1,187 @@
+// What all instances of the plugin in one opencode process share: the child, and what it must be told again after a restart.
+import { BUILD } from "./build.js"
+import { Child, within } from "./child.js"
+
+const LOOKUP_MS = 500
+/** opencode closes and reopens its plugins on a reload; the child outlasts that gap. */
+const LINGER_MS = 2000
+const ACTIVITY_MS = 1000
+
+/**
+ * @typedef {object} Session
+ * @property {string} session Its id.
+ * @property {string} directory
+ * @property {string} [parent]
+ * @property {string} [title]
+ * @property {string} [agent]
+ * @property {boolean} [own] lacode started it.
+ * @property {boolean} [unattended] A program answers its prompts at once.
+ */
+
+/** @typedef {import("./instance.js").Instance} Instance */
+
+/**
+ * opencode 2 gives each instance its own module variables, so the hub hangs on globalThis.
+ * @param {number} generation
+ * @returns {Hub}
+ */
+export function sharedHub(generation) {
+  const shelf = /** @type {any} */ (globalThis)
+  const key = Symbol.for(`lacode ${BUILD}`)
+  return (shelf[key] ??= new Hub(generation, () => delete shelf[key]))
+}
+
+export class Hub {
+  /** @type {Set<Instance>} */
+  instances = new Set()
+  /** @type {Map<string, Session>} */
+  sessions = new Map()
+  /** @type {Map<string, {name: string, data: any}>} */
+  #remembered = new Map()
+  /** @type {Map<string, number>} */
+  #lastActivity = new Map()
+  /** @type {Map<string, any>} */
+  #shared = new Map()
+  /** @type {Promise<unknown>} */
+  #queue = Promise.resolve()
+  /** @type {NodeJS.Timeout | undefined} */
+  #linger
+  #started = false
+  #retire
+
+  /**
+   * @param {number} generation
+   * @param {() => void} retire
+   */
+  constructor(generation, retire) {
+    this.#retire = retire
+    this.child = new Child(generation, {
+      started: () => this.#replay(),
+      call: (name, directory, data) => this.#call(name, directory, data),
+      warn: (message) => [...this.instances][0]?.warn(message),
+    })
+  }
+
+  /** @param {Instance} instance */
+  join(instance) {
+    clearTimeout(this.#linger)
+    this.instances.add(instance)
+    if (this.#started) return
+    this.#started = true
+    this.child.start()
+  }
+
+  /** @param {Instance} instance */
+  leave(instance) {
+    this.instances.delete(instance)
+    if (this.instances.size > 0) return
+    clearTimeout(this.#linger)
+    this.#linger = setTimeout(() => {
+      this.#retire()
+      this.child.stop()
+    }, LINGER_MS).unref()
+  }
+
+  /** @param {string | undefined} directory */
+  instanceAt(directory) {
+    return [...this.instances].findLast((instance) => instance.directory === directory)
+  }
+
+  /**
+   * One value for all instances.
+   * @template T
+   * @param {string} key
+   * @param {() => T} make
+   * @returns {T}
+   */
+  shared(key, make) {
+    if (!this.#shared.has(key)) this.#shared.set(key, make())
+    return this.#shared.get(key)
+  }
+
+  /**
+   * Sends in the order of the calls, each after Go has been told of its session.
+   * @param {Instance} via
+   * @param {string | undefined} session
+   * @param {() => void} send
+   */
+  inOrder(via, session, send) {
+    this.#queue = this.#queue.then(() => this.know(via, session)).then(send).catch((error) => via.fault(error))
+  }
+
+  /**
+   * Finds a session, and tells Go of it and its ancestors if they are new.
+   * @param {Instance} via
+   * @param {string | undefined} id
+   * @returns {Promise<Session | undefined>}
+   */
+  async know(via, id) {
+    if (!id || this.sessions.has(id)) return this.sessions.get(id ?? "")
+    const found = await within(LOOKUP_MS, via.adapter.lookup(id)).catch(() => undefined)
+    await this.know(via, found?.parent)
+    if (found && !this.sessions.has(id)) this.describe(found)
+    return this.sessions.get(id)
+  }
+
+  /** @param {Session} session */
+  describe(session) {
+    if (JSON.stringify(session) === JSON.stringify(this.sessions.get(session.session))) return
+    this.sessions.set(session.session, session)
+    this.child.emit("session", session)
+  }
+
+  /** @param {string} id */
+  drop(id) {
+    this.sessions.delete(id)
+    this.#lastActivity.delete(id)
+    for (const [key, { data }] of this.#remembered) if (data.session === id) this.#remembered.delete(key)
+    this.child.emit("deleted", { session: id })
+  }
+
+  /**
+   * True at most once a second for a session, which keeps streamed deltas from crossing.
+   * @param {string} id
+   */
+  activityIsNews(id) {
+    const now = performance.now()
+    if (now - (this.#lastActivity.get(id) ?? -Infinity) < ACTIVITY_MS) return false
+    this.#lastActivity.set(id, now)
+    return true
+  }
+
+  /**
+   * @param {string} key
+   * @param {string} name
+   * @param {object} data
+   */
+  remember(key, name, data) {
+    this.#remembered.set(key, { name, data })
+  }
+
+  /** @param {string} key */
+  recall(key) {
+    return this.#remembered.get(key)?.data
+  }
+
+  /** @param {string} key */
+  forget(key) {
+    this.#remembered.delete(key)
+  }
+
+  #replay() {
+    for (const { directory, options, project } of this.instances) this.child.emit("instance", { directory, options, project })
+    for (const session of this.sessions.values()) this.child.emit("session", session)
+    for (const { name, data } of this.#remembered.values()) this.child.emit(name, data)
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} directory
+   * @param {any} data
+   */
+  async #call(name, directory, data) {
+    const handler = this.instanceAt(directory)?.calls.get(name)
+    if (!handler) throw new Error(`opencode takes no "${name}" in ${directory}`)
+    return handler(data)
+  }
+}

@@ -1,0 +1,24 @@
+// The plugin as both opencodes load it. Features attach in the order of these lists.
+import { startV1 } from "./v1.js"
+import { startV2 } from "./v2.js"
+import { noticesV1 } from "./v1-notices.js"
+import { noticesV2 } from "./v2-notices.js"
+
+/** @type {import("./v1.js").FeatureV1[]} */
+const featuresV1 = [
+  noticesV1,
+]
+
+/** @type {import("./v2.js").FeatureV2[]} */
+const featuresV2 = [
+  noticesV2,
+]
+
+export const plugin = {
+  id: "lacode",
+  /** @type {(ctx: any, options?: object) => Promise<object>} */
+  server: (ctx, options) => startV1(ctx, options, featuresV1),
+  // opencode 1 calls setup too, with a context that has no sessions.
+  /** @type {(ctx: any) => Promise<unknown> | undefined} */
+  setup: (ctx) => (ctx.session && ctx.event ? startV2(ctx, featuresV2) : undefined),
+}

@@ -1,0 +1,154 @@
+// opencode 1: its hooks, and the events of a session's life.
+import { Instance } from "./instance.js"
+
+/** @typedef {(instance: InstanceV1, ctx: any) => void | Promise<void>} FeatureV1 */
+
+/** Thrown in a hook, it reaches opencode, which refuses the tool call with this message. */
+export class Refusal extends Error {}
+
+export class InstanceV1 extends Instance {
+  /** The tools that features add, by name. @type {Record<string, object>} */
+  tools = {}
+  /** @type {Map<string, ((...args: any[]) => unknown)[]>} */
+  #hooks = new Map()
+  #client
+
+  /**
+   * @param {any} ctx
+   * @param {object | undefined} options
+   */
+  constructor({ client, directory, worktree }, options) {
+    super({
+      generation: 1,
+      directory,
+      project: worktree === "/" ? undefined : worktree,
+      options,
+      lookup: async (id) => {
+        const { data } = await client.session.get({ path: { id } })
+        return data && describe(data)
+      },
+      abort: (id) => client.session.abort({ path: { id } }),
+      // Not awaited: while a plugin loads, these calls wait for it.
+      warn: (message) => {
+        client.app.log({ body: { service: "lacode", level: "warn", message } }).catch(() => {})
+        client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {})
+      },
+    })
+    this.#client = client
+  }
+
+  /**
+   * Attaches to one of opencode's hooks. Handlers run in turn, in the order of attaching.
+   * @param {string} name
+   * @param {(...args: any[]) => unknown} handler
+   */
+  hook(name, handler) {
+    this.#hooks.set(name, [...(this.#hooks.get(name) ?? []), handler])
+  }
+
+  /**
+   * Sees opencode's own events, `{type, properties}`. Handlers are not awaited.
+   * @param {(event: any) => unknown} handler
+   */
+  onEvent(handler) {
+    this.#listeners.push(handler)
+  }
+
+  /** @type {((event: any) => unknown)[]} */
+  #listeners = []
+
+  /**
+   * Calls a route that the client has no method for. A refusal is thrown.
+   * @param {"get" | "post" | "patch" | "delete"} method
+   * @param {string} url
+   * @param {object} [body]
+   */
+  async http(method, url, body) {
+    const { data, error } = await this.#client._client[method]({ url, body, headers: { "content-type": "application/json" } })
+    if (error) throw new Error(`${url}: ${JSON.stringify(error)}`)
+    return data
+  }
+
+  /** What opencode takes from a plugin. */
+  hooks() {
+    /** @type {Record<string, unknown>} */
+    const hooks = {
+      tool: this.tools,
+      dispose: () => this.close(),
+      event: async (/** @type {any} */ { event }) => this.#listeners.forEach((listener) => this.guard(() => listener(event))),
+    }
+    for (const [name, handlers] of this.#hooks) {
+      hooks[name] = async (/** @type {any[]} */ ...args) => {
+        for (const handler of handlers) {
+          try {
+            await handler(...args)
+          } catch (error) {
+            if (error instanceof Refusal) throw error
+            this.fault(error)
+          }
+        }
+      }
+    }
+    return hooks
+  }
+}
+
+/**
+ * @param {any} ctx
+ * @param {object | undefined} options
+ * @param {FeatureV1[]} features
+ */
+export async function startV1(ctx, options, features) {
+  const instance = new InstanceV1(ctx, options)
+  if (!(await instance.open())) return {}
+  instance.onEvent((event) => translate(instance, event))
+  // Disposing ends the directory's turns without an event.
+  instance.onClose(() => {
+    for (const { session, directory } of instance.hub.sessions.values()) {
+      if (directory === instance.directory && instance.hub.recall(`busy ${session}`)) instance.idle(session)
+    }
+  })
+  for (const attach of features) await instance.guard(() => attach(instance, ctx))
+  return instance.hooks()
+}
+
+/**
+ * @param {any} info
+ * @returns {import("./hub.js").Session}
+ */
+function describe(info) {
+  return { session: info.id, directory: info.directory, parent: info.parentID, title: info.title, agent: info.agent, own: Boolean(info.metadata?.lacode) }
+}
+
+/**
+ * @param {InstanceV1} instance
+ * @param {any} event
+ */
+function translate(instance, { type, properties }) {
+  const session = properties?.sessionID
+  if (!session) return
+  const { info, status, error } = properties
+  switch (type) {
+    case "session.created":
+    case "session.updated":
+      return instance.hub.inOrder(instance, info.parentID, () => instance.hub.describe(describe(info)))
+    case "session.deleted":
+      return instance.hub.inOrder(instance, undefined, () => instance.hub.drop(session))
+    case "session.status":
+      if (status.type === "idle") return instance.idle(session)
+      instance.busy(session)
+      if (status.type === "retry") instance.emit("retry", { session, at: status.next, message: status.message, kind: status.action?.reason })
+      return
+    case "session.error": {
+      if (error?.name === "MessageAbortedError") return instance.emit("interrupted", { session })
+      const { message, statusCode, responseHeaders, responseBody } = error?.data ?? {}
+      return instance.emit("failed", { session, kind: error?.name, message, status: statusCode, headers: responseHeaders, body: responseBody })
+    }
+    case "message.updated":
+      if (info.role !== "assistant" || !info.time.completed || !info.finish || info.error || info.summary) return
+      return instance.emit("step", { session, final: info.finish !== "tool-calls" || info.structured !== undefined })
+    case "message.part.delta":
+    case "message.part.updated":
+      return instance.active(session)
+  }
+}

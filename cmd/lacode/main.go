@@ -47,6 +47,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(
 		pluginCommand(),
+		poolCommand(),
 	)
 	return root
 }

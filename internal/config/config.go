@@ -1,7 +1,10 @@
 // Package config reads the user's settings. docs/settings.md is the reference.
 package config
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Config is config.json with defaults filled in. A new setting needs only its
 // field and its default; the type setting lists the tags that it may carry.
@@ -20,6 +23,20 @@ type Config struct {
 
 	Notify  Notify  `json:"notify"`
 	Desktop Desktop `json:"desktop"`
+	Reaper  Reaper  `json:"reaper"`
+	// Models is a pool in the format of pool.json, for the plugin's options. It wins over the files.
+	Models json.RawMessage `json:"models"`
+}
+
+// Reaper says when a pooled subagent counts as hung.
+type Reaper struct {
+	// Interval is the time between two sweeps.
+	Interval Duration `json:"interval" min:"0.05"`
+	// MinAge is how old a hung subagent is at least, and Silence how long it has been silent.
+	MinAge  Duration `json:"min_age"`
+	Silence Duration `json:"silence" min:"0.05"`
+	// ToolTimeout is the extra silence granted to a running tool that names no timeout.
+	ToolTimeout Duration `json:"tool_timeout"`
 }
 
 // Notify says what is announced, and how.
@@ -45,5 +62,9 @@ func Default() Config {
 
 		Notify:  Notify{Sounds: true, Buttons: true},
 		Desktop: Desktop{Burst: 30},
+		Reaper: Reaper{
+			Interval: Duration(30 * time.Second), MinAge: Duration(5 * time.Minute),
+			Silence: Duration(3 * time.Minute), ToolTimeout: Duration(time.Hour),
+		},
 	}
 }

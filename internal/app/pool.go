@@ -1,0 +1,123 @@
+package app
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/jsonc"
+	"github.com/lacode-dev/lacode/internal/machine"
+	"github.com/lacode-dev/lacode/pool"
+	"github.com/lacode-dev/lacode/presets"
+)
+
+// PoolFile is the path of the user's pool.json.
+func (a *App) PoolFile() string { return a.Paths.Config("pool.json") }
+
+// ledger is per machine, since several machines may share one home.
+func (a *App) ledger() *pool.Ledger {
+	return pool.Open(a.Paths.State("pool", machine.Name()), time.Now)
+}
+
+// poolProviders names those who would receive the user's code.
+func (a *App) poolProviders() (providers []string) {
+	p, _ := pool.Resolve(pool.Sources{User: a.PoolFile()})
+	for _, model := range p.Models() {
+		if !slices.Contains(providers, model.Provider()) {
+			providers = append(providers, model.Provider())
+		}
+	}
+	return providers
+}
+
+// PoolStatus reports on the pool that holds in the working directory.
+func (a *App) PoolStatus(ctx context.Context) (status pool.Status, warnings []string, err error) {
+	dir, _ := os.Getwd() // without one there is no project
+	p, warnings := pool.Resolve(pool.Sources{Dir: dir, User: a.PoolFile()})
+	status, err = a.ledger().Status(ctx, p)
+	return status, warnings, err
+}
+
+// PoolClear ends all cooldowns and says how many there were.
+func (a *App) PoolClear(ctx context.Context) (int, error) { return a.ledger().Clear(ctx) }
+
+// PoolSet adds a slot to pool.json or changes its weight. A new file holds that slot alone.
+func (a *App) PoolSet(ctx context.Context, slot pool.Slot) (created bool, err error) {
+	return a.editPool(ctx, nil, func(text []byte) ([]byte, error) { return pool.SetSlot(text, slot) })
+}
+
+// PoolRemove takes a model out of pool.json. A new file holds the rest of the bundled preset.
+func (a *App) PoolRemove(ctx context.Context, model pool.Model) (created bool, err error) {
+	start, err := jsonc.Delete(presets.FreeTier(), 0, "$comment")
+	if err != nil {
+		return false, err
+	}
+	return a.editPool(ctx, start, func(text []byte) ([]byte, error) { return pool.RemoveSlot(text, model) })
+}
+
+func (a *App) editPool(ctx context.Context, start []byte, edit func([]byte) ([]byte, error)) (created bool, err error) {
+	unlock, err := disk.Lock(ctx, a.Paths.State("pool", "edit.lock"))
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	text, err := jsonc.ReadFile(a.PoolFile())
+	if created = errors.Is(err, fs.ErrNotExist); created {
+		text = start
+	} else if err != nil {
+		return false, err
+	}
+	if text, err = edit(text); errors.Is(err, pool.ErrSlot) {
+		return false, err
+	} else if err != nil {
+		return false, fmt.Errorf("%s is unchanged: %w", a.PoolFile(), err)
+	}
+	return created, disk.Write(a.PoolFile(), text, 0o644)
+}
+
+// maxExplainLine is the longest line that ExplainErrors reads.
+const maxExplainLine = 1 << 20
+
+// ExplainErrors answers each line of JSON that describes a provider's error with the pool's verdict.
+func ExplainErrors(in io.Reader, out io.Writer) error {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(nil, maxExplainLine)
+	for number := 1; lines.Scan(); number++ {
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		if len(line) == 0 {
+			continue
+		}
+		asked := struct {
+			pool.Failure
+			Now time.Time `json:"now"`
+		}{Now: time.Now()}
+		if err := json.Unmarshal(line, &asked); err != nil {
+			return fmt.Errorf(`line %d: %w; each line is one object, such as {"status":429,"message":"Slow down"}`, number, err)
+		}
+		var answer struct {
+			Limited bool     `json:"limited"`
+			Reset   *float64 `json:"reset_seconds"`
+		}
+		verdict := pool.Judge(asked.Failure, asked.Now)
+		answer.Limited = verdict.Cause == pool.Limited
+		if verdict.Reset > 0 {
+			answer.Reset = new(verdict.Reset.Seconds())
+		}
+		if err := json.NewEncoder(out).Encode(answer); err != nil {
+			return err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errors.New("a line is longer than 1 MiB; shorten its message")
+	}
+	return lines.Err()
+}

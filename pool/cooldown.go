@@ -1,0 +1,75 @@
+package pool
+
+import (
+	"maps"
+	"time"
+)
+
+const (
+	firstCooldown   = time.Minute
+	longestCooldown = 15 * time.Minute
+	strikeMemory    = 30 * time.Minute
+)
+
+// A cooldown keeps a model, or with the key "provider/*" all of a provider's, out of use.
+type cooldown struct {
+	Until   time.Time `json:"until"`
+	Reason  string    `json:"reason"`
+	Strikes int       `json:"strikes"`
+	// Struck is the time of the last strike.
+	Struck time.Time `json:"struck"`
+}
+
+type cooldowns map[Model]cooldown
+
+func wholeProvider(m Model) Model { return Model(m.Provider() + "/*") }
+
+// strike records the failure of a request that was made at asked.
+func (cs cooldowns) strike(m Model, v Verdict, asked, now time.Time) {
+	maps.DeleteFunc(cs, func(_ Model, c cooldown) bool {
+		return !c.Until.After(now) && now.Sub(c.Struck) >= strikeMemory
+	})
+	if v.Account {
+		m = wholeProvider(m)
+	}
+	c := cs[m]
+	if now.Sub(c.Struck) >= strikeMemory {
+		c.Strikes = 0
+	}
+	// Requests that were in flight together met the same limit, which counts once.
+	if c.Strikes == 0 || !asked.Before(c.Struck) {
+		c.Strikes, c.Struck = c.Strikes+1, now
+	}
+	wait := v.Reset
+	if wait == 0 {
+		wait = min(firstCooldown<<min(c.Strikes-1, 10), longestCooldown)
+	}
+	if until := now.Add(wait); until.After(c.Until) {
+		c.Until, c.Reason = until, v.Reason
+	}
+	cs[m] = c
+}
+
+// forgive records the success of a request that was made at asked. One that
+// was already under way when the limit struck proves nothing.
+func (cs cooldowns) forgive(m Model, asked time.Time) (changed bool) {
+	for _, key := range []Model{m, wholeProvider(m)} {
+		if c, ok := cs[key]; ok && !asked.Before(c.Struck) {
+			delete(cs, key)
+			changed = true
+		}
+	}
+	return changed
+}
+
+// on returns the cooldown that keeps a model out longest, or the zero value.
+func (cs cooldowns) on(m Model, now time.Time) cooldown {
+	c := cs[m]
+	if wide := cs[wholeProvider(m)]; wide.Until.After(c.Until) {
+		c = wide
+	}
+	if !c.Until.After(now) {
+		return cooldown{}
+	}
+	return c
+}

@@ -1,0 +1,170 @@
+package pool
+
+// The ledger's files. All are read and written under its lock.
+//
+// Claims and turns change with every spawn and mean nothing after a crash, so
+// they are overwritten in place and never synced: a claim file can be torn only
+// by its owner's death, which voids it anyway, and torn turns start over.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+const (
+	staleAfter = 10 * time.Minute
+	// turnsKept is enough for two full slot lists.
+	turnsKept = 2 * maxSlots
+)
+
+// A claimFile publishes one process's claims. The process keeps it locked, so
+// the kernel tells whether it lives, and a reused pid deceives nobody.
+type claimFile struct {
+	path   string
+	unlock func()
+	empty  bool
+}
+
+// claims is the content of a claimFile.
+type claims struct {
+	Holder
+	Renewed time.Time `json:"renewed"`
+}
+
+// health is what outlives the processes.
+type health struct {
+	Cooldowns cooldowns `json:"cooldowns"`
+	Reaped    int       `json:"reaped"`
+	// Lacking are the slots' models that opencode did not have when it was last asked.
+	Lacking []Model `json:"lacking,omitempty"`
+}
+
+// turns lists the models last picked, the latest at the end.
+type turns struct {
+	Models []Model `json:"models"`
+}
+
+func (l *Ledger) own() Holder {
+	own := Holder{PID: os.Getpid(), Claims: map[Model]int{}}
+	for claim := range l.held {
+		own.Claims[claim.model]++
+	}
+	return own
+}
+
+// publish writes this process's claims for the others to count.
+func (l *Ledger) publish() error {
+	if l.file != nil && !disk.Held(l.file.path) {
+		l.dropFile() // somebody deleted it
+	}
+	if l.file == nil {
+		path := filepath.Join(l.dir, "claims", wire.NewID(12)+".json")
+		unlock, err := disk.TryLock(path)
+		if err != nil {
+			return err
+		}
+		l.file = &claimFile{path: path, unlock: unlock}
+	}
+	err := overwrite(l.file.path, claims{l.own(), l.now()})
+	l.file.empty = err == nil && len(l.held) == 0
+	return err
+}
+
+func (l *Ledger) dropFile() {
+	if l.file != nil {
+		_ = os.Remove(l.file.path) // else the next reader removes it
+		l.file.unlock()
+		l.file = nil
+	}
+}
+
+// holders reads every process's claims, and removes each file that no process holds.
+func (l *Ledger) holders(now time.Time) ([]Holder, error) {
+	dir := filepath.Join(l.dir, "claims")
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	holders := []Holder{l.own()}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if l.file != nil && path == l.file.path {
+			continue
+		}
+		var c claims
+		if !disk.Held(path) {
+			_ = os.Remove(path) // it counts for nothing either way
+		} else if disk.Load(path, &c) == nil && now.Sub(c.Renewed) < staleAfter {
+			holders = append(holders, c.Holder)
+		}
+	}
+	holders = slices.DeleteFunc(holders, func(h Holder) bool { return len(h.Claims) == 0 })
+	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Compare(a.PID, b.PID) })
+	return holders, nil
+}
+
+func (l *Ledger) loadTurns() ([]Model, error) {
+	t, err := load[turns](filepath.Join(l.dir, "turns.json"))
+	return t.Models, err
+}
+
+func (l *Ledger) saveTurn(before []Model, picked Model) error {
+	models := append(slices.DeleteFunc(before, func(m Model) bool { return m == picked }), picked)
+	return overwrite(filepath.Join(l.dir, "turns.json"), turns{models[max(0, len(models)-turnsKept):]})
+}
+
+func (l *Ledger) loadHealth() (health, error) {
+	h, err := load[health](filepath.Join(l.dir, "health.json"))
+	if h.Cooldowns == nil {
+		h.Cooldowns = cooldowns{}
+	}
+	return h, err
+}
+
+// amend saves the health if change reports that it changed it.
+func (l *Ledger) amend(ctx context.Context, change func(*health) bool) error {
+	return l.locked(ctx, func() error {
+		h, err := l.loadHealth()
+		if err != nil || !change(&h) {
+			return err
+		}
+		return disk.Save(filepath.Join(l.dir, "health.json"), h)
+	})
+}
+
+// load starts afresh from a missing or damaged file, but not from a later release's.
+func load[State any](path string) (State, error) {
+	var state, fresh State
+	switch err := disk.Load(path, &state); {
+	case err == nil:
+		return state, nil
+	case errors.Is(err, disk.ErrFormat):
+		return fresh, err
+	}
+	return fresh, nil
+}
+
+// overwrite truncates last: ext4 flushes a file that was emptied or renamed over.
+func overwrite(path string, state any) error {
+	data, err := disk.Marshal(state)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(data); err == nil {
+		err = file.Truncate(int64(len(data)))
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,191 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+)
+
+// ErrExhausted means that every slot has been tried.
+var ErrExhausted = errors.New("no slot is left to try")
+
+// A Ledger is one process's view of the claims and cooldowns that all
+// processes share through a folder. It is safe for concurrent use.
+type Ledger struct {
+	dir string
+	now func() time.Time
+
+	mu sync.Mutex
+	// held is the truth about this process's claims; its file is a copy for the others.
+	held map[*Claim]struct{}
+	file *claimFile
+}
+
+// A Claim is one subagent's hold on a slot.
+type Claim struct {
+	model Model
+}
+
+// Model is the claimed slot's model.
+func (c *Claim) Model() Model { return c.model }
+
+// Open returns the ledger kept in dir, which must belong to this machine
+// alone. It touches no file until it is used.
+func Open(dir string, now func() time.Time) *Ledger {
+	return &Ledger{dir: dir, now: now, held: map[*Claim]struct{}{}}
+}
+
+// Close frees all of this ledger's claims, as the end of its process would.
+func (l *Ledger) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.held)
+	l.dropFile()
+}
+
+// Claim picks a slot and claims it, in one step for the whole machine. It
+// passes over the models in tried, and prefers a provider that is not among them.
+func (l *Ledger) Claim(ctx context.Context, slots []Slot, tried ...Model) (*Claim, error) {
+	claim := &Claim{}
+	err := l.locked(ctx, func() error {
+		s, err := l.snapshot()
+		if err != nil {
+			return err
+		}
+		if claim.model = s.next(slots, tried); claim.model == "" {
+			return ErrExhausted
+		}
+		if err := l.saveTurn(s.turns, claim.model); err != nil {
+			return err
+		}
+		l.held[claim] = struct{}{}
+		if err = l.publish(); err != nil {
+			delete(l.held, claim)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return claim, nil
+}
+
+// Adopt claims a model that a subagent is already running on, as after a
+// restart. Other processes see the claim from the next [Ledger.Renew].
+func (l *Ledger) Adopt(m Model) *Claim {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	claim := &Claim{model: m}
+	l.held[claim] = struct{}{}
+	return claim
+}
+
+// Release frees a claim; a second call, or a nil claim, does nothing. After an
+// error the claim is still gone, and other processes learn so from the next write.
+func (l *Ledger) Release(ctx context.Context, c *Claim) error {
+	l.mu.Lock()
+	_, held := l.held[c]
+	delete(l.held, c)
+	l.mu.Unlock()
+	if !held {
+		return nil
+	}
+	return l.locked(ctx, l.publish)
+}
+
+// Renew shows that this process is at work. The claims of one that has written
+// nothing for ten minutes, a suspended one for instance, are not counted.
+func (l *Ledger) Renew(ctx context.Context) error {
+	l.mu.Lock()
+	idle := len(l.held) == 0 && (l.file == nil || l.file.empty)
+	l.mu.Unlock()
+	if idle {
+		return nil
+	}
+	return l.locked(ctx, l.publish)
+}
+
+// Failed cools a model, or its whole provider, after a request that was made
+// at asked has failed. It returns when the model is back in use.
+func (l *Ledger) Failed(ctx context.Context, m Model, v Verdict, asked time.Time) (until time.Time, err error) {
+	err = l.amend(ctx, func(h *health) bool {
+		now := l.now()
+		h.Cooldowns.strike(m, v, asked, now)
+		until = h.Cooldowns.on(m, now).Until
+		return true
+	})
+	return until, err
+}
+
+// Succeeded ends a model's cooldown and its provider's, unless they began after asked.
+func (l *Ledger) Succeeded(ctx context.Context, m Model, asked time.Time) error {
+	return l.amend(ctx, func(h *health) bool { return h.Cooldowns.forgive(m, asked) })
+}
+
+// Reaped counts a subagent that was stopped as hung.
+func (l *Ledger) Reaped(ctx context.Context) error {
+	return l.amend(ctx, func(h *health) bool {
+		h.Reaped++
+		return true
+	})
+}
+
+// Clear ends all cooldowns, forgets their strikes, and says how many were running.
+func (l *Ledger) Clear(ctx context.Context) (ended int, err error) {
+	err = l.amend(ctx, func(h *health) bool {
+		for _, c := range h.Cooldowns {
+			if c.Until.After(l.now()) {
+				ended++
+			}
+		}
+		clear(h.Cooldowns)
+		return true
+	})
+	return ended, err
+}
+
+// Offered records which models the host has and which it lacks, so that a
+// [Status] read elsewhere marks the slot that would really be next.
+func (l *Ledger) Offered(ctx context.Context, has map[Model]bool) error {
+	return l.amend(ctx, func(h *health) bool {
+		lacking := slices.DeleteFunc(slices.Clone(h.Lacking), func(m Model) bool { return has[m] })
+		for m, offered := range has {
+			if !offered && !slices.Contains(lacking, m) {
+				lacking = append(lacking, m)
+			}
+		}
+		changed := !slices.Equal(lacking, h.Lacking)
+		h.Lacking = lacking
+		return changed
+	})
+}
+
+func (l *Ledger) snapshot() (s snapshot, err error) {
+	s.now = l.now()
+	if s.health, err = l.loadHealth(); err != nil {
+		return s, err
+	}
+	if s.turns, err = l.loadTurns(); err != nil {
+		return s, err
+	}
+	s.holders, err = l.holders(s.now)
+	return s, err
+}
+
+// locked runs work alone on the machine. The file lock comes first, because
+// only the wait for it can be long, and that wait ends with ctx.
+func (l *Ledger) locked(ctx context.Context, work func() error) error {
+	unlock, err := disk.Lock(ctx, filepath.Join(l.dir, "lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return work()
+}

@@ -1,0 +1,112 @@
+// Package pool shares a list of models among the subagents on one machine.
+//
+// [Resolve] finds the list, a [Ledger] hands out its slots and remembers which
+// models are cooling, [Judge] reads a provider's error, and [Patience] tells a
+// hang from slow work. docs/pool.md is the user's reference.
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Model is "provider/model-id". The id may hold further slashes.
+type Model string
+
+// Provider is the part before the first slash.
+func (m Model) Provider() string {
+	provider, _, _ := strings.Cut(string(m), "/")
+	return provider
+}
+
+// ID is the part after the first slash.
+func (m Model) ID() string {
+	_, id, _ := strings.Cut(string(m), "/")
+	return id
+}
+
+// check is all that the pool asks of a model: that it can be addressed.
+func (m Model) check() error {
+	if m.Provider() == "" || m.ID() == "" || strings.ContainsFunc(string(m), unicode.IsControl) {
+		return fmt.Errorf("model %q is not of the form provider/model-id", m)
+	}
+	return nil
+}
+
+// A Slot is a model and its weight, which is both the number of subagents that
+// it takes at once and its priority.
+type Slot struct {
+	Model  Model   `json:"model"`
+	Weight float64 `json:"weight"`
+}
+
+// A Profile is a slot list for some spawns.
+type Profile struct {
+	Name string
+	// Parent is a glob on the parent's model. Empty matches any.
+	Parent string
+	// Agents narrows the profile to these agents, and pools them. Empty means the built-in ones.
+	Agents []string
+	// Slots, when empty, are the pool's own.
+	Slots []Slot
+}
+
+// A Pool is the slot lists in force.
+type Pool struct {
+	// Source is the file that they came from, or else says that they are the options or the preset.
+	Source   string
+	Slots    []Slot
+	Profiles []Profile
+}
+
+// Agents lists the agents that are pooled without a profile naming them.
+func Agents() []string { return []string{"explore-fast", "implement-fast", "context-manager"} }
+
+// For returns the slots for a spawn: those of the first profile that matches,
+// else the pool's own. It returns none for an agent that is not pooled.
+func (p Pool) For(agent string, parent Model) []Slot {
+	builtIn := slices.Contains(Agents(), agent)
+	for _, profile := range p.Profiles {
+		named := slices.Contains(profile.Agents, agent) || len(profile.Agents) == 0 && builtIn
+		if matched, _ := profile.matches(parent); named && matched {
+			return p.slotsOf(profile)
+		}
+	}
+	if builtIn {
+		return p.Slots
+	}
+	return nil
+}
+
+func (p Pool) slotsOf(profile Profile) []Slot {
+	if len(profile.Slots) == 0 {
+		return p.Slots
+	}
+	return profile.Slots
+}
+
+// Models lists each model that a spawn may be sent to, once.
+func (p Pool) Models() []Model {
+	slots := slices.Clone(p.Slots)
+	for _, profile := range p.Profiles {
+		slots = append(slots, profile.Slots...)
+	}
+	var models []Model
+	for _, slot := range slots {
+		if !slices.Contains(models, slot.Model) {
+			models = append(models, slot.Model)
+		}
+	}
+	return models
+}
+
+// matches is path.Match without regard to case, and with wildcards that cross
+// slashes, since model ids hold them.
+func (p Profile) matches(parent Model) (bool, error) {
+	flat := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "/", "\x00") }
+	return path.Match(flat(cmp.Or(p.Parent, "*")), flat(string(parent)))
+}

@@ -1,0 +1,127 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// Status is a pool and its use on this machine at one moment.
+type Status struct {
+	Source   string          `json:"source"`
+	Slots    []SlotStatus    `json:"slots"`
+	Profiles []ProfileStatus `json:"profiles,omitempty"`
+	// Holders are the processes that hold claims.
+	Holders []Holder `json:"processes,omitempty"`
+	// Reaped counts the subagents that were ever stopped as hung.
+	Reaped int `json:"reaped"`
+
+	now time.Time
+}
+
+// SlotStatus is one slot's use.
+type SlotStatus struct {
+	Slot
+	Load int `json:"load"`
+	// Next marks the slot that the next spawn would take.
+	Next         bool       `json:"next"`
+	CoolingUntil *time.Time `json:"cooling_until"`
+	// Reason says why the slot is cooling or passed over.
+	Reason string `json:"reason"`
+}
+
+// ProfileStatus is one profile's use.
+type ProfileStatus struct {
+	Name   string       `json:"name,omitempty"`
+	Parent string       `json:"parent,omitempty"`
+	Agents []string     `json:"agents,omitempty"`
+	Slots  []SlotStatus `json:"slots"`
+}
+
+// A Holder is a process and the number of its claims on each model.
+type Holder struct {
+	PID    int           `json:"pid"`
+	Claims map[Model]int `json:"claims"`
+}
+
+// Status reports on a pool, and frees what dead processes held.
+func (l *Ledger) Status(ctx context.Context, p Pool) (Status, error) {
+	var s snapshot
+	err := l.locked(ctx, func() (err error) {
+		s, err = l.snapshot()
+		return err
+	})
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Source: p.Source, Slots: s.describe(p.Slots), Holders: s.holders, Reaped: s.Reaped, now: s.now}
+	for _, profile := range p.Profiles {
+		status.Profiles = append(status.Profiles, ProfileStatus{profile.Name, profile.Parent, profile.Agents, s.describe(p.slotsOf(profile))})
+	}
+	return status, nil
+}
+
+func (s snapshot) describe(slots []Slot) (all []SlotStatus) {
+	next := s.next(slices.DeleteFunc(slices.Clone(slots), func(slot Slot) bool { return slices.Contains(s.Lacking, slot.Model) }), nil)
+	for _, slot := range slots {
+		status := SlotStatus{Slot: slot, Load: s.load(slot.Model), Next: slot.Model == next}
+		if c := s.Cooldowns.on(slot.Model, s.now); !c.Until.IsZero() {
+			status.CoolingUntil, status.Reason = &c.Until, c.Reason
+		} else if slices.Contains(s.Lacking, slot.Model) {
+			status.Reason = "passed over: opencode does not have this model"
+		}
+		all = append(all, status)
+	}
+	return all
+}
+
+// String lays the status out for a terminal or a model to read.
+func (s Status) String() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Source: %s\n\n", s.Source)
+	s.table(&out, s.Slots)
+	for i, p := range s.Profiles {
+		agents := p.Agents
+		if len(agents) == 0 {
+			agents = Agents()
+		}
+		fmt.Fprintf(&out, "\nProfile %s, for %s under %s:\n", cmp.Or(p.Name, fmt.Sprint(i+1)), strings.Join(agents, ", "), cmp.Or(p.Parent, "any model"))
+		s.table(&out, p.Slots)
+	}
+	out.WriteString("\n")
+	for _, holder := range s.Holders {
+		var claims []string
+		for _, model := range slices.Sorted(maps.Keys(holder.Claims)) {
+			claims = append(claims, fmt.Sprintf("%d on %s", holder.Claims[model], model))
+		}
+		fmt.Fprintf(&out, "Process %d holds %s\n", holder.PID, strings.Join(claims, ", "))
+	}
+	fmt.Fprintf(&out, "Hung subagents reaped: %d\n", s.Reaped)
+	return wire.Clean(out.String())
+}
+
+func (s Status) table(out *strings.Builder, slots []SlotStatus) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "MODEL\tWEIGHT\tLOAD\tSTATE")
+	for _, slot := range slots {
+		state := slot.Reason
+		switch {
+		case slot.CoolingUntil != nil:
+			state = fmt.Sprintf("cooling for %s (%s)", slot.CoolingUntil.Sub(s.now).Round(time.Second), slot.Reason)
+		case state == "" && float64(slot.Load) >= slot.Weight:
+			state = "full"
+		}
+		if slot.Next {
+			state = strings.TrimSuffix("next; "+state, "; ")
+		}
+		fmt.Fprintf(table, "%s\t%v\t%d\t%s\n", slot.Model, slot.Weight, slot.Load, cmp.Or(state, "ready"))
+	}
+	_ = table.Flush() // a Builder takes every write
+}

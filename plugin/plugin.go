@@ -9,12 +9,13 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/notices"
 )
 
 // features attach in this order, which is also the order in which they see each event.
 func features() []func(*host.Host) {
 	return []func(*host.Host){
-		// One line a feature.
+		notices.Attach,
 	}
 }
 

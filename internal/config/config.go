@@ -20,6 +20,8 @@ type Config struct {
 	Delegation string `json:"delegation" oneof:"advise enforce"`
 	// DeepModel runs explore-deep and implement-deep, in place of the parent's model.
 	DeepModel Model `json:"deep_model"`
+	// AskTimeout is when an unanswered permission is rejected; 0 is never.
+	AskTimeout Duration `json:"ask_timeout"`
 
 	Notify  Notify  `json:"notify"`
 	Desktop Desktop `json:"desktop"`
@@ -41,6 +43,17 @@ type Reaper struct {
 
 // Notify says what is announced, and how.
 type Notify struct {
+	// One switch for each kind of notice from opencode.
+	Done       bool `json:"done"`
+	Error      bool `json:"error"`
+	Limit      bool `json:"limit"`
+	Question   bool `json:"question"`
+	Permission bool `json:"permission"`
+	// MinDuration is the shortest turn whose finish is announced.
+	MinDuration Duration `json:"min_duration"`
+	// QuietWhenTyping drops a finish whose tmux pane was typed in during the last minute.
+	QuietWhenTyping bool `json:"quiet_when_typing"`
+
 	Sounds     bool `json:"sounds"`
 	TitlesOnly bool `json:"titles_only"`
 	Buttons    bool `json:"buttons"`
@@ -60,7 +73,7 @@ func Default() Config {
 		Enabled: true, Pool: true, ContextMap: true,
 		ContextMapInterval: Duration(10 * time.Minute), Delegation: "advise",
 
-		Notify:  Notify{Sounds: true, Buttons: true},
+		Notify:  Notify{Done: true, Error: true, Limit: true, Question: true, Permission: true, Sounds: true, Buttons: true},
 		Desktop: Desktop{Burst: 30},
 		Reaper: Reaper{
 			Interval: Duration(30 * time.Second), MinAge: Duration(5 * time.Minute),

@@ -32,6 +32,7 @@ export function within(ms, work) {
  * @property {() => void} started Rebuilds the state of a new process.
  * @property {(name: string, directory: string, data: any) => Promise<unknown>} call
  * @property {(message: string) => void} warn
+ * @property {(line: string) => void} log
  */
 
 export class Child {
@@ -75,7 +76,7 @@ export class Child {
     }
     try {
       // Detached, it outlives a closed terminal long enough to report it.
-      child = spawn(BINARY, ["plugin"], { cwd: "/", detached: true, stdio: ["pipe", "pipe", "ignore"] })
+      child = spawn(BINARY, ["plugin"], { cwd: "/", detached: true, stdio: "pipe" })
     } catch (error) {
       return lost(`cannot be started (${error})`)
     }
@@ -85,8 +86,9 @@ export class Child {
     child.on("close", (code, signal) => lost(`ended (${signal ?? `status ${code}`})`))
     child.stdin?.on("error", () => {}) // "close" reports it
     if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child))
+    if (child.stderr) createInterface({ input: child.stderr }).on("line", (line) => this.#owner.log(line))
     child.unref()
-    this.#write({ type: "hello", format: FORMAT, generation: this.#generation })
+    this.#write({ type: "hello", format: FORMAT, generation: this.#generation, service: process.argv.includes("--service") })
     this.#owner.started()
   }
 

@@ -15,7 +15,6 @@ const ACTIVITY_MS = 1000
  * @property {string} [title]
  * @property {string} [agent]
  * @property {boolean} [own] lacode started it.
- * @property {boolean} [unattended] A program answers its prompts at once.
  */
 
 /** @typedef {import("./instance.js").Instance} Instance */
@@ -59,6 +58,7 @@ export class Hub {
       started: () => this.#replay(),
       call: (name, directory, data) => this.#call(name, directory, data),
       warn: (message) => [...this.instances][0]?.warn(message),
+      log: (line) => [...this.instances][0]?.adapter.log(`lacode plugin: ${line}`),
     })
   }
 
@@ -69,6 +69,14 @@ export class Hub {
     if (this.#started) return
     this.#started = true
     this.child.start()
+    process.prependOnceListener("SIGINT", this.#interrupted)
+  }
+
+  /** Ctrl-C kills `opencode run` without a clean-up, which Go would take for a crash. */
+  #interrupted = () => {
+    this.child.emit("sigint", {})
+    // A listener suspends the signal's own effect, so it is raised again once the event is written.
+    if (process.listenerCount("SIGINT") === 0) setImmediate(() => process.kill(process.pid, "SIGINT"))
   }
 
   /** @param {Instance} instance */
@@ -78,6 +86,7 @@ export class Hub {
     clearTimeout(this.#linger)
     this.#linger = setTimeout(() => {
       this.#retire()
+      process.off("SIGINT", this.#interrupted)
       this.child.stop()
     }, LINGER_MS).unref()
   }

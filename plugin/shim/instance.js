@@ -14,6 +14,7 @@ const CLOSE_MS = 2000
  * @property {(id: string) => Promise<import("./hub.js").Session | undefined>} lookup
  * @property {(id: string) => Promise<unknown>} abort
  * @property {(message: string) => void} warn
+ * @property {(message: string) => void} log
  */
 
 export class Instance {
@@ -23,6 +24,8 @@ export class Instance {
   calls = new Map()
   /** @type {(() => unknown)[]} */
   #closers = []
+  /** @type {((session: string) => void)[]} */
+  #idlers = []
   /** @type {Set<string>} */
   #faults = new Set()
 
@@ -145,7 +148,13 @@ export class Instance {
   /** @param {string} session */
   idle(session) {
     this.forget(`busy ${session}`)
+    this.#idlers.forEach((idler) => idler(session))
     this.emit("idle", { session })
+  }
+
+  /** @param {(session: string) => void} idler Runs when a turn ends, in whatever way. */
+  onIdle(idler) {
+    this.#idlers.push(idler)
   }
 
   /** @param {string | undefined} session */

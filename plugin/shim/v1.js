@@ -11,6 +11,8 @@ export class InstanceV1 extends Instance {
   tools = {}
   /** @type {Map<string, ((...args: any[]) => unknown)[]>} */
   #hooks = new Map()
+  /** @type {((event: any) => unknown)[]} */
+  #listeners = []
   #client
 
   /**
@@ -28,6 +30,7 @@ export class InstanceV1 extends Instance {
         return data && describe(data)
       },
       abort: (id) => client.session.abort({ path: { id } }),
+      log: (message) => void client.app.log({ body: { service: "lacode", level: "info", message } }).catch(() => {}),
       // Not awaited: while a plugin loads, these calls wait for it.
       warn: (message) => {
         client.app.log({ body: { service: "lacode", level: "warn", message } }).catch(() => {})
@@ -53,9 +56,6 @@ export class InstanceV1 extends Instance {
   onEvent(handler) {
     this.#listeners.push(handler)
   }
-
-  /** @type {((event: any) => unknown)[]} */
-  #listeners = []
 
   /**
    * Calls a route that the client has no method for. A refusal is thrown.

@@ -21,6 +21,7 @@ export class InstanceV2 extends Instance {
       lookup: async (sessionID) => describe(sessionID, await ctx.session.get({ sessionID })),
       abort: (sessionID) => ctx.session.interrupt({ sessionID }),
       warn: (message) => console.warn(message),
+      log: (message) => console.warn(message),
     })
   }
 
@@ -121,7 +122,7 @@ function translate(instance, { type, data }) {
     case "session.step.ended":
       return instance.emit("step", { session, final: data.finish !== "tool-calls" })
     case "session.retry.scheduled":
-      return instance.emit("retry", { ...failure(), at: data.at })
+      return instance.emit("retry", { ...failure(), at: data.at, reset_ms: error.retryAfterMs })
     case "session.execution.failed":
       instance.busy(session)
       instance.emit("failed", failure())

@@ -40,6 +40,8 @@ type Host struct {
 	Env
 	// Generation is opencode's major version.
 	Generation int
+	// service is set for opencode 2's background service, which serves many terminals.
+	service bool
 
 	ctx     context.Context
 	workers sync.WaitGroup
@@ -152,7 +154,7 @@ func (h *Host) takeCall(id int64) chan frame {
 func (h *Host) Warn(directory, message string) {
 	if h.firstWarning(message) {
 		h.Go(func(ctx context.Context) {
-			_ = h.Call(ctx, directory, "warn", map[string]string{"message": wire.CleanLine(message)}, nil) // it is in our own log
+			_ = h.Call(ctx, directory, "warn", map[string]string{"message": wire.CleanLine(message)}, nil) // there is nowhere else to say it
 		})
 	}
 }
@@ -160,12 +162,9 @@ func (h *Host) Warn(directory, message string) {
 func (h *Host) firstWarning(message string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.warned[message] {
-		return false
-	}
+	first := !h.warned[message]
 	h.warned[message] = true
-	h.Log.Warn(message)
-	return true
+	return first
 }
 
 // write drops its error: a closed pipe also ends the reading, which ends the process.

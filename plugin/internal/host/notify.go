@@ -1,18 +1,29 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin/internal/terminal"
 )
 
-const sendPatience = 10 * time.Second
+const (
+	sendPatience = 10 * time.Second
+	// showPatience is how long the end of `opencode run` waits for the desktop.
+	showPatience = time.Second
+)
 
 // Notify queues a notice about a session and returns at once. Notices keep
 // their order, and are sent even if opencode has just ended.
-func (h *Host) Notify(session string, n wire.Notice) {
-	root := h.Root(session)
+func (h *Host) Notify(session string, n wire.Notice) { h.NotifyUnless(session, n, nil) }
+
+// NotifyUnless is Notify with a last check, which may be slow.
+func (h *Host) NotifyUnless(session string, n wire.Notice, skip func(context.Context, terminal.Terminal) bool) {
+	root, findTerminal := h.Root(session), h.Terminal(session)
 	done := make(chan struct{})
 	h.mu.Lock()
 	earlier := h.queued
@@ -23,10 +34,88 @@ func (h *Host) Notify(session string, n wire.Notice) {
 		<-earlier
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendPatience)
 		defer cancel()
-		if err := h.Sender.Send(ctx, n); err != nil {
+		at := findTerminal()
+		if skip != nil && skip(ctx, at) {
+			return
+		}
+		send := h.Sender.Send
+		if at.Unattended {
+			send = h.sendAndLinger
+		}
+		n.Group = cmp.Or(n.Group, session)
+		if err := send(ctx, h.dress(root, at, n)); err != nil {
 			h.Warn(root.Directory, "cannot send a notification: "+err.Error())
 		}
 	})
+}
+
+// sendAndLinger is for a machine that may be gone as soon as opencode exits.
+func (h *Host) sendAndLinger(ctx context.Context, n wire.Notice) error {
+	shown := make(chan error, 1)
+	h.Go(func(context.Context) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendPatience)
+		defer cancel()
+		shown <- h.Sender.SendAndWait(ctx, n)
+	})
+	select {
+	case err := <-shown:
+		return err
+	case <-time.After(showPatience):
+		return nil // it stays queued
+	}
+}
+
+// Ask shows a prompt about a session until ctx ends or use has had its answer.
+func (h *Host) Ask(ctx context.Context, session string, n wire.Notice, use func(answer string) error) error {
+	root := h.Root(session)
+	n.Group = root.ID
+	n = h.dress(root, h.Terminal(session)(), n)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return h.Sender.Ask(ctx, n, use)
+}
+
+// dress adds the place, and applies the settings that hold for every notice.
+func (h *Host) dress(root Session, at terminal.Terminal, n wire.Notice) wire.Notice {
+	n.Place = filepath.Base(cmp.Or(h.Project(root.Directory), root.Directory, "opencode"))
+	if at.Window != "" {
+		n.Place += " · tmux " + at.Window
+	}
+	settings := h.Config(root.Directory).Notify
+	n.Silent = n.Silent || !settings.Sounds
+	if settings.TitlesOnly {
+		if n.IsPrompt() {
+			n.Detail = n.Body + "\n" + n.Detail
+		}
+		n.Body = ""
+	}
+	for i := range n.Choices {
+		n.Choices[i].Hidden = n.Choices[i].Hidden || settings.TitlesOnly || !settings.Buttons
+	}
+	return n
+}
+
+// Terminal gives the terminal of a session's root. The function may wait for tmux.
+func (h *Host) Terminal(id string) func() terminal.Terminal {
+	root := h.Root(id)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s := h.sessions[root.ID]; s != nil && s.terminal != nil {
+		return s.terminal
+	}
+	return h.findTerminal(root)
+}
+
+// findTerminal starts the search at once, so that the answer is there when a notice needs it.
+func (h *Host) findTerminal(s Session) func() terminal.Terminal {
+	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: h.service}
+	find := sync.OnceValue(func() terminal.Terminal {
+		query.Tmux, query.Pane = h.Getenv("TMUX"), h.Getenv("TMUX_PANE")
+		return terminal.Find(context.WithoutCancel(h.ctx), query)
+	})
+	h.Go(func(context.Context) { find() })
+	return find
 }
 
 // flush waits until every notice so far is in the outbox.

@@ -26,6 +26,7 @@ type frame struct {
 	Error      string          `json:"error,omitempty"`
 	Format     int             `json:"format,omitempty"`
 	Generation int             `json:"generation,omitempty"`
+	Service    bool            `json:"service,omitempty"`
 }
 
 // readFrame returns errBadFrame for a line that is no frame; reading can go on after it.

@@ -12,6 +12,9 @@ import (
 // Serve attaches the features and dispatches to them until the shim says
 // goodbye, in ends or ctx does.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features ...func(*Host)) error {
+	if env.Getenv == nil {
+		env.Getenv = func(string) string { return "" }
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	h := &Host{
 		Env: env, ctx: ctx, out: out,
@@ -61,7 +64,7 @@ func (h *Host) greet(hello frame, features []func(*Host)) error {
 	if hello.Format != Format {
 		return fmt.Errorf("lacode.js has format %d and this lacode has %d; run `lacode install` again, then restart opencode", hello.Format, Format)
 	}
-	h.Generation = hello.Generation
+	h.Generation, h.service = hello.Generation, hello.Service
 	h.trackInstances()
 	h.trackSessions()
 	for _, attach := range features {

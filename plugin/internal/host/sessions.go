@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"time"
+
+	"github.com/lacode-dev/lacode/plugin/internal/terminal"
 )
 
 // maxDepth keeps a loop of parents, which no opencode makes, from hanging the plugin.
@@ -17,10 +19,8 @@ type Session struct {
 	Agent     string `json:"agent"`
 	Directory string `json:"directory"`
 	// Own marks a session that lacode started: one created with the metadata
-	// {"lacode": …}, or passed to MarkOwn. Nothing under it is announced.
+	// {"lacode": …}, or passed to MarkOwn. Its end is not announced.
 	Own bool `json:"own"`
-	// Unattended means that a program answers its prompts at once.
-	Unattended bool `json:"unattended"`
 
 	Busy bool `json:"-"`
 	// Since is when the running turn began, and LastActive when it last gave
@@ -38,6 +38,8 @@ type Failure struct {
 	Body    string            `json:"body"`
 	// At is when opencode will retry, in milliseconds since 1970.
 	At float64 `json:"at"`
+	// ResetMs is the wait that the provider asked for, which opencode 2 cuts short.
+	ResetMs float64 `json:"reset_ms"`
 }
 
 // An Outcome is how a turn ended.
@@ -65,6 +67,8 @@ type Turn struct {
 type session struct {
 	Session
 	turn Turn
+	// terminal is looked up at the start of each turn of a root.
+	terminal func() terminal.Terminal
 }
 
 // A Ref is the data of an event that only names a session.
@@ -92,6 +96,9 @@ func (h *Host) trackSessions() {
 			if now := time.Now(); !s.Busy {
 				// The shim's start time differs from now when it is replayed to a new child.
 				s.Busy, s.Since, s.LastActive, s.turn = true, now.Add(-max(0, now.Sub(time.UnixMilli(e.Since)))), now, Turn{}
+				if s.Parent == "" {
+					s.terminal = h.findTerminal(s.Session)
+				}
 			}
 		})
 	})

@@ -1,0 +1,58 @@
+package notices
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin/internal/host"
+)
+
+const maxTitle, maxLine, maxCause = 120, 300, 1000
+
+func headline(state string, root host.Session) string {
+	title := strings.TrimSpace(root.Title)
+	// opencode 1 names a session after its time until a model has given it a title.
+	if title == "" || strings.HasPrefix(title, "New session - ") {
+		title = "new session"
+	}
+	return state + ": " + wire.Cut(wire.CleanLine(title), maxTitle)
+}
+
+// lastLine passes over lines that say nothing, such as the fence that closes a code block.
+func lastLine(text string) string {
+	for _, line := range slices.Backward(strings.Split(text, "\n")) {
+		if strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Number, unicode.So) }) {
+			return wire.Cut(strings.TrimSpace(line), maxLine)
+		}
+	}
+	return ""
+}
+
+func cause(f host.Failure) string {
+	message, _, _ := strings.Cut(f.Message, "\n    at ") // a stack trace
+	text := wire.Cut(cmp.Or(strings.TrimSpace(message), f.Kind, "opencode gave no cause"), maxCause)
+	if f.Status != 0 {
+		text += fmt.Sprintf(" (HTTP %d)", f.Status)
+	}
+	return text
+}
+
+// span writes a time in its two largest units.
+func span(d time.Duration) string {
+	seconds := int(d.Round(time.Second).Seconds())
+	minutes := int(d.Round(time.Minute).Minutes())
+	switch {
+	case seconds < 1:
+		return "under 1s"
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return strings.TrimSuffix(fmt.Sprintf("%dm %ds", seconds/60, seconds%60), " 0s")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%dh %dm", minutes/60, minutes%60), " 0m")
+}

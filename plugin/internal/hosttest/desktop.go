@@ -3,6 +3,7 @@ package hosttest
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 
@@ -31,7 +32,7 @@ func (d *Desktop) Popups() []*Popup {
 }
 
 func (d *Desktop) add(n wire.Notice) (*Popup, error) {
-	if _, err := wire.Encode(n); err != nil {
+	if _, err := json.Marshal(n); err != nil {
 		return nil, err
 	}
 	p := &Popup{Notice: n, answers: make(chan string), results: make(chan error), ended: make(chan struct{})}

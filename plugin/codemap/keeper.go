@@ -1,0 +1,260 @@
+package codemap
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/lacode-dev/lacode/plugin/internal/host"
+)
+
+const (
+	// settleTime lets `opencode run` exit before a run begins that it would cut short.
+	settleTime     = 2 * time.Second
+	recordPatience = 20 * time.Second
+	runPatience    = 20 * time.Minute
+)
+
+// A keeper joins the stores to one opencode process.
+type keeper struct {
+	*host.Host
+
+	mu sync.Mutex
+	// watched has the directories whose opencode has a cartographer.
+	watched map[string]*watch
+	// editing has the root sessions whose running turn has edited, with their projects.
+	editing map[string]Project
+	// ranShell has the root sessions whose running turn has used the shell.
+	ranShell map[string]bool
+	// writing has the writer's locks of cartographers that a command or an agent started.
+	writing map[string]func()
+	// recorded is closed once the latest edit, and so each before it, is stored.
+	recorded chan struct{}
+}
+
+type watch struct {
+	store
+	directory string
+	// closed ends with the directory's instance.
+	closed context.Context
+	close  context.CancelFunc
+	// stopWaiting calls off the run that waits for its turn.
+	stopWaiting context.CancelFunc
+}
+
+type switched struct {
+	Directory string
+	On        bool
+}
+
+type edit struct {
+	Directory, Session string
+	// Files are absolute, or relative to the project's root.
+	Files []string
+}
+
+// Attach makes the map follow the edits of an opencode process.
+func Attach(h *host.Host) {
+	k := &keeper{
+		Host: h, watched: map[string]*watch{}, editing: map[string]Project{}, ranShell: map[string]bool{},
+		writing: map[string]func(){}, recorded: make(chan struct{}),
+	}
+	close(k.recorded)
+	host.On(h, "map.watch", k.watch)
+	host.On(h, "edited", k.edited)
+	host.On(h, "shell", k.shell)
+	host.On(h, "busy", k.busy)
+	h.OnTurnEnd(k.turnEnded)
+	h.OnClose(k.closed)
+}
+
+func (k *keeper) watch(e switched) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	w := k.watched[e.Directory]
+	if project := Locate(e.Directory, k.Paths.Home); e.On && w == nil && project.Automatic {
+		w = &watch{store: storeOf(k.Paths, project), directory: e.Directory, stopWaiting: func() {}}
+		w.closed, w.close = context.WithCancel(context.Background())
+		k.watched[e.Directory] = w
+	} else if !e.On && w != nil {
+		w.close()
+		delete(k.watched, e.Directory)
+	}
+}
+
+// switchedOn reads the settings afresh, so that turning the map off needs no restart.
+func (k *keeper) switchedOn(directory string) bool {
+	settings := k.Config(directory)
+	return settings.Enabled && settings.ContextMap
+}
+
+func (k *keeper) edited(e edit) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	w := k.watched[e.Directory]
+	if w == nil || k.IsOwn(e.Session) {
+		return
+	}
+	if root := k.Root(e.Session); root.Busy {
+		k.editing[root.ID] = w.Project
+	}
+	for i, file := range e.Files {
+		if !filepath.IsAbs(file) {
+			e.Files[i] = filepath.Join(w.Root, file)
+		}
+	}
+	k.record(w, func(context.Context) ([]string, error) { return e.Files, nil })
+}
+
+func (k *keeper) shell(e host.Ref) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.ranShell[k.Root(e.Session).ID] = true
+}
+
+// record stores edits in the background, in order. The caller holds k.mu.
+func (k *keeper) record(w *watch, find func(context.Context) ([]string, error)) {
+	earlier, done := k.recorded, make(chan struct{})
+	k.recorded = done
+	k.Go(func(ctx context.Context) {
+		defer close(done)
+		<-earlier
+		if !k.switchedOn(w.directory) {
+			return
+		}
+		// An edit is stored even if opencode has just ended.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordPatience)
+		defer cancel()
+		files, err := find(ctx)
+		if err = errors.Join(err, w.record(ctx, files)); err != nil {
+			k.Warn(w.directory, "cannot note an edit for the context map: "+err.Error())
+		}
+	})
+}
+
+// busy keeps automatic runs, in any process, away from a cartographer that the user started.
+func (k *keeper) busy(e host.Ref) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	session := k.Session(e.Session)
+	if w := k.watched[session.Directory]; w != nil && session.Agent == Writer && !session.Own {
+		if unlock, err := w.lockWriter(); err == nil {
+			k.writing[session.ID] = unlock
+		}
+	}
+}
+
+func (k *keeper) turnEnded(turn host.Turn) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	session := turn.Session
+	if unlock := k.writing[session.ID]; unlock != nil {
+		unlock()
+		delete(k.writing, session.ID)
+	}
+	ranShell := k.ranShell[session.ID]
+	delete(k.ranShell, session.ID)
+	delete(k.editing, session.ID)
+	w := k.watched[session.Directory]
+	if w == nil || session.Parent != "" || session.Own {
+		return
+	}
+	// opencode reports a command's edits only below the session's directory, and only with snapshots on.
+	if ranShell {
+		k.record(w, func(ctx context.Context) ([]string, error) { return w.changedSince(ctx, session.Since) })
+	}
+	w.stopWaiting()
+	waiting, stop := context.WithCancel(w.closed)
+	w.stopWaiting = stop
+	k.Go(func(ctx context.Context) {
+		defer stop()
+		for wait := settleTime; wait > 0; wait = k.attempt(ctx, w, session.ID) {
+			select {
+			case <-time.After(wait):
+			case <-waiting.Done():
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+// attempt runs the cartographer if it can, and otherwise says when to try again: 0 for not until a turn ends.
+func (k *keeper) attempt(ctx context.Context, w *watch, parent string) time.Duration {
+	k.flush(ctx)
+	// A deleted session has no directory, and can have no child.
+	if k.beingEdited(w.Project) || k.Session(parent).Directory == "" || !k.switchedOn(w.directory) {
+		return 0
+	}
+	interval := time.Duration(k.Config(w.directory).ContextMapInterval)
+	report, wait, err := w.runIfDue(ctx, time.Now(), interval, func(prompt string) error { return k.runCartographer(ctx, w, parent, prompt) })
+	switch message := "context map of " + w.Root + ": "; {
+	case ctx.Err() != nil || w.closed.Err() != nil:
+	case err != nil:
+		k.Warn(w.directory, message+err.Error())
+	case report.Outcome == Failed:
+		k.Warn(w.directory, message+report.String())
+	case report.Outcome != "":
+		k.Log.Info(message + report.String())
+		_ = k.Call(ctx, w.directory, "map.log", map[string]string{"message": message + report.String()}, nil) // the store has it too
+	}
+	return wait
+}
+
+// beingEdited keeps a project's turn from being spent on half a change.
+func (k *keeper) beingEdited(project Project) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, edited := range k.editing {
+		if edited == project {
+			return true
+		}
+	}
+	return false
+}
+
+// runCartographer uses a child session, which keeps it out of the session
+// list. It names no model, so the pool picks one.
+func (k *keeper) runCartographer(ctx context.Context, w *watch, parent, prompt string) error {
+	ctx, cancel := context.WithTimeout(ctx, runPatience)
+	defer cancel()
+	defer context.AfterFunc(w.closed, cancel)()
+	var child host.Ref
+	if err := k.Call(ctx, w.directory, "map.create", map[string]string{"parent": parent, "agent": Writer, "title": "Context map update"}, &child); err != nil {
+		return err
+	}
+	k.MarkOwn(child.Session)
+	var result struct{ Failure string }
+	err := k.Call(ctx, w.directory, "map.prompt", map[string]string{"session": child.Session, "agent": Writer, "text": prompt}, &result)
+	switch {
+	case err == nil && result.Failure != "":
+		return errors.New(result.Failure)
+	case ctx.Err() == nil:
+		return err
+	}
+	// Left alone, it would go on writing without the lock.
+	_ = k.Abort(context.WithoutCancel(ctx), child.Session, "the update of the context map was cut short") // fails only if opencode is gone
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return errors.New("it took more than " + runPatience.String())
+	}
+	return errors.New("opencode closed during the run")
+}
+
+func (k *keeper) closed(ctx context.Context, directory string) {
+	k.watch(switched{Directory: directory})
+	k.flush(ctx)
+}
+
+// flush waits until every edit so far is stored.
+func (k *keeper) flush(ctx context.Context) {
+	k.mu.Lock()
+	recorded := k.recorded
+	k.mu.Unlock()
+	select {
+	case <-recorded:
+	case <-ctx.Done():
+	}
+}

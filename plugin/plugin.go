@@ -8,7 +8,9 @@ import (
 	"log/slog"
 
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/plugin/codemap"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/merge"
 	"github.com/lacode-dev/lacode/plugin/notices"
 )
 
@@ -16,6 +18,9 @@ import (
 func features() []func(*host.Host) {
 	return []func(*host.Host){
 		notices.Attach,
+		// One line a feature.
+		merge.Attach,
+		codemap.Attach,
 	}
 }
 

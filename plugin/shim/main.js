@@ -1,17 +1,25 @@
 // The plugin as both opencodes load it. Features attach in the order of these lists.
 import { startV1 } from "./v1.js"
 import { startV2 } from "./v2.js"
+import { mapV1 } from "./v1-map.js"
+import { mapV2 } from "./v2-map.js"
+import { mergeV1 } from "./v1-merge.js"
+import { mergeV2 } from "./v2-merge.js"
 import { noticesV1 } from "./v1-notices.js"
 import { noticesV2 } from "./v2-notices.js"
 
 /** @type {import("./v1.js").FeatureV1[]} */
 const featuresV1 = [
   noticesV1,
+  mergeV1,
+  mapV1,
 ]
 
 /** @type {import("./v2.js").FeatureV2[]} */
 const featuresV2 = [
   noticesV2,
+  mergeV2,
+  mapV2,
 ]
 
 export const plugin = {

@@ -1,0 +1,63 @@
+package merge
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lacode-dev/lacode/plugin/codemap"
+)
+
+// A Guard looks at tool calls. It holds where the permission table cannot: against
+// an agent's own rules, symlinks and unknown tools. It also tells the model what to do instead.
+type Guard struct {
+	// MapDir, unless it is empty, is written by the cartographer alone.
+	MapDir string `json:"map_dir"`
+	// Confined names the cartographer, if it is lacode's own. It may only read, and write the map.
+	Confined string `json:"confined"`
+	// Enforce keeps the build agent from reading anything but the map.
+	Enforce bool `json:"enforce"`
+}
+
+// A Call is an agent's use of a tool, on absolute paths.
+type Call struct {
+	Agent string   `json:"agent"`
+	Tool  string   `json:"tool"`
+	Paths []string `json:"paths"`
+}
+
+// Refusal is the message with which to refuse a call, or "" to leave it to opencode.
+func (g Guard) Refusal(c Call) string {
+	reads := slices.Contains([]string{"read", "glob", "grep", "list"}, c.Tool)
+	edits := slices.Contains([]string{"edit", "write", "multiedit", "patch", "apply_patch"}, c.Tool)
+	switch {
+	case g.Confined != "" && c.Agent == g.Confined && !reads && !(edits && all(c.Paths, g.isMapFile)):
+		return fmt.Sprintf("%s can only read the project and write these files in %s: %s.", codemap.Writer, g.MapDir, strings.Join(codemap.Files(), ", "))
+	case g.MapDir != "" && c.Agent != codemap.Writer && edits && slices.ContainsFunc(c.Paths, g.inMap):
+		return "Only " + codemap.Writer + " writes the context map. Leave it as it is, and say in your reply what belongs in it."
+	case g.Enforce && c.Agent == builder && reads && (c.Tool != "read" || !all(c.Paths, g.inMap)):
+		return "Reading and searching are delegated here. Ask the " + explorer + " subagent for what you need."
+	}
+	return ""
+}
+
+func all(paths []string, holds func(string) bool) bool {
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool { return !holds(path) })
+}
+
+// inMap is true of any project's map by its name, and of this one through links too.
+func (g Guard) inMap(path string) bool {
+	return strings.Contains(filepath.Clean(path)+"/", "/"+codemap.Folder+"/") ||
+		g.MapDir != "" && strings.HasPrefix(codemap.RealPath(path)+"/", codemap.RealPath(g.MapDir)+"/")
+}
+
+// isMapFile refuses a link, which a repository could aim at any file.
+func (g Guard) isMapFile(path string) bool {
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return false
+	}
+	return slices.Contains(codemap.Files(), filepath.Base(path)) && codemap.RealPath(filepath.Dir(path)) == codemap.RealPath(g.MapDir)
+}

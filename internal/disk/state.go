@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,6 +59,37 @@ func Load(path string, state any) error {
 	}
 	if err := Unmarshal(data, state); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// Overwrite is Save for state that can be made again: it costs no sync and, once
+// the file exists, no new space. Writers must hold a lock, and readers must
+// expect a damaged file after a power cut.
+func Overwrite(path string, state any) (err error) {
+	data, err := Marshal(state)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	// Spaces cover the old content, so that one write does it all.
+	_, err = file.Write(append(data, bytes.Repeat([]byte(" "), max(0, int(info.Size())-len(data)))...))
+	return err
+}
+
+// Reload reads what Overwrite wrote. A missing or damaged file leaves state as
+// it is; only a newer format is an error.
+func Reload(path string, state any) error {
+	if err := Load(path, state); errors.Is(err, ErrFormat) {
+		return err
 	}
 	return nil
 }

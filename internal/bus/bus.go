@@ -1,0 +1,47 @@
+// Package bus connects to the user's session bus. Unlike the helpers of godbus
+// and go-systemd, it never starts a bus of its own with dbus-launch.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/godbus/dbus/v5"
+)
+
+// Addresses lists where the bus may be: where the environment says, where an
+// install found it, and where systemd puts it. tmux keeps stale environments,
+// and sshd gives none.
+func Addresses(getenv func(string) string, recorded string) []string {
+	addresses := []string{getenv("DBUS_SESSION_BUS_ADDRESS"), recorded}
+	for _, dir := range []string{getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid())} {
+		socket := filepath.Join(dir, "bus")
+		if _, err := os.Stat(socket); err == nil && dir != "" {
+			addresses = append(addresses, "unix:path="+dbus.EscapeBusAddressValue(socket))
+		}
+	}
+	return slices.Compact(slices.DeleteFunc(addresses, func(address string) bool { return address == "" }))
+}
+
+// Connect uses the first address that answers. ctx limits the connecting alone.
+func Connect(ctx context.Context, addresses []string) (*dbus.Conn, error) {
+	for _, address := range addresses {
+		conn, err := dbus.Dial(address)
+		if err != nil {
+			continue
+		}
+		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+		if err = conn.Auth(nil); err == nil {
+			err = conn.Hello()
+		}
+		if stop() && err == nil {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+	return nil, errors.New("there is no session bus")
+}

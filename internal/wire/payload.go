@@ -1,0 +1,126 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// MaxPayload is the size of the largest payload, in bytes.
+	MaxPayload = 64 << 10
+	// MaxMembers is the most notices that one summary may bring.
+	MaxMembers = 10_000
+	// MaxChoices is the most choices that one prompt may offer.
+	MaxChoices = 64
+	// Probe asks whether a receiver is listening. A shell takes it for a comment.
+	Probe = "#lacode-probe"
+
+	tag     = "lacode/1 "
+	maxName = 64
+)
+
+// ErrTooLarge refuses a notice whose payload would pass MaxPayload.
+var ErrTooLarge = errors.New("a notice can hold at most 64 KiB; send less, such as the last lines")
+
+// Encode cleans a notice and turns it into a payload.
+func Encode(n Notice) (string, error) {
+	if len(n.Choices) > MaxChoices {
+		return "", fmt.Errorf("a prompt can offer at most %d choices", MaxChoices)
+	}
+	n, _ = n.cleaned()
+	line, _, multiline := strings.Cut(n.Body, "\n")
+	if multiline {
+		line = Cut(line, 200) // only for receivers that read four lines
+	} else {
+		n.Body = ""
+	}
+	payload := strings.Join([]string{n.Title, line, n.Urgency, n.Icon, tagged(n)}, "\n")
+	if len(payload) > MaxPayload {
+		return "", ErrTooLarge
+	}
+	return payload, nil
+}
+
+// Decode makes a clean notice of any payload, and lists what it had to replace.
+func Decode(payload string) (n Notice, replaced []string) {
+	lines := strings.Split(strings.ReplaceAll(payload, "\r\n", "\n"), "\n")
+	lines = append(lines, "", "", "", "")
+	if extension, ok := strings.CutPrefix(lines[4], tag); ok {
+		if err := json.Unmarshal([]byte(extension), &n); err != nil {
+			n, replaced = Notice{}, []string{"unreadable fifth line"}
+		}
+	}
+	n.Title, n.Urgency, n.Icon = lines[0], lines[2], lines[3]
+	if n.Body == "" {
+		n.Body = lines[1]
+	}
+	n, more := n.cleaned()
+	return n, append(replaced, more...)
+}
+
+// tagged writes a value as a `lacode/1 {json}` line, without the line end.
+func tagged(value any) string {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // this package's types always encode
+	return tag + strings.TrimSuffix(line.String(), "\n")
+}
+
+func (n Notice) cleaned() (clean Notice, replaced []string) {
+	listed := func(field, value string, list []string, fallback string) string {
+		word := strings.ToLower(strings.TrimSpace(value))
+		if slices.Contains(list, word) {
+			return word
+		}
+		if word != "" {
+			replaced = append(replaced, fmt.Sprintf("unknown %s: %s", field, Cut(CleanLine(value), 200)))
+		}
+		return fallback
+	}
+	n.Urgency = listed("urgency", n.Urgency, Urgencies(), Normal)
+	n.Icon = listed("icon", n.Icon, Icons(), IconTerminal)
+	n.Settled = listed("settlement", n.Settled, []string{Taken, Withdrawn}, "")
+	// A popup tells the user to type the id into a shell.
+	if !isName(n.ID) {
+		n.ID, replaced = "", append(replaced, "unusable id")
+	}
+	if !isName(n.Kind) || n.Kind == "" {
+		n.Kind = KindNotice
+	}
+	n.Title, n.Body, n.Detail = CleanLine(n.Title), Clean(n.Body), Clean(n.Detail)
+	n.Place, n.Group = Cut(CleanLine(n.Place), 256), Cut(CleanLine(n.Group), 256)
+	n.Age, n.Members = max(n.Age, 0), max(n.Members, 0)
+	n.Choices = slices.Clone(n.Choices[:min(len(n.Choices), MaxChoices)])
+	for i, c := range n.Choices {
+		n.Choices[i] = Choice{Key: CleanLine(c.Key), Label: CleanLine(c.Label), Hidden: c.Hidden}
+	}
+	return n, replaced
+}
+
+func isName(text string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-"
+	return len(text) <= maxName && strings.Trim(text, allowed) == "" && !strings.HasPrefix(text, "-")
+}
+
+type member struct {
+	Payload string `json:"payload"`
+}
+
+// MaxMemberLine bounds a line of EncodeMember: JSON spends at most six bytes on one.
+const MaxMemberLine = 6*MaxPayload + 64
+
+// EncodeMember turns a payload into a line that follows a summary on stdin.
+func EncodeMember(payload string) string { return tagged(member{payload}) + "\n" }
+
+// DecodeMember returns the payload in such a line. Any other line is its own payload.
+func DecodeMember(line string) string {
+	var m member
+	if fields, ok := strings.CutPrefix(line, tag); !ok || json.Unmarshal([]byte(fields), &m) != nil {
+		return line
+	}
+	return m.Payload
+}

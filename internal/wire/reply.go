@@ -1,0 +1,88 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+)
+
+// The states of a Reply.
+const (
+	// Ready answers the probe.
+	Ready = "ready"
+	// Shown means logged and on the desktop, alone or counted with others.
+	Shown = "shown"
+	// Answered carries the user's choice.
+	Answered = "answered"
+	// Settled means that the prompt is over and will not be shown again.
+	Settled = "settled"
+	// Away means logged but not shown. A plain notice should be sent again later.
+	Away = "away"
+	// Failed means not logged. It should be sent again later.
+	Failed = "failed"
+	// Refused means that sending it again will not help.
+	Refused = "refused"
+	// Foreign is never sent: a ReplyWriter reports it for a line of another format.
+	Foreign = "foreign"
+)
+
+// MaxAnswer is the size of the longest typed answer, in bytes.
+const MaxAnswer = 8 << 10
+
+const maxReplyLine = 8 * MaxAnswer
+
+// A Reply is one line from the receiver.
+type Reply struct {
+	ID     string `json:"id"`
+	State  string `json:"state"`
+	Choice string `json:"choice"`
+	// Error is the cause of Away, Failed or Refused.
+	Error string `json:"error,omitempty"`
+}
+
+// Write sends the reply as one line.
+func (r Reply) Write(w io.Writer) error {
+	_, err := io.WriteString(w, tagged(r)+"\n")
+	return err
+}
+
+// A ReplyWriter finds the replies in a session's output and skips the rest,
+// such as what a shell's start-up files print, with or without a line end.
+type ReplyWriter struct {
+	Found func(Reply)
+	line  []byte
+}
+
+func (w *ReplyWriter) Write(output []byte) (int, error) {
+	for piece := range bytes.Lines(output) {
+		w.line = append(w.line, piece...)
+		w.line = w.line[max(0, len(w.line)-maxReplyLine):]
+		if piece[len(piece)-1] == '\n' {
+			if reply, ok := findReply(string(w.line)); ok {
+				w.Found(reply)
+			}
+			w.line = w.line[:0]
+		}
+	}
+	return len(output), nil
+}
+
+func findReply(line string) (Reply, bool) {
+	for {
+		var found bool
+		if _, line, found = strings.Cut(line, "lacode/"); !found {
+			return Reply{}, false
+		}
+		fields := strings.TrimLeft(line, "0123456789")
+		format := line[:len(line)-len(fields)]
+		var reply Reply
+		if format == "" || !strings.HasPrefix(fields, " {") || json.Unmarshal([]byte(fields), &reply) != nil {
+			continue
+		}
+		if format != "1" {
+			return Reply{State: Foreign}, true
+		}
+		return reply, true
+	}
+}

@@ -1,0 +1,133 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+)
+
+// An index says how much of the newest log file has been marked as logged.
+// The marks follow from the log, so no crash can log a notice twice.
+type index struct {
+	Marked int64 `json:"marked"`
+}
+
+func (r Receiver) lockLog(ctx context.Context) (unlock func(), err error) {
+	return disk.Lock(ctx, filepath.Join(r.Dir, "log.lock"))
+}
+
+// record logs the arrivals that are new, and returns those that lack a mark.
+// Until commit, the log is not synced, so that the popup need not wait for the disk.
+func (r Receiver) record(ctx context.Context, from origin, arrivals []arrival, m mark) (lacking []arrival, err error) {
+	err = r.withLog(ctx, func(log *os.File) error {
+		seen, err := r.lookUp(from.name, arrivals, markLogged, m)
+		if err != nil {
+			return err
+		}
+		var lines []byte
+		for _, a := range arrivals {
+			if seen.add(markLogged.of(a.ID)) {
+				line, err := disk.Marshal(a.entry(from))
+				if err != nil {
+					return err
+				}
+				lines = append(lines, line...)
+			}
+			if seen.add(m.of(a.ID)) {
+				lacking = append(lacking, a)
+			}
+		}
+		_, err = log.Write(lines)
+		return err
+	})
+	return lacking, err
+}
+
+func (a arrival) entry(from origin) Entry {
+	e := Entry{ID: a.ID, Time: time.Now(), Host: from.name, Kind: a.Kind, Title: a.Title, Body: a.Body, Place: a.Place, Replaced: a.replaced}
+	if a.Age >= 60 {
+		e.Age = a.Age
+	}
+	return e
+}
+
+// commit marks the arrivals and syncs the log. Only then may the sender forget them.
+func (r Receiver) commit(ctx context.Context, from origin, arrivals []arrival, m mark) error {
+	return r.withLog(ctx, func(log *os.File) error {
+		prints := make([]fingerprint, len(arrivals))
+		for i, a := range arrivals {
+			prints[i] = m.of(a.ID)
+		}
+		return errors.Join(r.remember(from.name, prints), log.Sync())
+	})
+}
+
+// withLog hands over the newest log file, locked, whole, marked and with room.
+func (r Receiver) withLog(ctx context.Context, use func(*os.File) error) error {
+	unlock, err := r.lockLog(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	for {
+		log, err := os.OpenFile(r.logFile(0), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return fmt.Errorf("cannot open the log: %w", err)
+		}
+		size, err := r.catchUp(log)
+		if err == nil && size == 0 {
+			err = disk.Sync(r.Dir)
+		}
+		full := size >= logFileSize
+		if err == nil && full {
+			err = r.rotate()
+		} else if err == nil {
+			err = use(log)
+		}
+		if err = errors.Join(err, log.Close()); err != nil {
+			return fmt.Errorf("cannot write the log: %w", err)
+		}
+		if !full {
+			return nil
+		}
+	}
+}
+
+// catchUp marks what was logged since the last time, and cuts off half a line.
+func (r Receiver) catchUp(log *os.File) (size int64, err error) {
+	var known index
+	path := filepath.Join(r.Dir, "log.index.json")
+	if err := disk.Reload(path, &known); err != nil {
+		return 0, err
+	}
+	if size, err = log.Seek(0, io.SeekEnd); err != nil || size == known.Marked {
+		return size, err
+	}
+	if known.Marked > size || known.Marked < 0 {
+		known.Marked = 0
+	}
+	if _, err := log.Seek(known.Marked, io.SeekStart); err != nil {
+		return 0, err
+	}
+	logged := map[string][]fingerprint{}
+	whole, err := readEntries(log, func(e Entry) error {
+		logged[e.Host] = append(logged[e.Host], markLogged.of(e.ID))
+		return nil
+	})
+	if err == nil && whole < size {
+		err = log.Truncate(whole)
+	}
+	for host, prints := range logged {
+		err = errors.Join(err, r.remember(host, prints))
+	}
+	if err != nil {
+		return 0, err
+	}
+	return whole, disk.Overwrite(path, index{whole})
+}

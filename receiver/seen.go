@@ -1,0 +1,118 @@
+package receiver
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// A host's "seen" file is a header and then fingerprints, oldest first. It is
+// read for every notice, which is why it is not the log itself.
+const (
+	seenHeader      = "lacode/1"
+	fingerprintSize = 8
+	// seenKept covers both marks of every notice in a full outbox, and some more.
+	seenKept = 2*wire.MaxMembers + 4000
+)
+
+// A mark is something that has happened to a notice.
+type mark string
+
+const (
+	markLogged  mark = "logged"
+	markShown   mark = "shown"
+	markSettled mark = "settled"
+)
+
+type fingerprint [fingerprintSize]byte
+
+func (m mark) of(id string) fingerprint {
+	sum := sha256.Sum256([]byte(string(m) + " " + id))
+	return fingerprint(sum[:fingerprintSize])
+}
+
+type fingerprints map[fingerprint]bool
+
+// add reports whether the fingerprint is new.
+func (set fingerprints) add(print fingerprint) bool {
+	isNew := !set[print]
+	set[print] = true
+	return isNew
+}
+
+// lookUp says which of these marks the arrivals have.
+func (r Receiver) lookUp(host string, arrivals []arrival, marks ...mark) (fingerprints, error) {
+	all, err := r.readSeen(host)
+	if err != nil {
+		return nil, err
+	}
+	seen := fingerprints{}
+	var wanted [256]bool // spares most of the file a visit to the map
+	for _, a := range arrivals {
+		for _, m := range marks {
+			print := m.of(a.ID)
+			seen[print], wanted[print[0]] = false, true
+		}
+	}
+	for stored := range slices.Chunk(all, fingerprintSize) {
+		if !wanted[stored[0]] {
+			continue
+		}
+		if _, asked := seen[fingerprint(stored)]; asked {
+			seen[fingerprint(stored)] = true
+		}
+	}
+	return seen, nil
+}
+
+func (r Receiver) readSeen(host string) ([]byte, error) {
+	path := r.hostFile(host, "seen")
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if len(data) < len(seenHeader) {
+		return nil, nil
+	}
+	if bytes.HasPrefix(data, []byte("lacode/")) && !bytes.HasPrefix(data, []byte(seenHeader)) {
+		return nil, fmt.Errorf("%s was %w", path, disk.ErrFormat)
+	}
+	return data[len(seenHeader) : len(data)-len(data)%fingerprintSize], nil
+}
+
+// remember needs the log's lock.
+func (r Receiver) remember(host string, prints []fingerprint) (err error) {
+	if len(prints) == 0 {
+		return nil
+	}
+	var added []byte
+	for _, print := range prints {
+		added = append(added, print[:]...)
+	}
+	path := r.hostFile(host, "seen")
+	info, err := os.Stat(path)
+	if err != nil || info.Size() < fingerprintSize || info.Size()%fingerprintSize != 0 || info.Size() > 2*seenKept*fingerprintSize {
+		kept, err := r.readSeen(host)
+		if err == nil {
+			err = os.MkdirAll(filepath.Dir(path), 0o700)
+		}
+		if err != nil {
+			return err
+		}
+		return disk.Write(path, slices.Concat([]byte(seenHeader), kept[max(0, len(kept)-seenKept*fingerprintSize):], added), 0o600)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(added)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,208 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+const handshakeLimit = 20 * time.Second
+
+// The ways in which the laptop's side can turn out to be wrong.
+var (
+	ErrHostKey    = errors.New("the laptop's relay has another host key than the pinned one")
+	ErrKeyRefused = errors.New("the laptop refuses this host's key")
+	ErrNoReceiver = errors.New("the laptop's SSH server does not run the forced command, so no text is sent to it")
+)
+
+// A Client reaches the receiver over SSH. It keeps a connection, and a session
+// opened ahead, so that a notice costs one trip across the wire.
+type Client struct {
+	dial   func(context.Context) (net.Conn, error)
+	config ssh.ClientConfig
+	ready  chan openSession
+	// conns belongs to Keep. A stock sshd allows ten sessions on each.
+	conns []*conn
+}
+
+type conn struct {
+	*ssh.Client
+	closed chan struct{}
+}
+
+type openSession struct {
+	*ssh.Session
+	conn *conn
+}
+
+// NewClient logs in as user with key, and trusts hostKey alone.
+func NewClient(dial func(context.Context) (net.Conn, error), user string, key ssh.Signer, hostKey ssh.PublicKey) *Client {
+	algorithms := []string{hostKey.Type()}
+	if hostKey.Type() == ssh.KeyAlgoRSA {
+		algorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+	}
+	return &Client{dial: dial, ready: make(chan openSession), config: ssh.ClientConfig{
+		User:              user,
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(key)},
+		HostKeyAlgorithms: algorithms,
+		HostKeyCallback: func(name string, address net.Addr, offered ssh.PublicKey) error {
+			if ssh.FixedHostKey(hostKey)(name, address, offered) != nil {
+				return ErrHostKey
+			}
+			return nil
+		},
+	}}
+}
+
+// Keep supplies Run with sessions until ctx ends. After each attempt to open
+// one it calls report, with nil or with what went wrong.
+func (c *Client) Keep(ctx context.Context, report func(error)) {
+	defer func() {
+		for _, conn := range c.conns {
+			_ = conn.Close()
+		}
+	}()
+	backoff := wait.Backoff{Limit: longestRetry}
+	for ctx.Err() == nil {
+		session, err := c.open(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if report(err); err != nil {
+			wait.Sleep(ctx, backoff.Next())
+			continue
+		}
+		backoff.Reset()
+		select {
+		case c.ready <- session:
+		case <-session.conn.closed:
+			wait.Sleep(ctx, askPoll)
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Run is the Client's Transport. It waits for Keep to have a session.
+func (c *Client) Run(ctx context.Context, payload string, input []byte, output io.Writer) error {
+	select {
+	case session := <-c.ready:
+		return session.run(ctx, payload, input, output)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Client) open(ctx context.Context) (openSession, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeLimit)
+	defer cancel()
+	for _, known := range slices.Clone(c.conns) {
+		session, err := known.open(ctx)
+		if err == nil {
+			return session, nil
+		}
+		if full := new(ssh.OpenChannelError); !errors.As(err, &full) {
+			_ = known.Close()
+			c.conns = slices.DeleteFunc(c.conns, func(other *conn) bool { return other == known })
+		}
+	}
+	fresh, err := c.connect(ctx)
+	if err != nil {
+		return openSession{}, err
+	}
+	if err := fresh.probe(ctx); err != nil {
+		_ = fresh.Close()
+		return openSession{}, err
+	}
+	c.conns = append(c.conns, fresh)
+	return fresh.open(ctx)
+}
+
+func (c *Client) connect(ctx context.Context) (*conn, error) {
+	stream, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	secured, channels, requests, err := ssh.NewClientConn(stream, "laptop", &c.config)
+	switch {
+	case err == nil:
+	case errors.Is(err, ErrHostKey):
+		return nil, ErrHostKey
+	case strings.Contains(err.Error(), "unable to authenticate"):
+		return nil, ErrKeyRefused
+	default:
+		return nil, fmt.Errorf("the laptop's SSH server does not answer: %w", err)
+	}
+	fresh := &conn{Client: ssh.NewClient(secured, channels, requests), closed: make(chan struct{})}
+	go func() {
+		_ = fresh.Wait()
+		close(fresh.closed)
+	}()
+	return fresh, nil
+}
+
+func (c *conn) open(ctx context.Context) (openSession, error) {
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	session, err := c.NewSession()
+	return openSession{session, c}, err
+}
+
+// probe makes sure that the receiver, and not a shell, gets what is sent: some
+// servers ignore the options in authorized_keys.
+func (c *conn) probe(ctx context.Context) error {
+	session, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	var state string
+	err = session.run(ctx, wire.Probe, nil, &wire.ReplyWriter{Found: func(r wire.Reply) { state = r.State }})
+	switch {
+	case state == wire.Ready:
+		return nil
+	case state == wire.Foreign:
+		return fmt.Errorf("the receiver's reply was %w", disk.ErrFormat)
+	case err != nil:
+		return err
+	}
+	return ErrNoReceiver
+}
+
+func (s openSession) run(ctx context.Context, payload string, input []byte, output io.Writer) error {
+	defer func() { _ = s.Close() }()
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			_ = s.conn.Close() // a frozen server would not confirm the session's close
+		}
+		_ = s.Close()
+	})()
+	s.Stdout = output
+	stdin, err := s.StdinPipe()
+	if err == nil {
+		err = s.Start(payload)
+	}
+	if err != nil {
+		// A new connection finds out why, for one because the key was removed.
+		if ctx.Err() == nil {
+			_ = s.conn.Close()
+		}
+		return fmt.Errorf("the laptop did not take the session: %w", err)
+	}
+	if len(input) > 0 {
+		_, _ = stdin.Write(input) // a receiver that stops reading says why in its reply
+	}
+	if err := s.Wait(); err != nil && !errors.As(err, new(*ssh.ExitError)) {
+		return fmt.Errorf("the session broke: %w", err)
+	}
+	return nil
+}

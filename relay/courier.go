@@ -1,0 +1,118 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/bell"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+const (
+	// idlePoll finds what other machines queue in a shared home.
+	idlePoll = 3 * time.Second
+	// askPoll notices the death of an asker, which rings no bell.
+	askPoll      = 300 * time.Millisecond
+	longestRetry = 10 * time.Second
+	// sessionLimit lets the largest summary cross a slow link.
+	sessionLimit = 5 * time.Minute
+)
+
+// errNoReply means that the session ran to its end and the receiver said nothing.
+var errNoReply = errors.New("the receiver ended without a reply")
+
+// A Courier empties one outbox.
+type Courier struct {
+	Outbox    Outbox
+	Transport Transport
+	// Report, if set, hears why plain notices are stuck, and nil once they are not.
+	Report func(error)
+	// Linger, if set, ends Run when the outbox has been empty for that long.
+	Linger time.Duration
+}
+
+// Run delivers until ctx ends. It takes the outbox's wake-ups over from any earlier Courier.
+func (c Courier) Run(ctx context.Context) error {
+	if err := os.MkdirAll(c.Outbox.Dir, 0o700); err != nil {
+		return err
+	}
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	changed, plainTurn := wait.NewSignal(), wait.NewSignal()
+	defer bell.Listen(c.Outbox.path("bell"), changed)()
+	workers.Go(func() { (&drainer{Courier: c, strikes: map[uint64]int{}}).run(ctx, plainTurn) })
+
+	carriers := map[ask]*carrier{}
+	for busy := time.Now(); ; {
+		for a, carrier := range carriers {
+			if carrier.finished.Load() {
+				delete(carriers, a)
+			}
+		}
+		for _, a := range c.Outbox.asks() {
+			if carriers[a] == nil {
+				carrier := newCarrier(ctx, c, a, changed)
+				carriers[a] = carrier
+				workers.Go(func() { carrier.run(ctx) })
+			}
+		}
+		poll, promptsFirst := idlePoll, false
+		for a, carrier := range carriers {
+			if !a.open() {
+				carrier.withdraw()
+			}
+			poll, promptsFirst = askPoll, promptsFirst || carrier.hasRightOfWay()
+		}
+		if !promptsFirst {
+			plainTurn.Poke()
+		}
+		if c.Linger > 0 {
+			if poll = min(poll, c.Linger); c.Outbox.Len() > 0 {
+				busy = time.Now()
+			} else if time.Since(busy) >= c.Linger {
+				return nil
+			}
+		}
+		if !changed.Wait(ctx, poll) {
+			return nil
+		}
+	}
+}
+
+// exchange runs one session that ends by itself, and returns the reply to n.
+func (c Courier) exchange(ctx context.Context, n Notice, input []byte) (last wire.Reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, sessionLimit)
+	defer cancel()
+	err = c.session(ctx, n, input, func(r wire.Reply) { last = r })
+	switch {
+	case last.State == wire.Foreign:
+		return last, fmt.Errorf("the receiver's reply was %w", disk.ErrFormat)
+	case last.State != "":
+		return last, nil
+	case err == nil:
+		return last, errNoReply
+	}
+	return last, err
+}
+
+func (c Courier) session(ctx context.Context, n Notice, input []byte, heard func(wire.Reply)) error {
+	payload, err := wire.Encode(n)
+	if err != nil {
+		heard(wire.Reply{State: wire.Refused, Error: err.Error()})
+		return nil
+	}
+	return c.Transport(ctx, payload, input, &wire.ReplyWriter{Found: func(r wire.Reply) {
+		if r.ID == n.ID || r.State == wire.Foreign {
+			heard(r)
+		}
+	}})
+}

@@ -1,0 +1,144 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// A prompt's id is short because people type it.
+const noticeIDLength, promptIDLength = 16, 8
+
+// A Sender queues notices for every desktop that should get them.
+type Sender struct {
+	// Outboxes is asked for each notice, so that a long-lived sender follows installs.
+	Outboxes func() ([]Outbox, error)
+}
+
+// prepare checks and cleans a notice, so that nothing queued can be refused later.
+func (s *Sender) prepare(n Notice) (entry, []Outbox, error) {
+	grown := n
+	grown.Age, grown.Settled = math.MaxInt64, wire.Withdrawn
+	if _, err := wire.Encode(grown); err != nil {
+		return entry{}, nil, err
+	}
+	payload, err := wire.Encode(n)
+	if err != nil {
+		return entry{}, nil, err
+	}
+	outboxes, err := s.Outboxes()
+	if err == nil && len(outboxes) == 0 {
+		err = errors.New("there is no outbox to send to")
+	}
+	return entry{Queued: time.Now(), Payload: payload}, outboxes, err
+}
+
+// Send returns once the notice is safely on the disk.
+func (s *Sender) Send(ctx context.Context, n Notice) error {
+	_, err := s.queue(ctx, n)
+	return err
+}
+
+// SendAndWait returns once a desktop has shown the notice. If ctx ends first, it stays queued.
+func (s *Sender) SendAndWait(ctx context.Context, n Notice) error {
+	waits, err := s.queue(ctx, n)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan error, len(waits))
+	for _, delivered := range waits {
+		go func() { results <- delivered(ctx) }()
+	}
+	for range waits {
+		if err = <-results; err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Context) error, err error) {
+	if n.IsPrompt() {
+		return nil, errors.New("a notice with choices needs Ask")
+	}
+	n.ID = wire.NewID(noticeIDLength)
+	e, outboxes, err := s.prepare(n)
+	if err != nil {
+		return nil, err
+	}
+	// One broken outbox must not cost the other desktops their notice.
+	for _, o := range outboxes {
+		seq, failed := o.add(ctx, e)
+		if failed != nil {
+			err = fmt.Errorf("cannot queue the notice: %w", failed)
+			continue
+		}
+		waits = append(waits, func(ctx context.Context) error { return o.awaitDelivery(ctx, seq) })
+	}
+	return waits, err
+}
+
+// Ask shows a prompt on every desktop and calls use with the first answer that
+// the prompt offers. If use fails, the user is told that the answer came too
+// late. The end of ctx, or of this process, withdraws the prompt.
+func (s *Sender) Ask(ctx context.Context, n Notice, use func(answer string) error) error {
+	if !n.IsPrompt() {
+		return errors.New("a prompt needs choices")
+	}
+	n.ID, n.Settles = wire.NewID(promptIDLength), true
+	e, outboxes, err := s.prepare(n)
+	if err != nil {
+		return err
+	}
+	var asks []ask
+	answered := wait.NewSignal()
+	for _, o := range outboxes {
+		a, end, failed := o.addAsk(ctx, n.ID, e, answered)
+		if failed != nil {
+			err = fmt.Errorf("cannot queue the prompt: %w", failed)
+			continue
+		}
+		defer end()
+		asks = append(asks, a)
+	}
+	if len(asks) == 0 {
+		return err
+	}
+	for answered.Wait(ctx, time.Second) {
+		for _, a := range asks {
+			var stored storedAnswer
+			if disk.Load(a.path("answer.json"), &stored) != nil {
+				continue
+			}
+			answer, ok := ownAnswer(n, stored.Choice)
+			if !ok {
+				continue
+			}
+			if err := use(answer); err != nil {
+				return err
+			}
+			_ = os.WriteFile(a.path("taken"), nil, 0o600) // at worst, a needless "too late"
+			return nil
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// ownAnswer finds the asker's spelling of a key that was cleaned on its way out.
+func ownAnswer(n Notice, choice string) (string, bool) {
+	for _, c := range n.Choices {
+		if wire.CleanLine(c.Key) == choice {
+			return c.Key, true
+		}
+	}
+	return choice, n.Accepts(choice)
+}

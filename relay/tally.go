@@ -1,0 +1,96 @@
+package relay
+
+import (
+	"context"
+	"os"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/machine"
+)
+
+// A tally sums up the queue, so that sending need not list it. It is never
+// synced: when it may be stale, it is made again from the files.
+type tally struct {
+	// Boot is who wrote it. After a restart, it may have missed the disk.
+	Boot string `json:"boot"`
+	// Changing stays set if its writer is killed halfway.
+	Changing bool   `json:"changing"`
+	First    uint64 `json:"first"`
+	Next     uint64 `json:"next"`
+	Count    int    `json:"count"`
+	Bytes    int64  `json:"bytes"`
+	// Dropped counts the overflow that the desktop has not been told of.
+	Dropped     int    `json:"dropped"`
+	LastDropped uint64 `json:"last_dropped"`
+}
+
+func (t tally) current() bool { return t.Next > 0 && !t.Changing && t.Boot == machine.Boot() }
+
+func (o Outbox) readTally() (t tally, err error) {
+	err = disk.Reload(o.path("tally.json"), &t)
+	return t, err
+}
+
+// change alters the queue and its tally together, under the outbox's lock.
+func (o Outbox) change(ctx context.Context, alter func(*tally) error) error {
+	unlock, err := disk.Lock(ctx, o.path("lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	t, err := o.readTally()
+	if err == nil && !t.current() {
+		err = o.recount(&t)
+	}
+	if err != nil {
+		return err
+	}
+	save := func(changing bool) error {
+		t.Changing = changing
+		return disk.Overwrite(o.path("tally.json"), t)
+	}
+	if err := save(true); err != nil {
+		return err
+	}
+	if err := alter(&t); err != nil {
+		return err
+	}
+	return save(false)
+}
+
+func (o Outbox) recount(t *tally) error {
+	if err := os.MkdirAll(o.path("queue"), 0o700); err != nil {
+		return err
+	}
+	seqs, err := o.sequence()
+	if err != nil {
+		return err
+	}
+	t.Boot, t.Next, t.Count, t.Bytes = machine.Boot(), max(t.Next, 1), len(seqs), 0
+	t.First = t.Next
+	for _, seq := range seqs {
+		if info, err := os.Lstat(o.queued(seq)); err == nil {
+			t.Bytes += info.Size()
+		}
+		t.First, t.Next = min(t.First, seq), max(t.Next, seq+1)
+	}
+	return nil
+}
+
+// backlog lists the queue in order, and says how many notices overflowed it.
+func (o Outbox) backlog(ctx context.Context) (seqs []uint64, dropped int, err error) {
+	// An idle courier polls, and must not write to the disk each time.
+	if t, err := o.readTally(); err != nil {
+		return nil, 0, err
+	} else if seqs, err := o.sequence(); err != nil || len(seqs) == 0 && t.Dropped == 0 {
+		return nil, 0, err
+	}
+	err = o.change(ctx, func(t *tally) (err error) {
+		if seqs, err = o.sequence(); err == nil && len(seqs) != t.Count {
+			err = o.recount(t) // somebody added or removed files by hand
+		}
+		dropped = t.Dropped
+		return err
+	})
+	return seqs, dropped, err
+}

@@ -12,7 +12,6 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
-	"strings"
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/machine"
@@ -113,10 +112,11 @@ func readMembers(stdin io.Reader, count int) ([]arrival, error) {
 	lines.Buffer(nil, wire.MaxMemberLine)
 	members := make([]arrival, 0, count)
 	for size := 0; len(members) < count; {
-		if !lines.Scan() || !strings.HasSuffix(lines.Text(), "}") {
+		lines.Scan()
+		payload, whole := wire.DecodeMember(lines.Text())
+		if !whole {
 			return nil, fmt.Errorf("the summary broke off after %d of %d notices", len(members), count)
 		}
-		payload := wire.DecodeMember(lines.Text())
 		if size += len(payload); size > maxSummaryBytes {
 			return nil, tooMany
 		}

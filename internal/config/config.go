@@ -74,7 +74,7 @@ func Default() Config {
 		ContextMapInterval: Duration(10 * time.Minute), Delegation: "advise",
 
 		Notify:  Notify{Done: true, Error: true, Limit: true, Question: true, Permission: true, Sounds: true, Buttons: true},
-		Desktop: Desktop{Burst: 30},
+		Desktop: Desktop{Burst: 20},
 		Reaper: Reaper{
 			Interval: Duration(30 * time.Second), MinAge: Duration(5 * time.Minute),
 			Silence: Duration(3 * time.Minute), ToolTimeout: Duration(time.Hour),

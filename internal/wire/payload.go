@@ -116,11 +116,10 @@ const MaxMemberLine = 6*MaxPayload + 64
 // EncodeMember turns a payload into a line that follows a summary on stdin.
 func EncodeMember(payload string) string { return tagged(member{payload}) + "\n" }
 
-// DecodeMember returns the payload in such a line. Any other line is its own payload.
-func DecodeMember(line string) string {
+// DecodeMember returns the payload in such a line, if the line is whole.
+func DecodeMember(line string) (payload string, ok bool) {
 	var m member
-	if fields, ok := strings.CutPrefix(line, tag); !ok || json.Unmarshal([]byte(fields), &m) != nil {
-		return line
-	}
-	return m.Payload
+	fields, ok := strings.CutPrefix(line, tag)
+	ok = ok && json.Unmarshal([]byte(fields), &m) == nil
+	return m.Payload, ok
 }

@@ -1,0 +1,173 @@
+// Package tunnel keeps a reverse tunnel of byte streams open over the system's ssh.
+//
+// The near end starts the far end as the remote command and multiplexes over
+// its stdio; the far end opens streams and the near end accepts them. It does
+// not use `ssh -R`: after a silent cut the server keeps the old port and
+// reconnects fail, servers may forbid forwarding, and -R cannot be combined
+// with clearing the forwards in the user's config.
+package tunnel
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	greetingPrefix = "lacode-tunnel/"
+	greetingTag    = greetingPrefix + "1 "
+	maxGreeting    = 1 << 20
+)
+
+var errFormat = errors.New("the two ends are of different releases; run `lacode install` again for this host")
+
+// A greeting is the one line that each end sends first.
+type greeting struct {
+	Body  json.RawMessage `json:"body,omitempty"`
+	Error string          `json:"error,omitempty"`
+}
+
+// A Line is the stdio between the two ends.
+type Line struct {
+	in  *bufio.Reader
+	out io.WriteCloser
+	// hangUp ends the process at the other end, and says why it had ended if it had.
+	hangUp func(grace time.Duration) error
+}
+
+func (l *Line) Read(p []byte) (int, error)  { return l.in.Read(p) }
+func (l *Line) Write(p []byte) (int, error) { return l.out.Write(p) }
+
+// Close ends the line at once.
+func (l *Line) Close() error { return l.hangUp(0) }
+
+// Finish ends the other end's input, and gives it some time to exit by itself.
+func (l *Line) Finish(grace time.Duration) error { return l.hangUp(grace) }
+
+// Send writes one message, or the error that stands in its place.
+func (l *Line) Send(message any, failure error) error {
+	body, err := json.Marshal(message)
+	g := greeting{Body: body}
+	if failure = errors.Join(failure, err); failure != nil {
+		g = greeting{Error: failure.Error()}
+	}
+	line, _ := json.Marshal(g)
+	// What a start-up file printed may lack its line end.
+	_, err = fmt.Fprintf(l.out, "\n%s%s\n", greetingTag, line)
+	return err
+}
+
+// Receive reads one message, and skips whatever else comes before it.
+func (l *Line) Receive(message any) error {
+	var line []byte
+	for {
+		piece, more, err := l.in.ReadLine()
+		if err != nil {
+			return errHungUp
+		}
+		if line = append(line, piece...); len(line) > maxGreeting {
+			return errors.New("the other end sent a line of over 1 MiB")
+		}
+		if more {
+			continue
+		}
+		if fields, ok := bytes.CutPrefix(line, []byte(greetingTag)); ok {
+			var g greeting
+			if err := json.Unmarshal(fields, &g); err != nil {
+				return fmt.Errorf("the other end's greeting is damaged: %w", err)
+			}
+			if g.Error != "" {
+				return errors.New(g.Error)
+			}
+			return json.Unmarshal(g.Body, message)
+		}
+		if bytes.HasPrefix(line, []byte(greetingPrefix)) {
+			return errFormat
+		}
+		line = line[:0]
+	}
+}
+
+var errHungUp = errors.New("the other end hung up")
+
+// Stdio is the far end's Line.
+func Stdio(stdin io.Reader, stdout io.WriteCloser) *Line {
+	return &Line{in: bufio.NewReader(stdin), out: stdout, hangUp: func(time.Duration) error { return stdout.Close() }}
+}
+
+// Dial starts a far end, sends it request and reads its response. ctx limits
+// that alone. explain turns the process's exit, and its stderr, into a cause.
+func Dial(ctx context.Context, cmd *exec.Cmd, explain func(exit error, stderr string) error, request, response any) (*Line, error) {
+	line, err := start(cmd, explain)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = line.Close() })
+	_ = line.Send(request, nil) // if it fails, so does Receive, and the exit says why
+	err = line.Receive(response)
+	switch {
+	case !stop():
+		return nil, context.Cause(ctx)
+	case err == nil:
+		return line, nil
+	}
+	if cause := line.Finish(5 * time.Second); errors.Is(err, errHungUp) && cause != nil {
+		return nil, cause
+	}
+	return nil, err
+}
+
+func start(cmd *exec.Cmd, explain func(error, string) error) (*Line, error) {
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	var stderr tail
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	if err := cmd.Start(); err != nil {
+		return nil, explain(err, "")
+	}
+	exit := sync.OnceValue(func() error {
+		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+			return explain(err, stderr.String())
+		}
+		return nil
+	})
+	return &Line{in: bufio.NewReaderSize(stdout, 32<<10), out: stdin, hangUp: func(grace time.Duration) error {
+		_ = stdin.Close()
+		defer time.AfterFunc(grace, func() { _ = kill(cmd) }).Stop()
+		return exit()
+	}}, nil
+}
+
+// kill also ends the jump hosts' ssh and proxy commands of a process that leads a session.
+func kill(cmd *exec.Cmd) error {
+	if cmd.SysProcAttr != nil && cmd.SysProcAttr.Setsid && cmd.Process.Signal(syscall.Signal(0)) == nil {
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	}
+	return cmd.Process.Kill()
+}
+
+// A tail keeps the end of what a process prints.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const limit = 16 << 10
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(0, len(t.kept)-limit):]
+	return len(p), nil
+}
+
+func (t *tail) String() string { return string(t.kept) }

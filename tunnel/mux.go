@@ -1,0 +1,72 @@
+package tunnel
+
+import (
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+const (
+	// The near end pings, so that both ends hear something this often.
+	pingEvery = 4 * time.Second
+	// deadAfter counts any byte as a sign of life. yamux's own keep-alive would
+	// give up on a slow link whose ping is queued behind a backlog.
+	deadAfter = 10 * time.Second
+	// maxStreams bounds what a far end can make the near end hold.
+	maxStreams = 64
+)
+
+var errSilent = errors.New("the link went silent")
+
+// A Health is what the far end says of the work that it does over the tunnel.
+type Health struct {
+	// Ready means that its streams serve their purpose.
+	Ready bool `json:"ready"`
+	// Problem says why they do not.
+	Problem string `json:"problem,omitempty"`
+	// Warning is something that is wrong and stops nothing.
+	Warning string `json:"warning,omitempty"`
+}
+
+// A watched line calls silent when nothing has been read for deadAfter.
+type watched struct {
+	io.ReadWriter
+	timer *time.Timer
+}
+
+func watch(line io.ReadWriter, silent func()) watched {
+	return watched{line, time.AfterFunc(deadAfter, silent)}
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	n, err := w.ReadWriter.Read(p)
+	if n > 0 {
+		w.timer.Reset(deadAfter)
+	}
+	return n, err
+}
+
+// Close leaves the line to its owner, who also wants to know why it ended.
+func (w watched) Close() error {
+	w.timer.Stop()
+	return nil
+}
+
+func muxConfig() *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.EnableKeepAlive = false
+	config.ConnectionWriteTimeout = 2 * time.Minute
+	config.StreamCloseTimeout = 30 * time.Second
+	config.AcceptBacklog = maxStreams
+	config.LogOutput = io.Discard
+	return config
+}
+
+// A closing stream ends both ways on Close, as a socket does. yamux would go
+// on reading until the other end closes too.
+type closing struct{ net.Conn }
+
+func (c closing) Close() error { return errors.Join(c.Conn.Close(), c.SetReadDeadline(time.Now())) }

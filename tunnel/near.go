@@ -1,0 +1,178 @@
+package tunnel
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/lacode-dev/lacode/internal/wait"
+)
+
+const dialLimit = 30 * time.Second
+
+// A State is what the near end knows of its link.
+type State struct {
+	// Up means that the far end answers. Since is when that last changed.
+	Up    bool
+	Since time.Time
+	// Heard is when the far end last answered a ping, which took RTT.
+	Heard time.Time
+	RTT   time.Duration
+	Far   Health
+	// Err is why the last connection, begun at Tried, failed or ended.
+	Err   error
+	Tried time.Time
+}
+
+// A Near is the near end. It keeps one link up for as long as it runs.
+type Near struct {
+	// Dial starts a far end. ctx limits the dialling alone.
+	Dial func(ctx context.Context) (io.ReadWriteCloser, error)
+	// Serve handles one stream, which is closed when it returns.
+	Serve func(net.Conn)
+	// Report hears of each change, and every few seconds that the near end lives.
+	Report func(State)
+	// Alert, if set, hears once of trouble that the user should know about.
+	Alert func(error)
+	// Retry cuts the pause before the next connection short.
+	Retry <-chan struct{}
+
+	// slept is the time that this machine has slept since start. Tests replace it.
+	slept func(start time.Time) time.Duration
+}
+
+// The monotonic clock stands still during sleep, and the wall clock does not.
+func sleptSince(start time.Time) time.Duration {
+	now := time.Now()
+	return now.Round(0).Sub(start.Round(0)) - now.Sub(start)
+}
+
+// Run returns when ctx ends.
+func (n Near) Run(ctx context.Context) {
+	if n.slept == nil {
+		n.slept = sleptSince
+	}
+	state := State{Since: time.Now()}
+	trouble := newOutage()
+	changes, ended := make(chan func(*State)), make(chan error)
+	ticker, pause := time.NewTicker(pingEvery), time.NewTimer(0)
+	defer ticker.Stop()
+	defer pause.Stop()
+	var hangUp context.CancelCauseFunc // nil between connections
+	var tried time.Time
+	for tick, done := time.Now(), ctx.Done(); done != nil || hangUp != nil; {
+		select {
+		case <-pause.C:
+			tried = time.Now()
+			hangUp = n.start(ctx, changes, ended)
+			continue
+		case change := <-changes:
+			change(&state)
+		case err := <-ended:
+			if hangUp = nil; state.Up {
+				state.Since = time.Now()
+			}
+			state = State{Since: state.Since, Err: err, Tried: tried}
+			if ctx.Err() == nil {
+				pause.Reset(trouble.pause(err, time.Since(tried)))
+			}
+		case <-n.Retry:
+			if hangUp == nil {
+				pause.Reset(0)
+			}
+		case <-ticker.C:
+			if woke := n.slept(tick) > pingEvery; woke {
+				if trouble.restartBackoff(); hangUp != nil {
+					hangUp(errWoke)
+				} else {
+					pause.Reset(0)
+				}
+			}
+			tick = time.Now()
+		case <-done:
+			done = nil
+			pause.Stop()
+		}
+		if ctx.Err() != nil {
+			continue
+		}
+		n.Report(state)
+		if err := trouble.observe(state); err != nil && n.Alert != nil {
+			n.Alert(err)
+		}
+	}
+}
+
+var errWoke = errors.New("this machine slept")
+
+func (n Near) start(ctx context.Context, changes chan<- func(*State), ended chan<- error) context.CancelCauseFunc {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	go func() {
+		err := n.connect(ctx, hangUp, func(change func(*State)) {
+			unlessEnded := func(s *State) {
+				if ctx.Err() == nil {
+					change(s)
+				}
+			}
+			select {
+			case changes <- unlessEnded:
+			case <-ctx.Done():
+			}
+		})
+		hangUp(err)
+		ended <- err
+	}()
+	return hangUp
+}
+
+// connect runs one connection to its end, and says why it ended.
+func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, update func(func(*State))) error {
+	dialling, cancel := context.WithTimeoutCause(ctx, dialLimit, errors.New("the host did not answer within 30 s"))
+	line, err := n.Dial(dialling)
+	cancel()
+	if err != nil {
+		return err
+	}
+	session, err := yamux.Server(watch(line, func() { hangUp(errSilent) }), muxConfig())
+	if err != nil {
+		return errors.Join(err, line.Close())
+	}
+	update(func(s *State) { *s = State{Up: true, Since: time.Now(), Heard: time.Now()} })
+	go func() {
+		// The first stream is the far end's own.
+		if control, err := session.Accept(); err == nil {
+			go readHealth(control, update)
+			serve(session, maxStreams, func(stream net.Conn) { n.Serve(closing{stream}) })
+		}
+		hangUp(errHungUp)
+	}()
+	go func() {
+		for ctx.Err() == nil {
+			if rtt, err := session.Ping(); err == nil {
+				update(func(s *State) { s.Heard, s.RTT = time.Now(), rtt })
+			}
+			wait.Sleep(ctx, pingEvery)
+		}
+	}()
+	<-ctx.Done()
+	// The line goes first: yamux's Close waits for its reader.
+	_ = line.Close()
+	_ = session.Close()
+	return context.Cause(ctx)
+}
+
+func readHealth(control io.Reader, update func(func(*State))) {
+	for lines := bufio.NewScanner(control); lines.Scan(); {
+		var health Health
+		if json.Unmarshal(lines.Bytes(), &health) == nil {
+			update(func(s *State) { s.Far = health })
+		}
+	}
+}
+

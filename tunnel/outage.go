@@ -1,0 +1,84 @@
+package tunnel
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	shortestPause, longestPause = time.Second, 30 * time.Second
+	// lastingPause keeps a refused login from getting this machine banned.
+	lastingPause = 3 * time.Minute
+	// steady is how long a link must work before its trouble counts as over.
+	steady = 10 * time.Second
+	// How long an unreachable host, and a far end's problem, go unmentioned.
+	unreachablePatience, problemPatience = 10 * time.Minute, 20 * time.Second
+)
+
+// An outage decides when to try again and when to tell the user. Its times are
+// monotonic, so they count only while the machine is awake.
+type outage struct {
+	began, backoffBegan time.Time
+	// problemBegan and workingSince are zero while that is not so.
+	problemBegan, workingSince time.Time
+	told                       map[string]bool
+}
+
+func newOutage() *outage {
+	return &outage{began: time.Now(), backoffBegan: time.Now(), told: map[string]bool{}}
+}
+
+func (o *outage) restartBackoff() { o.backoffBegan = time.Now() }
+
+func lasting(err error) bool {
+	var login *LoginError
+	return errors.As(err, &login) && login.Lasting
+}
+
+// pause is about a tenth of the outage so far, so that a short cut is mended
+// quickly. It counts from the start of the attempt, which took spent.
+func (o *outage) pause(err error, spent time.Duration) time.Duration {
+	jitter := func(d time.Duration) time.Duration { return d - rand.N(d/4) }
+	switch {
+	case errors.Is(err, errWoke):
+		return 0
+	case lasting(err):
+		return jitter(lastingPause)
+	}
+	growing := jitter(min(max(time.Since(o.backoffBegan)/10, shortestPause), longestPause))
+	return max(growing-spent, shortestPause+rand.N(shortestPause/4))
+}
+
+// observe returns the trouble to tell the user of now, if any.
+func (o *outage) observe(s State) error {
+	since := func(start *time.Time, holds bool) time.Duration {
+		if !holds {
+			*start = time.Time{}
+			return 0
+		}
+		if start.IsZero() {
+			*start = time.Now()
+		}
+		return time.Since(*start)
+	}
+	if since(&o.workingSince, s.Up && s.Far.Problem == "") >= steady {
+		o.began, o.backoffBegan = time.Now(), time.Now()
+		clear(o.told)
+	}
+	var topic string
+	err := s.Err
+	switch {
+	case since(&o.problemBegan, s.Far.Problem != "") >= problemPatience:
+		topic, err = "far end", errors.New(s.Far.Problem)
+	case lasting(err):
+		topic = err.Error()
+	case err != nil && time.Since(o.began) >= unreachablePatience && len(o.told) == 0:
+		topic = "unreachable"
+	}
+	if topic == "" || o.told[topic] {
+		return nil
+	}
+	o.told[topic] = true
+	return err
+}

@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/internal/app"
-	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/internal/version"
 )
 
 func main() {
@@ -42,10 +42,13 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "lacode",
 		Short:         "Desktop notifications and answers for coding agents on remote hosts",
+		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
+		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
 		pluginCommand(),
 		poolCommand(),
 	)
@@ -73,4 +76,13 @@ func run(work func(cmd *cobra.Command, a *app.App, args []string) error) func(*c
 	}
 }
 
-func warn(message string) { fmt.Fprintln(os.Stderr, "lacode:", wire.CleanLine(message)) }
+// complete adapts a list of words to cobra.
+func complete(words func(a *app.App, args []string) []cobra.Completion) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		a, err := app.New(os.Getenv, slog.New(slog.DiscardHandler))
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return words(a, args), cobra.ShellCompDirectiveNoFileComp
+	}
+}

@@ -9,5 +9,5 @@ import (
 
 // Plugin serves the shim of one opencode process.
 func (a *App) Plugin(ctx context.Context, in io.Reader, out io.Writer) error {
-	return plugin.Serve(ctx, in, out, a.Getenv, unsent{}, a.Log)
+	return plugin.Serve(ctx, in, out, a.Getenv, a.Sender(), a.Log)
 }

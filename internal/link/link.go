@@ -83,6 +83,9 @@ const (
 // File is a path in the host's folder on the laptop.
 func (h Host) File(p paths.Paths, name string) string { return p.State("hosts", h.ID, name) }
 
+// SSHDAddress is where the laptop's own sshd listens.
+func (h Host) SSHDAddress() string { return fmt.Sprintf("localhost:%d", h.SSHDPort) }
+
 // AuthorizedKeys is the file that lists the host's relay key.
 func (h Host) AuthorizedKeys(p paths.Paths) string {
 	if h.SSHDPort != 0 {

@@ -44,6 +44,12 @@ func Encode(n Notice) (string, error) {
 	return payload, nil
 }
 
+// Check lists the values that Encode would replace.
+func Check(n Notice) []string {
+	_, replaced := n.cleaned()
+	return replaced
+}
+
 // Decode makes a clean notice of any payload, and lists what it had to replace.
 func Decode(payload string) (n Notice, replaced []string) {
 	lines := strings.Split(strings.ReplaceAll(payload, "\r\n", "\n"), "\n")

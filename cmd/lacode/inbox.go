@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/receiver"
+)
+
+func logCommand() *cobra.Command {
+	var asJSON, follow bool
+	var last int
+	cmd := &cobra.Command{
+		Use:   "log",
+		Short: "Print the notices that arrived, oldest first",
+		Args:  cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			if last < 0 {
+				return misuse{errors.New("-n needs a count, or 0 for all")}
+			}
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			err := a.Inbox().ReadLog(cmd.Context(), last, follow, func(e receiver.Entry) (err error) {
+				if asJSON {
+					err = printJSON(out, e)
+				} else {
+					printEntry(out, e)
+				}
+				if follow && err == nil {
+					err = out.Flush()
+				}
+				return err
+			})
+			return errors.Join(err, out.Flush())
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	cmd.Flags().IntVarP(&last, "lines", "n", 20, "print the last `N` notices; 0 is all")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new notices")
+	return cmd
+}
+
+func printEntry(out io.Writer, e receiver.Entry) {
+	heading := fmt.Sprintf("%s  [%s] %s", e.Time.Local().Format(time.DateTime), e.Host, e.Title)
+	if e.Age > 0 {
+		heading += fmt.Sprintf("  (queued for %s)", time.Duration(e.Age)*time.Second)
+	}
+	fmt.Fprintln(out, wire.CleanLine(heading))
+	printIndented(out, e.Place, e.Body, strings.Join(e.Replaced, "\n"))
+}
+
+// printIndented keeps a sender's lines from passing for lacode's own.
+func printIndented(out io.Writer, texts ...string) {
+	for _, text := range texts {
+		for line := range strings.Lines(wire.Clean(text)) {
+			fmt.Fprintln(out, "    "+strings.TrimSuffix(line, "\n"))
+		}
+	}
+}
+
+func answerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "answer ID [CHOICE]",
+		Short: "Show a waiting prompt whole, or answer it",
+		Long: `Show a waiting prompt whole, or answer it.
+
+CHOICE is a key or a label. A question from opencode also takes your own words,
+and one argument for each of its parts.`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: complete(completeAnswer),
+		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			out := cmd.OutOrStdout()
+			prompt, err := a.Prompt(args[0])
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 {
+				printPrompt(out, prompt)
+				return nil
+			}
+			if err := a.Inbox().Answer(cmd.Context(), prompt, strings.Join(args[1:], "\n")); err != nil {
+				return err
+			}
+			if prompt.Connected {
+				fmt.Fprintf(out, "Sent to %s.\n", prompt.Host)
+			} else {
+				fmt.Fprintf(out, "Kept until the link to %s is back.\n", prompt.Host)
+			}
+			return nil
+		}),
+	}
+}
+
+func printPrompt(out io.Writer, p receiver.Prompt) {
+	fmt.Fprintf(out, "[%s] %s\n", p.Host, p.Title)
+	printIndented(out, p.Place, p.Body, p.Detail)
+	fmt.Fprintln(out, "\nAnswer with:")
+	table := newTable(out)
+	for _, choice := range p.Choices {
+		fmt.Fprintf(table, "  lacode answer %s %s\t%s\n", p.ID, shellWord(choice.Key), choice.Label)
+	}
+	if p.FreeText {
+		fmt.Fprintf(table, "  lacode answer %s 'TEXT'\tyour own words\n", p.ID)
+	}
+	_ = table.Flush()
+}
+
+// shellWord keeps a remote's key from being a command in a line that the user copies.
+func shellWord(key string) string {
+	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	if strings.Trim(key, bare) != "" {
+		key = "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(key) + "'"
+	}
+	if strings.HasPrefix(strings.TrimPrefix(key, "'"), "-") {
+		return "-- " + key
+	}
+	return key
+}
+
+func completeAnswer(a *app.App, args []string) (words []cobra.Completion) {
+	for _, p := range a.Inbox().Waiting() {
+		if len(args) == 0 {
+			words = append(words, p.ID)
+		} else if len(args) == 1 && args[0] == p.ID {
+			for _, choice := range p.Choices {
+				// Completion scripts have been known to evaluate what they are given.
+				if shellWord(choice.Key) == choice.Key {
+					words = append(words, choice.Key)
+				}
+			}
+		}
+	}
+	return words
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+func notifyCommand() *cobra.Command {
+	var n wire.Notice
+	var actions []string
+	var wait bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "notify [flags] [--] TITLE [BODY]",
+		Short: "Send a notice to your desktop, from here or from a remote host",
+		Long: `Send a notice to your desktop, from here or from a remote host.
+
+It exits 0 once the notice is safely queued, also while the laptop sleeps.
+A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
+		Example: `  make || lacode notify -u critical -i dialog-error "Build failed"
+  tail -n 5 build.log | lacode notify "Build finished" -
+  [ "$(lacode notify -A go=Deploy -A stop=Cancel "Deploy now?")" = go ] && ./deploy`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) (err error) {
+			if n.Choices, err = parseChoices(actions); err != nil {
+				return misuse{err}
+			}
+			if n.Title = args[0]; len(args) > 1 {
+				n.Body = args[1]
+			}
+			if n.Body == "-" {
+				body, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), wire.MaxPayload+1))
+				if err != nil {
+					return fmt.Errorf("cannot read the body: %w", err)
+				}
+				n.Body = strings.TrimRight(strings.TrimPrefix(string(body), "\ufeff"), "\r\n")
+			}
+			for _, problem := range wire.Check(n) {
+				warn(problem + "; using the default, see `lacode notify --help`")
+			}
+			if !a.HasDesktop() {
+				warn("this machine has no desktop and no laptop, so the notice stays queued; run `lacode install --remote` for it on your laptop")
+			}
+			return send(cmd, a, n, wait, timeout)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&n.Urgency, "urgency", "u", wire.Normal, "one of "+strings.Join(wire.Urgencies(), ", "))
+	flags.StringVarP(&n.Icon, "icon", "i", wire.IconTerminal, "one of "+strings.Join(wire.Icons(), ", "))
+	flags.StringArrayVarP(&actions, "action", "A", nil, "offer the choice `KEY=LABEL`, wait, and print the chosen KEY")
+	flags.BoolVar(&wait, "wait", false, "wait until the notice has been shown")
+	flags.DurationVar(&timeout, "timeout", 0, "give up waiting after this long, such as 30s, and exit 1")
+	_ = cmd.RegisterFlagCompletionFunc("urgency", cobra.FixedCompletions(wire.Urgencies(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("icon", cobra.FixedCompletions(wire.Icons(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func send(cmd *cobra.Command, a *app.App, n wire.Notice, wait bool, timeout time.Duration) error {
+	ctx := cmd.Context()
+	if timeout > 0 {
+		late := fmt.Errorf("the notice was not shown within %s; it stays queued", timeout)
+		if n.IsPrompt() {
+			late = fmt.Errorf("no answer came within %s; the prompt is withdrawn", timeout)
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, late)
+		defer cancel()
+	}
+	switch {
+	case n.IsPrompt():
+		n.Kind = wire.KindQuestion
+		if !cmd.Flags().Changed("icon") {
+			n.Icon = wire.IconQuestion
+		}
+		return a.Sender().Ask(ctx, n, func(key string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), key)
+			return err
+		})
+	case wait:
+		return a.Sender().SendAndWait(ctx, n)
+	}
+	return a.Sender().Send(ctx, n)
+}
+
+func parseChoices(actions []string) (choices []wire.Choice, err error) {
+	for _, action := range actions {
+		key, label, _ := strings.Cut(action, "=")
+		if key == "" || label == "" {
+			return nil, fmt.Errorf("-A needs KEY=LABEL, not %q", action)
+		}
+		if slices.ContainsFunc(choices, func(c wire.Choice) bool { return c.Key == key }) {
+			return nil, errors.New("-A has the key " + key + " twice")
+		}
+		choices = append(choices, wire.Choice{Key: key, Label: label})
+	}
+	return choices, nil
+}

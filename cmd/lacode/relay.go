@@ -1,0 +1,73 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/link"
+)
+
+func receiveCommand() *cobra.Command {
+	var host string
+	cmd := &cobra.Command{
+		Use:   "receive",
+		Short: "Show the notice in SSH_ORIGINAL_COMMAND (the forced command)",
+		Args:  cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			// A sender that has gone must not kill it before it withdraws its popup.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			return a.Receive(cmd.Context(), host, cmd.InOrStdin(), cmd.OutOrStdout())
+		}),
+	}
+	cmd.Flags().StringVar(&host, "host", "", "the `NAME` of the host that the key belongs to")
+	return cmd
+}
+
+func tunnelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "tunnel HOST",
+		Short:             "Keep the link to a host up (what its systemd unit runs)",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: complete(completeHost),
+		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			return a.Tunnel(cmd.Context(), args[0])
+		}),
+	}
+}
+
+func completeHost(a *app.App, args []string) (names []cobra.Completion) {
+	if len(args) > 0 {
+		return nil
+	}
+	hosts, _ := link.Hosts(a.Paths)
+	for _, host := range hosts {
+		names = append(names, host.Name)
+	}
+	return names
+}
+
+// farEndCommand is what `lacode tunnel` runs on the remote.
+func farEndCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "far-end LAPTOP",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			return a.FarEnd(cmd.Context(), args[0], os.Stdin, os.Stdout)
+		}),
+	}
+}
+
+// deliverCommand is what a sender on the laptop starts in the background.
+func deliverCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "deliver",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   run(func(cmd *cobra.Command, a *app.App, _ []string) error { return a.Deliver(cmd.Context()) }),
+	}
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacode-dev/lacode/internal/app"
+)
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the links, the waiting prompts and the queue",
+		Args:  cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			status, err := a.Status()
+			if asJSON {
+				return cmp.Or(printJSON(cmd.OutOrStdout(), status), err)
+			}
+			printStatus(cmd.OutOrStdout(), status)
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return cmd
+}
+
+func printStatus(out io.Writer, status app.Status) {
+	table := newTable(out)
+	for _, host := range status.Hosts {
+		state, detail := "down", cmp.Or(host.Error, "connecting")
+		if host.Connected {
+			state, detail = "connected", fmt.Sprintf("%.1f ms  %s", host.RTT, host.Error)
+		}
+		if !host.Since.IsZero() {
+			state += " for " + time.Since(host.Since).Round(time.Second).String()
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", host.Name, state, detail)
+	}
+	_ = table.Flush()
+	switch {
+	case status.Laptops > 0:
+		fmt.Fprintf(out, "Laptops that get this host's notices: %d\n", status.Laptops)
+	case len(status.Hosts) == 0:
+		fmt.Fprintln(out, "No hosts yet. Add one with `lacode install --remote HOST`.")
+	}
+	for _, prompt := range status.Waiting {
+		fmt.Fprintf(out, "Waiting: [%s] %s  (lacode answer %s)\n", prompt.Host, prompt.Title, prompt.ID)
+	}
+	fmt.Fprintf(out, "Queued here: %d\n", status.Queued)
+	if status.SetAside > 0 {
+		fmt.Fprintf(out, "Set aside as undeliverable: %d, in the folders named aside below ~/.local/state/lacode\n", status.SetAside)
+	}
+}

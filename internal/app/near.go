@@ -1,0 +1,138 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/bell"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/sshkey"
+	"github.com/lacode-dev/lacode/internal/systemd"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/relay"
+	"github.com/lacode-dev/lacode/tunnel"
+)
+
+// Tunnel runs the near end for one host until ctx ends.
+func (a *App) Tunnel(ctx context.Context, name string) error {
+	a.Paths.ConfigHome = cmp.Or(a.recordedDesktop().ConfigHome, a.Paths.ConfigHome)
+	host, err := link.Named(a.Paths, name)
+	if err != nil {
+		return err
+	}
+	// A short wait lets `lacode status` finish its look at the lock.
+	locking, cancel := context.WithTimeout(ctx, time.Second)
+	unlock, err := disk.Lock(locking, host.File(a.Paths, link.LockFile))
+	if cancel(); errors.Is(err, disk.ErrLocked) {
+		return fmt.Errorf("a tunnel to %s is running already; see `lacode status`", name)
+	} else if err != nil {
+		return err
+	}
+	defer unlock()
+
+	session := a.sessionBus()
+	defer session.Close()
+	serve, err := a.streamServer(ctx, host, func(ctx context.Context, from, payload string, stdin io.Reader, stdout io.Writer) error {
+		return a.receiver(session).Serve(ctx, from, payload, stdin, stdout)
+	})
+	if err != nil {
+		return err
+	}
+	retry := wait.NewSignal()
+	defer bell.Listen(host.File(a.Paths, link.BellFile), retry)()
+	report := a.reporter(host)
+	report(tunnel.State{Since: time.Now()})
+	go a.resumeDelivery(ctx)
+
+	var triedKeys atomic.Pointer[[]string]
+	tunnel.Near{
+		Serve: serve,
+		Retry: retry,
+		Dial: func(ctx context.Context) (io.ReadWriteCloser, error) {
+			getenv := a.sessionEnv(ctx)
+			_, keys := host.Agent(ctx, a.Paths, getenv)
+			triedKeys.Store(&keys)
+			return host.Call(ctx, host.SSH(ctx, a.Paths, getenv), link.DoTunnel, &struct{}{})
+		},
+		Report: func(state tunnel.State) {
+			report(state)
+			// A refused login waits for minutes, unless an agent has gained a key.
+			if refused := new(tunnel.LoginError); errors.As(state.Err, &refused) && refused.Lasting {
+				_, keys := host.Agent(ctx, a.Paths, a.sessionEnv(ctx))
+				if slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(*triedKeys.Load(), key) }) {
+					retry.Poke()
+				}
+			}
+		},
+		Alert: func(trouble error) { a.alert(ctx, host, trouble) },
+	}.Run(ctx)
+	return nil
+}
+
+// sessionEnv follows what a desktop login tells systemd after the unit has started.
+func (a *App) sessionEnv(ctx context.Context) func(string) string {
+	if a.Getenv("NOTIFY_SOCKET") == "" {
+		return a.Getenv
+	}
+	manager, err := systemd.Connect(ctx, a.Getenv, a.Paths.Home)
+	if err != nil {
+		return a.Getenv
+	}
+	defer manager.Close()
+	return func(name string) string { return cmp.Or(manager.Getenv(name), a.Getenv(name)) }
+}
+
+// streamServer says where the far end's streams go.
+func (a *App) streamServer(ctx context.Context, host link.Host, receive relay.Receive) (func(net.Conn), error) {
+	if host.SSHDPort != 0 {
+		return func(stream net.Conn) {
+			dialer := net.Dialer{Timeout: 5 * time.Second}
+			if sshd, err := dialer.DialContext(ctx, "tcp", host.SSHDAddress()); err == nil {
+				tunnel.Join(stream, sshd)
+			}
+		}, nil
+	}
+	hostKey, err := sshkey.Load(link.HostKeyFile(a.Paths))
+	if err != nil {
+		return nil, fmt.Errorf("the relay has no host key (%w); run `lacode install --remote %s`", err, host.Name)
+	}
+	return relay.NewServer(hostKey, host.AuthorizedKeys(a.Paths), receive).Serve, nil
+}
+
+// reporter publishes the tunnel's state for `lacode status`, systemd and the terminal.
+func (a *App) reporter(host link.Host) func(tunnel.State) {
+	var said string
+	return func(state tunnel.State) {
+		status := link.StatusOf(state)
+		_ = disk.Overwrite(host.File(a.Paths, link.StatusFile), status) // a stale one reads as down
+		now := cmp.Or(status.Error, "connecting")
+		if status.Connected {
+			now = cmp.Or(status.Warning, "connected")
+		}
+		systemd.Alive(now)
+		if now != said {
+			a.Log.Info(now, "host", host.Name)
+			said = now
+		}
+	}
+}
+
+func (a *App) alert(ctx context.Context, host link.Host, trouble error) {
+	err := a.senderTo(a.localOutbox()).Send(ctx, wire.Notice{
+		Kind: "link", Icon: wire.IconWarning, Group: "link " + host.ID,
+		Title: "Notices from " + host.Name + " are not getting through",
+		Body:  wire.Cut(trouble.Error(), 500) + "\nThey are kept there meanwhile.",
+	})
+	if err != nil {
+		a.Log.Error("cannot tell the desktop", "error", err)
+	}
+}

@@ -1,0 +1,112 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/receiver"
+	"github.com/lacode-dev/lacode/relay"
+)
+
+// linger spares a burst of notices the start of a process for each.
+const linger = 10 * time.Second
+
+// Sender reaches every laptop that is linked to this machine, and its own desktop.
+func (a *App) Sender() *relay.Sender { return &relay.Sender{Outboxes: a.outboxes} }
+
+func (a *App) senderTo(outbox relay.Outbox) *relay.Sender {
+	return &relay.Sender{Outboxes: func() ([]relay.Outbox, error) { return []relay.Outbox{outbox}, nil }}
+}
+
+// outboxes goes by files alone: tmux and opencode's service keep stale environments.
+func (a *App) outboxes() (outboxes []relay.Outbox, err error) {
+	markers, err := link.Markers(a.Paths)
+	for _, m := range markers {
+		outboxes = append(outboxes, relay.Outbox{Dir: m.Outbox(a.Paths)})
+	}
+	if a.installedHere() || len(markers) == 0 && err == nil {
+		outboxes = append(outboxes, a.localOutbox())
+	}
+	if len(outboxes) == 0 {
+		return nil, err
+	}
+	return outboxes, nil
+}
+
+func (a *App) installedHere() bool {
+	_, err := os.Stat(link.DesktopFile(a.Paths))
+	return err == nil
+}
+
+// HasDesktop is false where nothing that is sent would ever be seen.
+func (a *App) HasDesktop() bool {
+	markers, _ := link.Markers(a.Paths)
+	return len(markers) > 0 || a.installedHere() || a.canShow()
+}
+
+func (a *App) localOutbox() relay.Outbox {
+	return relay.Outbox{Dir: a.Paths.State("outbox"), Unattended: a.startDeliverer}
+}
+
+// startDeliverer detaches, so that the sender need not wait for the desktop.
+// If it cannot start, the notice waits for the next one.
+func (a *App) startDeliverer() {
+	self, err := os.Executable()
+	if err != nil || !a.installedHere() && !a.canShow() {
+		return
+	}
+	cmd := exec.Command(self, "deliver")
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	if cmd.Start() == nil {
+		go func() { _ = cmd.Wait() }()
+	}
+}
+
+// Deliver empties this machine's own outbox, for as long as that takes.
+func (a *App) Deliver(ctx context.Context) error {
+	outbox := relay.Outbox{Dir: a.localOutbox().Dir}
+	session := a.sessionBus()
+	defer session.Close()
+	courier := relay.Courier{Outbox: outbox, Linger: linger, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
+	// A sender that rang as the courier left relies on one more look.
+	for outbox.Len() > 0 && ctx.Err() == nil {
+		unlock, err := disk.TryLock(filepath.Join(outbox.Dir, "deliverer.lock"))
+		if errors.Is(err, disk.ErrLocked) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		err = courier.Run(ctx)
+		if unlock(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inProcess is the Transport of a sender on the laptop itself.
+func inProcess(current func() receiver.Receiver) relay.Transport {
+	return func(ctx context.Context, payload string, input []byte, output io.Writer) error {
+		held, release := io.Pipe()
+		defer func() { _ = release.Close() }()
+		_ = current().Serve(ctx, "", payload, io.MultiReader(bytes.NewReader(input), held), output)
+		return ctx.Err()
+	}
+}
+
+// resumeDelivery picks up what a restart left in this machine's own outbox.
+func (a *App) resumeDelivery(ctx context.Context) {
+	if a.localOutbox().Len() > 0 && wait.Sleep(ctx, time.Second) {
+		a.startDeliverer()
+	}
+}

@@ -1,0 +1,66 @@
+package app
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/receiver"
+)
+
+// A Status is what `lacode status --json` prints.
+type Status struct {
+	Hosts   []HostStatus `json:"hosts"`
+	Waiting []Waiting    `json:"waiting"`
+	// Queued counts what this machine has not delivered yet.
+	Queued int `json:"queued"`
+	// Laptops counts those that get this machine's notices.
+	Laptops int `json:"laptops"`
+	// SetAside counts the notices that could not be delivered.
+	SetAside int `json:"set_aside"`
+}
+
+// A HostStatus is one link, seen from the laptop.
+type HostStatus struct {
+	Name      string    `json:"name"`
+	Connected bool      `json:"connected"`
+	Since     time.Time `json:"since"`
+	RTT       float64   `json:"rtt_ms"`
+	Error     string    `json:"error"`
+}
+
+// A Waiting is a prompt that has no answer yet.
+type Waiting struct {
+	ID      string            `json:"id"`
+	Host    string            `json:"host"`
+	Title   string            `json:"title"`
+	Choices []receiver.Choice `json:"choices"`
+}
+
+// Status reads files alone. It returns what it could read, even with an error.
+func (a *App) Status() (Status, error) {
+	status := Status{Hosts: []HostStatus{}, Waiting: []Waiting{}}
+	hosts, err := link.Hosts(a.Paths)
+	for _, host := range hosts {
+		s := host.Status(a.Paths)
+		status.Hosts = append(status.Hosts, HostStatus{
+			Name: host.Name, Connected: s.Connected, Since: s.Since.Truncate(time.Second),
+			RTT: math.Ceil(s.RTT.Seconds()*1e4) / 10, Error: cmp.Or(s.Error, s.Warning),
+		})
+	}
+	slices.SortFunc(status.Hosts, func(a, b HostStatus) int { return strings.Compare(a.Name, b.Name) })
+	for _, p := range a.Inbox().Waiting() {
+		status.Waiting = append(status.Waiting, Waiting{ID: p.ID, Host: p.Host, Title: p.Title, Choices: p.Choices})
+	}
+	outboxes, unreadable := a.outboxes()
+	for _, outbox := range outboxes {
+		status.Queued, status.SetAside = status.Queued+outbox.Len(), status.SetAside+outbox.Aside()
+		if outbox.Dir != a.localOutbox().Dir {
+			status.Laptops++
+		}
+	}
+	return status, cmp.Or(err, unreadable)
+}

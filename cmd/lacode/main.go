@@ -47,6 +47,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		installCommand(), uninstallCommand(), setupCommand(),
 		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
 		pluginCommand(),

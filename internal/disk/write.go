@@ -15,7 +15,7 @@ import (
 // keeps an existing file's mode; a new file gets mode, and new folders 0700.
 // A read-only file is refused, although a rename could replace it.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	target, err := resolve(path)
+	target, err := Resolve(path)
 	if err != nil {
 		return err
 	}
@@ -45,8 +45,8 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return Sync(dir)
 }
 
-// resolve follows symlinks, also one whose target does not exist yet.
-func resolve(path string) (string, error) {
+// Resolve follows symlinks, also one whose target does not exist yet.
+func Resolve(path string) (string, error) {
 	target, err := filepath.EvalSymlinks(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return target, err
@@ -62,7 +62,7 @@ func resolve(path string) (string, error) {
 		}
 		link = filepath.Join(dir, link)
 	}
-	return resolve(link)
+	return Resolve(link)
 }
 
 // Sync flushes a file, or the names in a folder, to the disk.

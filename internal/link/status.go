@@ -68,9 +68,10 @@ func (h Host) Status(p paths.Paths) Status {
 }
 
 // Await makes the tunnel try now, and returns once it works or has failed since start.
-func (h Host) Await(ctx context.Context, p paths.Paths, start time.Time) (s Status, err error) {
+func (h Host) Await(ctx context.Context, p paths.Paths, start time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
 	defer cancel()
+	var s Status
 	rung := false
 	_ = wait.Until(ctx, func() bool {
 		s = h.Status(p)
@@ -85,7 +86,7 @@ func (h Host) Await(ctx context.Context, p paths.Paths, start time.Time) (s Stat
 		return false
 	})
 	if s.Connected {
-		return s, nil
+		return nil
 	}
-	return s, errors.New(cmp.Or(s.Error, "the tunnel did not connect in time; see `lacode doctor "+h.Name+"`"))
+	return errors.New(cmp.Or(s.Error, "the tunnel did not connect in time; see `lacode doctor "+h.Name+"`"))
 }

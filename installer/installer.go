@@ -1,0 +1,78 @@
+// Package installer plans, applies, proves and undoes an install, on the laptop
+// and on its hosts. It records each change, so that undoing one gives the
+// user's files back as they were.
+package installer
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/receiver"
+)
+
+// An Installer works on the files of the user whose environment it is given.
+type Installer struct {
+	Getenv func(string) string
+	// Say prints one line of progress.
+	Say func(string)
+	// Inbox is the receiver, which follows a host's rename or removal.
+	Inbox receiver.Receiver
+	// CheckDesktop says why no popup could be shown.
+	CheckDesktop func(context.Context) error
+	// ProveHere sends a real notice from this machine, and waits until it shows.
+	ProveHere func(context.Context) error
+	// Consent, if set, asks whether the user's code may go to the pool's providers.
+	Consent func(context.Context) (bool, error)
+}
+
+// Options say what to install. A nil one keeps what an earlier install chose.
+type Options struct {
+	Hosts []string
+	// SSHDPort, unless zero, is the port of the laptop's own sshd, which then runs the receiver.
+	SSHDPort *int
+	// Port, unless zero, publishes the relay on each host's loopback.
+	Port *int
+	// TunnelKey gives each tunnel a key of its own, which can start the far end and nothing else.
+	TunnelKey *bool
+	// ConfigEntry lists the plugin in opencode's config, where options can be given.
+	ConfigEntry *bool
+	// Binary is the file to upload to the hosts.
+	Binary string
+	// Yes agrees to the pool and the context map, and NotifyOnly turns both off.
+	Yes, NotifyOnly bool
+}
+
+// A Plan has changed nothing yet. Close it when done, applied or not.
+type Plan struct {
+	// Steps says what Apply will change. It is empty if all is as it should be.
+	Steps []string
+
+	apply   func(context.Context) error
+	cleanUp []func()
+}
+
+// Apply carries the plan out. An install that fails is undone, but for the hosts that it had finished.
+func (p *Plan) Apply(ctx context.Context) error {
+	if p.apply == nil {
+		return errors.New("the plan is empty")
+	}
+	return p.apply(ctx)
+}
+
+// Close ends the plan's connections and removes its temporary files.
+func (p *Plan) Close() {
+	for _, cleanUp := range slices.Backward(p.cleanUp) {
+		cleanUp()
+	}
+	p.cleanUp = nil
+}
+
+func (in Installer) openHome() (*home, error) {
+	p, err := paths.Find(in.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return openHome(p, in.Say)
+}

@@ -54,7 +54,7 @@ func (h *Home) Serve(t testing.TB) *Server {
 		s.Stop()
 		if t.Failed() {
 			log := s.Output(t)
-			t.Logf("opencode's warnings from lacode: %q\nthe end of its output:\n%s", s.Warnings(t), log[max(0, len(log)-3000):])
+			t.Logf("opencode's warnings from lacode: %q\nthe end of its output:\n%s", s.Warnings(t), log[max(0, len(log)-1500):])
 		}
 	})
 	listening := regexp.MustCompile(`listening on (http://127\.0\.0\.1:\d+)`)

@@ -84,7 +84,11 @@ func (s *Session) Abort() *Session {
 // Wait returns once the last prompt has an assistant message and the session is idle.
 func (s *Session) Wait() *Session {
 	s.t.Helper()
-	Eventually(s.t, "the session "+s.Title+" is idle", func() bool { return len(s.Messages()) > s.answered && !s.Busy() })
+	Eventually(s.t, "the session "+s.Title+" is idle", func() bool {
+		// After an error opencode 1 is idle before the message is closed, and drops a prompt sent in between.
+		messages := s.Messages()
+		return len(messages) > s.answered && !messages[len(messages)-1].open && !s.Busy()
+	})
 	return s
 }
 
@@ -118,6 +122,7 @@ type Answer struct {
 	Tools []ToolResult
 	// Error is the host's JSON for it, or "".
 	Error string
+	open  bool
 }
 
 // A ToolResult is a tool call. Status is "completed" or "error" once it has ended.
@@ -128,6 +133,7 @@ type messageInfo struct {
 	ProviderID, ModelID string
 	Model               struct{ ProviderID, ID string }
 	Error               json.RawMessage
+	Time                struct{ Completed float64 }
 }
 
 type messagePart struct {
@@ -155,6 +161,7 @@ func (s *Session) Messages() []Answer {
 			continue
 		}
 		answer := Answer{Model: info.ProviderID + info.Model.ProviderID + "/" + info.ModelID + info.Model.ID, Error: string(info.Error)}
+		answer.open = s.server.Generation == 1 && info.Time.Completed == 0
 		for _, part := range slices.Concat(m.Parts, m.Content) {
 			switch state := part.State; part.Type {
 			case "text":

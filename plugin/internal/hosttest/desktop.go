@@ -3,7 +3,6 @@ package hosttest
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 
@@ -32,7 +31,7 @@ func (d *Desktop) Popups() []*Popup {
 }
 
 func (d *Desktop) add(n wire.Notice) (*Popup, error) {
-	if _, err := json.Marshal(n); err != nil {
+	if _, err := wire.Encode(n); err != nil {
 		return nil, err
 	}
 	p := &Popup{Notice: n, answers: make(chan string), results: make(chan error), ended: make(chan struct{})}

@@ -49,7 +49,7 @@ func (d desk) expect(t *testing.T, title string, want ...string) {
 }
 
 // waiting returns the ids of a session's open prompts, once there are that many.
-func (d desk) waiting(t *testing.T, title string, count int) (ids []string) {
+func (d desk) waiting(t testing.TB, title string, count int) (ids []string) {
 	t.Helper()
 	Eventually(t, fmt.Sprintf("%s has %d open prompts", title, count), func() bool {
 		var status struct{ Waiting []struct{ ID, Title string } }
@@ -65,7 +65,7 @@ func (d desk) waiting(t *testing.T, title string, count int) (ids []string) {
 	return ids
 }
 
-func (d desk) answer(t *testing.T, id string, choice ...string) string {
+func (d desk) answer(t testing.TB, id string, choice ...string) string {
 	t.Helper()
 	return d.Exec(t, d.Dir, append([]string{d.Lacode, "answer", id}, choice...)...)
 }

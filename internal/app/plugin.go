@@ -3,11 +3,48 @@ package app
 import (
 	"context"
 	"io"
+	"slices"
+	"sync"
 
+	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/plugin"
+	"github.com/lacode-dev/lacode/relay"
 )
 
 // Plugin serves the shim of one opencode process.
 func (a *App) Plugin(ctx context.Context, in io.Reader, out io.Writer) error {
-	return plugin.Serve(ctx, in, out, a.Getenv, a.Sender(), a.Log)
+	sender := &pluginSender{Sender: a.Sender(), app: a}
+	defer sender.release()
+	return plugin.Serve(ctx, in, out, a.Getenv, sender, a.Log)
+}
+
+// A pluginSender keeps this machine's deliverer running, whose start would double the delay of a popup.
+type pluginSender struct {
+	*relay.Sender
+	app *App
+
+	mu     sync.Mutex
+	unlock func()
+}
+
+func (s *pluginSender) Expect() {
+	a := s.app
+	outboxes, _ := s.Outboxes() // sending reports the error
+	if !slices.ContainsFunc(outboxes, func(o relay.Outbox) bool { return o.Dir == a.localOutbox().Dir }) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unlock == nil {
+		s.unlock, _ = disk.TryLock(a.Paths.State("outbox", "expecting.lock")) // another opencode's hold serves as well
+	}
+	if !disk.Held(a.Paths.State("outbox", "deliverer.lock")) {
+		a.startDeliverer()
+	}
+}
+
+func (s *pluginSender) release() {
+	if s.unlock != nil {
+		s.unlock()
+	}
 }

@@ -74,7 +74,12 @@ func (w *watcher) turn(session string) *turn {
 	return w.turns[session]
 }
 
-func (w *watcher) began(e host.Ref) { w.turn(e.Session).failed = false }
+func (w *watcher) began(e host.Ref) {
+	w.turn(e.Session).failed = false
+	if s := w.host.Session(e.Session); isUsers(s) && w.host.Config(s.Directory).Enabled {
+		w.host.Go(func(context.Context) { w.host.Sender.Expect() })
+	}
+}
 
 func (w *watcher) ended(t host.Turn) {
 	state := *w.turn(t.Session.ID)

@@ -77,7 +77,7 @@ func startStopwatch(b *testing.B) (*stopwatch, *dbus.Conn, string) {
 }
 
 // BenchmarkEventToDBus times a permission and a finish from opencode's event to
-// the Notify call on the same machine. Every turn starts with no deliverer
+// the Notify call on the same machine. Every turn begins with no deliverer
 // running, as after a quiet spell.
 func BenchmarkEventToDBus(b *testing.B) {
 	const turns, target = 15, 15 * time.Millisecond

@@ -21,6 +21,8 @@ const callPatience = 30 * time.Second
 
 // A Sender takes notices to the desktop.
 type Sender interface {
+	// Expect says that a notice is likely to follow, so that the way can be made ready.
+	Expect()
 	Send(context.Context, wire.Notice) error
 	SendAndWait(context.Context, wire.Notice) error
 	Ask(ctx context.Context, n wire.Notice, use func(answer string) error) error

@@ -41,6 +41,9 @@ func (d *Desktop) add(n wire.Notice) (*Popup, error) {
 	return p, nil
 }
 
+// Expect has nothing to prepare.
+func (*Desktop) Expect() {}
+
 // Send records a notice.
 func (d *Desktop) Send(_ context.Context, n wire.Notice) error {
 	_, err := d.add(n)

@@ -12,6 +12,7 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/host"
 	"github.com/lacode-dev/lacode/plugin/merge"
 	"github.com/lacode-dev/lacode/plugin/notices"
+	"github.com/lacode-dev/lacode/plugin/routing"
 )
 
 // features attach in this order, which is also the order in which they see each event.
@@ -21,6 +22,7 @@ func features() []func(*host.Host) {
 		// One line a feature.
 		merge.Attach,
 		codemap.Attach,
+		routing.Attach,
 	}
 }
 

@@ -2,9 +2,10 @@ package pool
 
 // The ledger's files. All are read and written under its lock.
 //
-// Claims and turns change with every spawn and mean nothing after a crash, so
-// they are overwritten in place and never synced: a claim file can be torn only
-// by its owner's death, which voids it anyway, and torn turns start over.
+// Every spawn on the machine waits for that lock, so the files are overwritten
+// in place and never synced. A claim file can be torn only by its owner's death,
+// which voids it anyway; torn turns or cooldowns start over, at the cost of one
+// request to a limited model.
 
 import (
 	"cmp"
@@ -74,7 +75,7 @@ func (l *Ledger) publish() error {
 		}
 		l.file = &claimFile{path: path, unlock: unlock}
 	}
-	err := overwrite(l.file.path, claims{l.own(), l.now()})
+	err := disk.Overwrite(l.file.path, claims{l.own(), l.now()})
 	l.file.empty = err == nil && len(l.held) == 0
 	return err
 }
@@ -113,17 +114,19 @@ func (l *Ledger) holders(now time.Time) ([]Holder, error) {
 }
 
 func (l *Ledger) loadTurns() ([]Model, error) {
-	t, err := load[turns](filepath.Join(l.dir, "turns.json"))
+	var t turns
+	err := disk.Reload(filepath.Join(l.dir, "turns.json"), &t)
 	return t.Models, err
 }
 
 func (l *Ledger) saveTurn(before []Model, picked Model) error {
 	models := append(slices.DeleteFunc(before, func(m Model) bool { return m == picked }), picked)
-	return overwrite(filepath.Join(l.dir, "turns.json"), turns{models[max(0, len(models)-turnsKept):]})
+	return disk.Overwrite(filepath.Join(l.dir, "turns.json"), turns{models[max(0, len(models)-turnsKept):]})
 }
 
 func (l *Ledger) loadHealth() (health, error) {
-	h, err := load[health](filepath.Join(l.dir, "health.json"))
+	var h health
+	err := disk.Reload(filepath.Join(l.dir, "health.json"), &h)
 	if h.Cooldowns == nil {
 		h.Cooldowns = cooldowns{}
 	}
@@ -137,34 +140,6 @@ func (l *Ledger) amend(ctx context.Context, change func(*health) bool) error {
 		if err != nil || !change(&h) {
 			return err
 		}
-		return disk.Save(filepath.Join(l.dir, "health.json"), h)
+		return disk.Overwrite(filepath.Join(l.dir, "health.json"), h)
 	})
-}
-
-// load starts afresh from a missing or damaged file, but not from a later release's.
-func load[State any](path string) (State, error) {
-	var state, fresh State
-	switch err := disk.Load(path, &state); {
-	case err == nil:
-		return state, nil
-	case errors.Is(err, disk.ErrFormat):
-		return fresh, err
-	}
-	return fresh, nil
-}
-
-// overwrite truncates last: ext4 flushes a file that was emptied or renamed over.
-func overwrite(path string, state any) error {
-	data, err := disk.Marshal(state)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.Truncate(int64(len(data)))
-	}
-	return errors.Join(err, file.Close())
 }

@@ -70,9 +70,9 @@ func reportPoolEdit(cmd *cobra.Command, a *app.App, created bool, err error) err
 	case err != nil:
 		return err
 	case created:
-		fmt.Fprintf(cmd.OutOrStdout(), "Created %s, which replaces the bundled preset.\n", a.PoolFile())
+		fmt.Fprintf(cmd.OutOrStdout(), "Created %s, which replaces the bundled preset.\n", a.Paths.PoolFile())
 	default:
-		fmt.Fprintf(cmd.OutOrStdout(), "Saved %s.\n", a.PoolFile())
+		fmt.Fprintf(cmd.OutOrStdout(), "Saved %s.\n", a.Paths.PoolFile())
 	}
 	return printPool(cmd, a)
 }

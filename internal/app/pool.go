@@ -15,22 +15,15 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/jsonc"
-	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/pool"
 	"github.com/lacode-dev/lacode/presets"
 )
 
-// PoolFile is the path of the user's pool.json.
-func (a *App) PoolFile() string { return a.Paths.Config("pool.json") }
-
-// ledger is per machine, since several machines may share one home.
-func (a *App) ledger() *pool.Ledger {
-	return pool.Open(a.Paths.State("pool", machine.Name()), time.Now)
-}
+func (a *App) ledger() *pool.Ledger { return pool.Open(a.Paths.Ledger(), time.Now) }
 
 // poolProviders names those who would receive the user's code.
 func (a *App) poolProviders() (providers []string) {
-	p, _ := pool.Resolve(pool.Sources{User: a.PoolFile()})
+	p, _ := pool.Resolve(pool.Sources{User: a.Paths.PoolFile()})
 	for _, model := range p.Models() {
 		if !slices.Contains(providers, model.Provider()) {
 			providers = append(providers, model.Provider())
@@ -42,7 +35,7 @@ func (a *App) poolProviders() (providers []string) {
 // PoolStatus reports on the pool that holds in the working directory.
 func (a *App) PoolStatus(ctx context.Context) (status pool.Status, warnings []string, err error) {
 	dir, _ := os.Getwd() // without one there is no project
-	p, warnings := pool.Resolve(pool.Sources{Dir: dir, User: a.PoolFile()})
+	p, warnings := pool.Resolve(pool.Sources{Dir: dir, User: a.Paths.PoolFile()})
 	status, err = a.ledger().Status(ctx, p)
 	return status, warnings, err
 }
@@ -70,7 +63,7 @@ func (a *App) editPool(ctx context.Context, start []byte, edit func([]byte) ([]b
 		return false, err
 	}
 	defer unlock()
-	text, err := jsonc.ReadFile(a.PoolFile())
+	text, err := jsonc.ReadFile(a.Paths.PoolFile())
 	if created = errors.Is(err, fs.ErrNotExist); created {
 		text = start
 	} else if err != nil {
@@ -79,9 +72,9 @@ func (a *App) editPool(ctx context.Context, start []byte, edit func([]byte) ([]b
 	if text, err = edit(text); errors.Is(err, pool.ErrSlot) {
 		return false, err
 	} else if err != nil {
-		return false, fmt.Errorf("%s is unchanged: %w", a.PoolFile(), err)
+		return false, fmt.Errorf("%s is unchanged: %w", a.Paths.PoolFile(), err)
 	}
-	return created, disk.Write(a.PoolFile(), text, 0o644)
+	return created, disk.Write(a.Paths.PoolFile(), text, 0o644)
 }
 
 // maxExplainLine is the longest line that ExplainErrors reads.
@@ -98,10 +91,16 @@ func ExplainErrors(in io.Reader, out io.Writer) error {
 		}
 		asked := struct {
 			pool.Failure
-			Now time.Time `json:"now"`
+			// Headers hides the Failure's own, to take numbers too.
+			Headers map[string]json.RawMessage `json:"headers"`
+			Now     time.Time                  `json:"now"`
 		}{Now: time.Now()}
 		if err := json.Unmarshal(line, &asked); err != nil {
 			return fmt.Errorf(`line %d: %w; each line is one object, such as {"status":429,"message":"Slow down"}`, number, err)
+		}
+		asked.Failure.Headers = map[string]string{}
+		for name, value := range asked.Headers {
+			asked.Failure.Headers[name] = string(bytes.Trim(value, `["]`))
 		}
 		var answer struct {
 			Limited bool     `json:"limited"`

@@ -7,12 +7,15 @@ import { mergeV1 } from "./v1-merge.js"
 import { mergeV2 } from "./v2-merge.js"
 import { noticesV1 } from "./v1-notices.js"
 import { noticesV2 } from "./v2-notices.js"
+import { routingV1 } from "./v1-routing.js"
+import { routingV2 } from "./v2-routing.js"
 
 /** @type {import("./v1.js").FeatureV1[]} */
 const featuresV1 = [
   noticesV1,
   mergeV1,
   mapV1,
+  routingV1,
 ]
 
 /** @type {import("./v2.js").FeatureV2[]} */
@@ -20,6 +23,7 @@ const featuresV2 = [
   noticesV2,
   mergeV2,
   mapV2,
+  routingV2,
 ]
 
 export const plugin = {

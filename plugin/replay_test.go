@@ -191,7 +191,7 @@ func TestUS11_RecordedTurnsAreAnnouncedOnce(t *testing.T) {
 
 func TestUS12_RecordedQuestions(t *testing.T) {
 	t.Parallel()
-	const v1, v2 = "question|Question: probe|Which database?", "question|Question: Fix the build|Which database?…"
+	const v1, v2 = "question|Question: probe|Which database?\n  Postgres / SQLite", "question|Question: Fix the build|Which database?…"
 	expectPopups(t, map[string][]string{
 		"v1/question-reply":       {v1, done},
 		"v1/question-reject":      {v1},

@@ -21,8 +21,6 @@ const (
 	longWait = time.Minute
 	// typingWindow is how long a pane counts as watched after a key press.
 	typingWindow = time.Minute
-	// sigintWindow is how soon after Ctrl-C an end of opencode counts as the user's doing.
-	sigintWindow = 10 * time.Second
 )
 
 // Attach adds the notifications to a host.
@@ -37,7 +35,6 @@ func Attach(h *host.Host) {
 	host.On(h, "retry", w.retrying)
 	host.On(h, "failed", w.failed)
 	host.On(h, "deleted", func(e host.Ref) { delete(w.turns, e.Session) })
-	host.On(h, "sigint", func(struct{}) { w.sigint = time.Now() })
 	h.OnTurnEnd(w.ended)
 	h.OnDeath(w.died)
 	attachPrompts(h)
@@ -45,9 +42,8 @@ func Attach(h *host.Host) {
 
 // A watcher is used by event handlers alone, so it needs no lock.
 type watcher struct {
-	host   *host.Host
-	turns  map[string]*turn
-	sigint time.Time
+	host  *host.Host
+	turns map[string]*turn
 }
 
 type turn struct {
@@ -108,9 +104,6 @@ func (w *watcher) failed(f host.Failure) {
 }
 
 func (w *watcher) died() {
-	if time.Since(w.sigint) < sigintWindow {
-		return
-	}
 	for _, s := range w.host.BusySessions() {
 		if isUsers(s) {
 			w.announceError(s, "Cut off", "opencode ended in the middle of a turn, after "+span(time.Since(s.Since))+".")

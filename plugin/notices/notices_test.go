@@ -109,7 +109,7 @@ func TestOnlyADeathInMidTurnIsAnnounced(t *testing.T) {
 	}{
 		"busy":    {func(*world) {}, []string{"Cut off: Fix the build|opencode ended in the middle of a turn, after 3m."}},
 		"idle":    {func(w *world) { w.emit("idle", "root") }, nil},
-		"Ctrl-C":  {func(w *world) { w.emit("sigint", "") }, nil},
+		"Ctrl-C":  {func(w *world) { w.interrupt() }, nil},
 		"goodbye": {func(w *world) { w.send(object{"type": "bye"}) }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,7 +119,7 @@ func TestOnlyADeathInMidTurnIsAnnounced(t *testing.T) {
 				w.pass(3 * time.Minute)
 				c.last(w)
 				_ = w.shim.Close()
-				w.pass(0)
+				w.pass(time.Second)
 				w.expect(c.want...)
 			})
 		})

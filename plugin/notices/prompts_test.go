@@ -32,7 +32,7 @@ func TestUS12_AQuestionIsAnsweredAndTheFinishStillComes(t *testing.T) {
 		w.expectCalls(`answer {"answers":[["SQLite"]],"id":"q"}`)
 		w.emit("settled", "root", object{"id": "q"})
 		w.finishTurn("root", time.Second, "ok")
-		w.expect("Question: Fix the build|Which database?", "Done: Fix the build|Took 1s\nok")
+		w.expect("Question: Fix the build|Which database?\n  Postgres / SQLite", "Done: Fix the build|Took 1s\nok")
 	})
 }
 

@@ -38,7 +38,8 @@ func (all questions) notice(root host.Session) wire.Notice {
 			labels = append(labels, o.Label)
 			detail = append(detail, strings.TrimSuffix(fmt.Sprintf("  %s) %s: %s", q.key(i), o.Label, o.Description), ": "))
 		}
-		if len(labels) > 0 && !all.haveButtons() {
+		// Some desktops, dunst among them, keep the buttons in a menu.
+		if len(labels) > 0 {
 			body = append(body, "  "+strings.Join(labels, " / "))
 		}
 		if q.Multiple {

@@ -1,6 +1,7 @@
 package notices
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"log/slog"
@@ -23,9 +24,10 @@ type object = map[string]any
 // midnight UTC. It has the root session "root", its child and its grandchild.
 type world struct {
 	hosttest.Desktop
-	t    *testing.T
-	shim *io.PipeWriter
-	host *host.Host
+	t         *testing.T
+	shim      *io.PipeWriter
+	host      *host.Host
+	interrupt func()
 
 	mu    sync.Mutex
 	calls []string
@@ -39,11 +41,12 @@ func inWorld(t *testing.T, settings string, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		in, shim := io.Pipe()
 		fromGo, out := io.Pipe()
-		w := &world{t: t, shim: shim}
+		ctx, interrupt := context.WithCancel(t.Context())
+		w := &world{t: t, shim: shim, interrupt: interrupt}
 		defer func() { _ = shim.Close() }()
 		go func() {
 			env := host.Env{Paths: p, Getenv: func(string) string { return "" }, Sender: w, Log: slog.New(slog.DiscardHandler)}
-			_ = out.CloseWithError(host.Serve(t.Context(), in, out, env, Attach, func(h *host.Host) { w.host = h }))
+			_ = out.CloseWithError(host.Serve(ctx, in, out, env, Attach, func(h *host.Host) { w.host = h }))
 		}()
 		go w.serveCalls(json.NewDecoder(fromGo))
 		w.send(object{"type": "hello", "format": host.Format, "generation": 1})

@@ -38,6 +38,8 @@ export function within(ms, work) {
 export class Child {
   /** @type {import("node:child_process").ChildProcess | undefined} */
   #process
+  /** @type {import("node:child_process").ChildProcess | undefined} */
+  #interrupted
   /** @type {Map<number, (frame: any) => void>} */
   #waiting = new Map()
   #lastID = 0
@@ -69,7 +71,7 @@ export class Child {
       if (this.#process !== child || this.#stopped) return
       this.#process = undefined
       for (const settle of this.#waiting.values()) settle({})
-      this.#warn(cause)
+      if (!child || child !== this.#interrupted) this.#warn(cause)
       if (performance.now() - began > RESTART_MS.last) this.#restartMs = RESTART_MS.first
       setTimeout(() => this.start(), this.#restartMs).unref()
       this.#restartMs = Math.min(2 * this.#restartMs, RESTART_MS.last)
@@ -97,6 +99,12 @@ export class Child {
     this.#write({ type: "bye" })
     this.#stopped = true
     this.#process?.stdin?.end()
+  }
+
+  /** Ends the process by a signal, as opencode may be gone before a line is written. If opencode stays, it is restarted. */
+  interrupt() {
+    this.#interrupted = this.#process
+    this.#process?.kill("SIGINT")
   }
 
   /**

@@ -74,9 +74,9 @@ export class Hub {
 
   /** Ctrl-C kills `opencode run` without a clean-up, which Go would take for a crash. */
   #interrupted = () => {
-    this.child.emit("sigint", {})
-    // A listener suspends the signal's own effect, so it is raised again once the event is written.
-    if (process.listenerCount("SIGINT") === 0) setImmediate(() => process.kill(process.pid, "SIGINT"))
+    this.child.interrupt()
+    // A listener suspends the signal's own effect.
+    if (process.listenerCount("SIGINT") === 0) process.kill(process.pid, "SIGINT")
   }
 
   /** @param {Instance} instance */

@@ -152,6 +152,13 @@ export class Instance {
     this.emit("idle", { session })
   }
 
+  /** Ends this directory's running turns, as an interrupt would. */
+  endTurns() {
+    for (const { session, directory } of this.hub.sessions.values()) {
+      if (directory === this.directory && this.hub.recall(`busy ${session}`)) this.idle(session)
+    }
+  }
+
   /** @param {(session: string) => void} idler Runs when a turn ends, in whatever way. */
   onIdle(idler) {
     this.#idlers.push(idler)

@@ -103,11 +103,7 @@ export async function startV1(ctx, options, features) {
   if (!(await instance.open())) return {}
   instance.onEvent((event) => translate(instance, event))
   // Disposing ends the directory's turns without an event.
-  instance.onClose(() => {
-    for (const { session, directory } of instance.hub.sessions.values()) {
-      if (directory === instance.directory && instance.hub.recall(`busy ${session}`)) instance.idle(session)
-    }
-  })
+  instance.onClose(() => instance.endTurns())
   for (const attach of features) await instance.guard(() => attach(instance, ctx))
   return instance.hooks()
 }

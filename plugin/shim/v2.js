@@ -43,6 +43,8 @@ export async function startV2(ctx, features) {
   const instance = new InstanceV2(ctx)
   if (!(await instance.open())) return undefined
   instance.onEvent((event) => translate(instance, event))
+  // The private server of a standalone client closes when its user quits.
+  if (process.argv.includes("--stdio")) instance.onClose(() => instance.endTurns())
   for (const attach of features) await instance.guard(() => attach(instance, ctx))
   const stop = new AbortController()
   listen(instance, ctx, stop.signal).catch((error) => stop.signal.aborted || instance.fault(error))

@@ -4,12 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/lacode-dev/lacode/internal/disk"
 )
 
 // askFirst makes opencode ask before the commands that start with touch, and outside the project.
@@ -278,4 +281,31 @@ func TestUS15_RunDeliversItsFinishAndRaisesNoPrompt(t *testing.T) {
 			t.Error("nothing was rejected")
 		}
 	})
+}
+
+func TestUS11_CtrlCEndsARunSilently(t *testing.T) {
+	Each(t, func(t *testing.T, g Generation) {
+		h := NewHome(t, g, Options{Settings: noticesOnly(nil)})
+		run := exec.CommandContext(t.Context(), h.Binary(t), pick(g, []string{"run"}, []string{"run", "--standalone"})...)
+		run.Dir, run.Env, run.Stdin = h.Project(t, "shop"), h.Env, strings.NewReader(Script(Step{Stall: true}))
+		must(t, run.Start())
+		Eventually(t, "the turn has begun", func() bool {
+			return slices.ContainsFunc(h.Model.Requests(), func(r Request) bool { return r.Step.Stall }) && h.pluginIsAtWork()
+		})
+		must(t, run.Process.Signal(os.Interrupt))
+		if run.Wait() == nil {
+			t.Error("the run went on to its end")
+		}
+		Eventually(t, "the child has ended", func() bool { return !h.pluginIsAtWork() })
+		// The outbox keeps its order, so all that the child sent comes before this.
+		h.Exec(t, h.Dir, h.Lacode, "notify", "--wait", "last")
+		if got := h.Notices(t); len(got) != 1 {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+// pluginIsAtWork is true from the child's first turn to its exit.
+func (h *Home) pluginIsAtWork() bool {
+	return disk.Held(filepath.Join(h.Dir, ".local/state/lacode/outbox/expecting.lock"))
 }

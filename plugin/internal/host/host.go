@@ -99,7 +99,7 @@ func (h *Host) OnClose(handle func(ctx context.Context, directory string)) {
 	h.onClose = append(h.onClose, handle)
 }
 
-// OnDeath runs if opencode goes away without a goodbye. Notices are still sent.
+// OnDeath runs if opencode goes away during a turn, without a goodbye. Notices are still sent.
 func (h *Host) OnDeath(handle func()) { h.onDeath = append(h.onDeath, handle) }
 
 // Go starts work whose context ends with opencode. The process waits for it to

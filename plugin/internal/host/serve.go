@@ -7,7 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/wait"
 )
+
+const signalLag = 250 * time.Millisecond
 
 // Serve attaches the features and dispatches to them until the shim says
 // goodbye, in ends or ctx does.
@@ -39,9 +44,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 		case f, alive := <-frames:
 			switch {
 			case !alive:
-				for _, handle := range h.onDeath {
-					handle()
-				}
+				h.mourn()
 				return nil
 			case f.Type == "bye":
 				return nil
@@ -54,6 +57,16 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 				}
 			}
 		}
+	}
+}
+
+// mourn waits a moment for the signal by which the shim passes on a Ctrl-C, which is no death.
+func (h *Host) mourn() {
+	if len(h.BusySessions()) == 0 || !wait.Sleep(h.ctx, signalLag) {
+		return
+	}
+	for _, handle := range h.onDeath {
+		handle()
 	}
 }
 

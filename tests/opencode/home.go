@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/plugin"
+	"github.com/lacode-dev/lacode/tests/rig"
 )
 
 // patience bounds every wait. It is long because the machine may be loaded.
@@ -65,19 +65,14 @@ type Home struct {
 func NewHome(t testing.TB, g Generation, o Options) *Home {
 	t.Helper()
 	h := &Home{Generation: g, Dir: scratch(t), Model: &Model{}}
-	server := httptest.NewServer(h.Model)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
+	modelURL := h.Model.start(t)
 	h.Lacode = filepath.Join(h.Dir, ".local/bin/lacode")
-	h.Env = append(Environment(h.Dir, server.URL), o.Env...)
-	binary, err := buildLacode()
-	must(t, err)
+	h.Env = append(Environment(h.Dir, modelURL), o.Env...)
+	must(t, buildLacode())
 	must(t, os.MkdirAll(filepath.Dir(h.Lacode), 0o700))
-	must(t, os.Symlink(binary, h.Lacode))
+	must(t, os.Symlink(filepath.Join(rig.BuildDir(), "lacode"), h.Lacode))
 
-	config := g.Config(server.URL)
+	config := g.Config(modelURL)
 	switch shim := string(plugin.Shim(h.Lacode)); {
 	case o.NoPlugin:
 	case o.PluginOptions != nil:
@@ -146,8 +141,9 @@ func (g Generation) Config(modelURL string) map[string]any {
 func (g Generation) Binary(t testing.TB) string {
 	t.Helper()
 	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	path := filepath.Join(repository(), "node_modules", pick(g, "opencode-linux-", "@opencode/cli-linux-")+arch, "bin/opencode")
-	if _, err := os.Stat(path); err != nil {
+	path := filepath.Join(rig.Repository(), "node_modules", pick(g, "opencode-linux-", "@opencode/cli-linux-")+arch, "bin/opencode")
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
 		if os.Getenv("CI") == "true" {
 			t.Fatal(err)
 		}
@@ -156,20 +152,7 @@ func (g Generation) Binary(t testing.TB) string {
 	return path
 }
 
-func repository() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "../../..")
-}
-
-var buildLacode = sync.OnceValues(func() (string, error) {
-	binary := filepath.Join(repository(), ".cache/opencode-tests/lacode")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/lacode")
-	build.Dir, build.Env = repository(), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
-	}
-	return binary, nil
-})
+var buildLacode = sync.OnceValue(func() error { return rig.Build("lacode", nil, "") })
 
 // WriteFile writes a file by its path from the home directory, or by an absolute one.
 func (h *Home) WriteFile(t testing.TB, path, content string) {

@@ -15,25 +15,54 @@ import (
 	"time"
 
 	"github.com/godbus/dbus/v5"
+
+	"github.com/lacode-dev/lacode/tests/rig"
 )
 
-// clockPlugin loads before lacode.js. It notes when opencode raises a permission or ends a turn, rounded down to a millisecond.
-const clockPlugin = `
+// clockPlugin loads before lacode.js, and notes the time of each event of these types, rounded down to a millisecond.
+func clockPlugin(types string) string {
+	return `
 import { appendFileSync } from "node:fs"
+const types = "` + types + `".split(" ")
 const note = (at) => setTimeout(() => appendFileSync(process.env.HOME + "/events", at + "\n"), 50)
 export default {
   id: "clock",
   server: async () => ({
-    event: async ({ event }) => {
-      if (event.type === "permission.asked" || event.properties?.status?.type === "idle") note(Date.now())
-    },
+    event: async ({ event }) => types.includes(event.properties?.status?.type ?? event.type) && note(Date.now()),
   }),
   setup(ctx) {
-    if (!ctx.session) return
-    const types = ["permission.asked", "session.execution.succeeded"]
-    ;(async () => { for await (const event of ctx.event.subscribe({ types })) note(event.created) })()
+    const listen = async () => {
+      for await (const event of ctx.event.subscribe({})) if (types.includes(event.type)) note(event.created)
+    }
+    if (ctx.session) listen()
   },
 }`
+}
+
+const clockFile = ".config/opencode/plugins/a-clock.js"
+
+// eventTime waits for the clock plugin's nth note, counted from 0.
+func (h *Home) eventTime(t testing.TB, n int) time.Time {
+	var noted []string
+	Eventually(t, "the event is noted", func() bool {
+		text, _ := os.ReadFile(filepath.Join(h.Dir, "events"))
+		noted = strings.Fields(string(text))
+		return len(noted) > n
+	})
+	ms, err := strconv.ParseInt(noted[n], 10, 64)
+	must(t, err)
+	return time.UnixMilli(ms)
+}
+
+// medianMs fails the benchmark if the median misses the target.
+func medianMs(t testing.TB, what string, times []time.Duration, target time.Duration) float64 {
+	slices.Sort(times)
+	median := times[len(times)/2]
+	if median > target {
+		t.Errorf("%s takes %v at the median, and the target is %v", what, median, target)
+	}
+	return median.Seconds() * 1000
+}
 
 // A stopwatch is a notification server that only notes when it is called, and by whom.
 type stopwatch struct {
@@ -56,6 +85,11 @@ func (*stopwatch) GetCapabilities() ([]string, *dbus.Error) {
 }
 
 func (*stopwatch) CloseNotification(uint32) *dbus.Error { return nil }
+
+func (s *stopwatch) next(b *testing.B) notifyCall {
+	Eventually(b, "a popup is shown", func() bool { return len(s.calls) > 0 })
+	return <-s.calls
+}
 
 func startStopwatch(b *testing.B) (*stopwatch, *dbus.Conn, string) {
 	daemon := exec.CommandContext(b.Context(), "dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:dir="+scratch(b))
@@ -86,42 +120,22 @@ func BenchmarkEventToDBus(b *testing.B) {
 			watch, bus, address := startStopwatch(b)
 			d := desk{Server: Start(b, g, Options{
 				Config: askFirst(), Settings: noticesOnly(object{"desktop": object{"burst": 1000}}),
-				Files: map[string]string{".config/opencode/plugins/a-clock.js": clockPlugin}, Env: []string{"DBUS_SESSION_BUS_ADDRESS=" + address},
+				Files: map[string]string{clockFile: clockPlugin("permission.asked idle session.execution.succeeded")},
+				Env:   []string{"DBUS_SESSION_BUS_ADDRESS=" + address},
 			})}
 			s := d.Session(b, d.Project(b, "shop"), "timed")
-			events := 0
-			sample := func() (time.Duration, dbus.Sender) {
-				var noted []string
-				events++
-				Eventually(b, "the event is noted and shown", func() bool {
-					text, _ := os.ReadFile(filepath.Join(d.Dir, "events"))
-					noted = strings.Fields(string(text))
-					return len(noted) >= events && len(watch.calls) > 0
-				})
-				ms, err := strconv.ParseInt(noted[events-1], 10, 64)
-				must(b, err)
-				call := <-watch.calls
-				return call.at.Sub(time.UnixMilli(ms)), call.sender
-			}
-			samples := map[string][]time.Duration{}
-			for range turns {
+			var permissions, finishes []time.Duration
+			for turn := range turns {
 				s.Prompt(Call(g.Shell("touch x")))
-				took, _ := sample()
-				samples["permission"] = append(samples["permission"], took)
+				permissions = append(permissions, watch.next(b).at.Sub(d.eventTime(b, 2*turn)))
 				d.answer(b, d.waiting(b, "timed", 1)[0], "once")
-				took, sender := sample()
-				samples["finish"] = append(samples["finish"], took)
+				finish := watch.next(b)
+				finishes = append(finishes, finish.at.Sub(d.eventTime(b, 2*turn+1)))
 				s.Wait()
-				endDeliverer(b, bus, sender)
+				endDeliverer(b, bus, finish.sender)
 			}
-			for kind, times := range samples {
-				slices.Sort(times)
-				median := times[len(times)/2]
-				b.ReportMetric(median.Seconds()*1000, "ms/"+kind)
-				if median > target {
-					b.Errorf("a %s takes %v at the median, and the target is %v", kind, median, target)
-				}
-			}
+			b.ReportMetric(medianMs(b, "a permission", permissions, target), "ms/permission")
+			b.ReportMetric(medianMs(b, "a finish", finishes, target), "ms/finish")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
@@ -138,5 +152,29 @@ func endDeliverer(b *testing.B, bus *dbus.Conn, sender dbus.Sender) {
 	if delivering() {
 		must(b, syscall.Kill(int(pid), syscall.SIGTERM))
 		Eventually(b, "the deliverer has ended", func() bool { return !delivering() })
+	}
+}
+
+// BenchmarkClickToReply times a press on the laptop until opencode on the remote has taken the reply.
+func BenchmarkClickToReply(b *testing.B) {
+	const clicks, rtt = 11, 50 * time.Millisecond
+	for _, g := range []Generation{1, 2} {
+		b.Run(fmt.Sprint("v", g), func(b *testing.B) {
+			inRig(b, g, rig.Options{RTT: rtt, OnDisk: true}, func(r *rig.Rig, remote *remoteHome) {
+				r.Install("--notify-only")
+				r.Devbox.Write(clockFile, clockPlugin("permission.replied"))
+				s := remote.start().Session(b, r.Devbox.Path("shop"), "timed")
+				var times []time.Duration
+				for click := range clicks {
+					command := fmt.Sprintf("touch %d.txt", click)
+					s.Prompt(Call(g.Shell(command)))
+					popup := r.Laptop.AwaitPopup(command)
+					r.Laptop.Press(popup, "Allow once")
+					times = append(times, remote.eventTime(b, click).Sub(r.Laptop.Now(popup).Pressed))
+					s.Wait()
+				}
+				r.Metric(medianMs(b, "a click", times, rtt/2*3/2), "ms/click")
+			})
+		})
 	}
 }

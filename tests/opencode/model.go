@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 )
 
@@ -24,6 +26,16 @@ type Model struct {
 	requests []Request
 	gates    map[string]chan struct{}
 	override func(Request) (Step, bool)
+}
+
+// start serves until the test ends, and returns the URL.
+func (m *Model) start(t testing.TB) string {
+	server := httptest.NewServer(m)
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL
 }
 
 // A Request is one entry of the model's log.

@@ -39,9 +39,14 @@ func Start(t testing.TB, g Generation, o Options) *Server {
 // Serve starts opencode and waits until it listens.
 func (h *Home) Serve(t testing.TB) *Server {
 	t.Helper()
+	return h.serve(t, exec.Command(h.Binary(t)))
+}
+
+func (h *Home) serve(t testing.TB, cmd *exec.Cmd) *Server {
+	t.Helper()
 	output, err := os.Create(filepath.Join(h.Dir, "serve.log"))
 	must(t, err)
-	cmd := exec.Command(h.Binary(t), "serve", "--hostname", "127.0.0.1", "--port", freePort(t), "--print-logs")
+	cmd.Args = append(cmd.Args, "serve", "--hostname", "127.0.0.1", "--port", freePort(t), "--print-logs")
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = h.Dir, h.Env, output, output
 	must(t, cmd.Start())
 	must(t, output.Close())

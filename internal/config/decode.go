@@ -45,6 +45,9 @@ func (s setting) withholdConsent() bool {
 	return asks
 }
 
+// maxWarnings keeps some other JSON file, saved under this name, from filling the screen.
+const maxWarnings = 20
+
 type decoder struct {
 	settings []setting
 	where    func(line int) string
@@ -62,6 +65,7 @@ func (d *decoder) object(object *jsonc.Node, prefix string) {
 		i := slices.IndexFunc(d.settings, func(s setting) bool { return fold(s.name) == fold(name) })
 		switch {
 		case n.Key == "$schema" || strings.HasPrefix(n.Key, "//"):
+		case i < 0 && len(d.warnings) >= maxWarnings:
 		case i < 0:
 			d.unknown(n, wire.Cut(name, 80))
 		case !isNull(n):

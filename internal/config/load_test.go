@@ -80,6 +80,13 @@ func TestLoad(t *testing.T) {
 	}
 }
 
+func TestUnknownKeysDoNotFloodOrHideTheKnownOnes(t *testing.T) {
+	got, warnings := Default().WithOptions([]byte("{" + strings.Repeat(`"colour": 1,`, 1000) + `"pool": false}`))
+	if got.Pool || len(warnings) != maxWarnings {
+		t.Errorf("pool is %v, with %d warnings", got.Pool, len(warnings))
+	}
+}
+
 func TestPluginOptionsOverrideTheFile(t *testing.T) {
 	file, _ := loadText(t, `{"pool": false, "notify": {"sounds": false}}`)
 	got, warnings := file.WithOptions([]byte(`{"pool": true, "notify": {"buttons": false}, "enabld": true}`))

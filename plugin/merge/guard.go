@@ -34,7 +34,7 @@ func (g Guard) Refusal(c Call) string {
 	reads := slices.Contains([]string{"read", "glob", "grep", "list"}, c.Tool)
 	edits := slices.Contains([]string{"edit", "write", "multiedit", "patch", "apply_patch"}, c.Tool)
 	switch {
-	case g.Confined != "" && c.Agent == g.Confined && !reads && !(edits && all(c.Paths, g.isMapFile)):
+	case g.Confined != "" && c.Agent == g.Confined && !reads && (!edits || !all(c.Paths, g.isMapFile)):
 		return fmt.Sprintf("%s can only read the project and write these files in %s: %s.", codemap.Writer, g.MapDir, strings.Join(codemap.Files(), ", "))
 	case g.MapDir != "" && c.Agent != codemap.Writer && edits && slices.ContainsFunc(c.Paths, g.inMap):
 		return "Only " + codemap.Writer + " writes the context map. Leave it as it is, and say in your reply what belongs in it."

@@ -130,7 +130,8 @@ func (p *Plan) addAgents(c Config, o Options) {
 // which could undo a deny of the user's. The guard stops the tools that they miss.
 func writerRules() []Rule {
 	return slices.Concat(
-		denials("task", "bash", "webfetch", "websearch", "question", "todowrite", "skill", "external_directory", "edit"),
+		// "*_*" is external_directory, and each tool of an MCP server.
+		denials("*_*", "task", "bash", "execute", "webfetch", "websearch", "question", "todowrite", "skill", "edit"),
 		mapRules(allow),
 		// opencode would ask about these, and nobody watches this agent.
 		[]Rule{{Action: "read", Pattern: "*.env", Effect: deny}, {Action: "read", Pattern: "*.env.*", Effect: deny}},

@@ -1,4 +1,5 @@
 // opencode 1: reports edits, and runs the cartographer's session.
+import { settled } from "./routing.js"
 import { edits, pathsOf } from "./tools.js"
 
 /** @type {import("./v1.js").FeatureV1} */
@@ -19,6 +20,8 @@ export const mapV1 = (instance, { client }) => {
   })
   instance.onCall("map.prompt", async ({ session, agent, text }) => {
     await instance.http("post", `/session/${session}/message`, { agent, parts: [{ type: "text", text }] })
+    const moved = await settled(instance, session)
+    if (moved.error) return { failure: moved.error }
     const [last] = await instance.http("get", `/session/${session}/message?limit=1`)
     const { role, error, finish } = last?.info ?? {}
     if (error) return { failure: error.data?.message ?? error.name }

@@ -1,4 +1,5 @@
 // opencode 2: reports edits, and runs the cartographer's session.
+import { settled } from "./routing.js"
 import { edits, pathsOf } from "./tools.js"
 
 /** @type {import("./v2.js").FeatureV2} */
@@ -29,6 +30,8 @@ export const mapV2 = async (instance, ctx) => {
     try {
       await ctx.session.prompt({ sessionID, text })
       await ctx.session.wait({ sessionID })
+      const moved = await settled(instance, sessionID)
+      if (moved.error) return { failure: moved.error }
       const { outcome } = await ctx.session.get({ sessionID })
       return outcome === "succeeded" ? {} : { failure: running.get(sessionID) ?? `its session ${outcome}` }
     } finally {

@@ -20,7 +20,7 @@ func Attach(h *host.Host) {
 		o := OptionsOf(settings)
 		o.MapDir = codemap.Locate(in.Directory, h.Paths.Home).Dir()
 		if o.Pool {
-			slots, _ := pool.Resolve(pool.Sources{Options: settings.Models, Dir: in.Directory, User: h.Paths.Config("pool.json")}) // routing gives the warnings
+			slots, _ := pool.Resolve(pool.Sources{Options: settings.Models, Dir: in.Directory, User: h.Paths.PoolFile()}) // routing gives the warnings
 			for _, model := range slots.Models() {
 				o.Slots = append(o.Slots, string(model))
 			}

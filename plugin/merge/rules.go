@@ -79,6 +79,9 @@ func winner(table []Rule, action, resource string) Rule {
 
 // matches is opencode's wildcard, whose * also crosses slashes.
 func matches(pattern, text string) bool {
+	if pattern == "*" || !strings.ContainsAny(pattern, `*?\`) {
+		return pattern == "*" || pattern == text
+	}
 	// opencode reads a backslash as a slash and has no classes, and Match must see no slash.
 	plain := strings.NewReplacer("/", "\x00", `\`, "\x00", "[", `\[`)
 	matched, _ := path.Match(plain.Replace(pattern), strings.ReplaceAll(text, "/", "\x00")) // no bad pattern is left

@@ -47,7 +47,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		installCommand(), uninstallCommand(), setupCommand(),
+		installCommand(), uninstallCommand(), setupCommand(), doctorCommand(), demoCommand(),
 		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
 		pluginCommand(),

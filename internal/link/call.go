@@ -35,7 +35,9 @@ func (h Host) Call(ctx context.Context, ssh tunnel.SSH, do string, response any)
 
 // Ask is Call for a request that ends with its response.
 func (h Host) Ask(ctx context.Context, ssh tunnel.SSH, do string, response any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, fmt.Errorf("%s did not answer within a minute; check that `ssh %[1]s` works", h.Name))
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, &tunnel.LoginError{
+		Cause: h.Name + " did not answer within a minute", Fix: "check that `ssh " + h.Name + "` works",
+	})
 	defer cancel()
 	line, err := h.Call(ctx, ssh, do, response)
 	if err == nil {

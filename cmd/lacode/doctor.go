@@ -1,0 +1,44 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/lacode-dev/lacode/internal/app"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "doctor [HOST]",
+		Short:             "Check each hop, and name the first broken one with its fix",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: complete(completeHost),
+		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			say, heading := printer(cmd.OutOrStdout()), ""
+			return a.Doctor(cmd.Context(), cmp.Or(args...), func(host string, f app.Finding) {
+				if host = cmp.Or(host, "this machine"); host != heading {
+					say(host)
+					heading = host
+				}
+				if say(fmt.Sprintf("  %-7s  %-11s  %s", f.Health, f.Hop, f.Detail)); f.Fix != "" {
+					say(fmt.Sprintf("  %20s  fix: %s", "", f.Fix))
+				}
+			})
+		}),
+	}
+}
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "See the whole relay work on this machine alone; it installs nothing",
+		Args:  cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			return a.Demo(cmd.Context(), printer(cmd.OutOrStdout()), term.IsTerminal(int(os.Stdin.Fd())))
+		}),
+	}
+}

@@ -1,0 +1,120 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/sshkey"
+	"github.com/lacode-dev/lacode/internal/systemd"
+	"github.com/lacode-dev/lacode/internal/version"
+	"github.com/lacode-dev/lacode/relay"
+	"github.com/lacode-dev/lacode/tunnel"
+)
+
+// examine follows a notice's path backwards from the desktop, and stops at the first broken hop.
+func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) (passed bool)) {
+	a.Paths.ConfigHome = cmp.Or(a.recordedDesktop().ConfigHome, a.Paths.ConfigHome)
+	again := "run `lacode install --remote " + host.Name + "`"
+	if !report(a.checkUnit(ctx, host, again)) {
+		return
+	}
+	// This terminal may have the agent that the tunnel has been missing.
+	_ = host.RecordLogin(ctx, a.Paths, a.Getenv)
+	ssh := host.SSH(ctx, a.Paths, a.Getenv)
+	var far checkup
+	err := host.Ask(ctx, ssh, link.DoCheck, &far)
+	if errors.As(err, new(*tunnel.LoginError)) {
+		report(verdict("login", "", err))
+		return
+	}
+	report(verdict("login", "ssh gets in without a prompt", nil))
+	if !report(verdict("far end", "it starts and knows this laptop", err)) ||
+		!report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) ||
+		!report(verdict("key", "each side knows the other's", a.checkKeys(host, far, again))) {
+		return
+	}
+	for _, f := range far.Findings {
+		if f.Hop == "plugin" && f.Health == Broken {
+			f.Fix = again
+		}
+		report(f)
+	}
+	if far.Aside > 0 {
+		report(Finding{Hop: "outbox", Health: Warning, Detail: fmt.Sprintf("%d notices were set aside as undeliverable", far.Aside),
+			Fix: "read and delete them there, in ~/.local/state/lacode/laptops/" + host.Laptop + "/outbox/aside"})
+	}
+	if err = host.Await(ctx, a.Paths, time.Now()); err == nil {
+		err = host.Ask(ctx, ssh, link.DoProve, &struct{}{})
+	}
+	warning := host.Status(a.Paths).Warning
+	if err != nil && warning != "" {
+		err = errors.New(warning)
+	}
+	if report(verdict("round trip", "a test notice is on your desktop", err)) && warning != "" {
+		f := verdict("tunnel", "", errors.New(warning))
+		f.Health = Warning
+		report(f)
+	}
+}
+
+func (a *App) checkUnit(ctx context.Context, host link.Host, again string) Finding {
+	const hop = "unit"
+	name, running := systemd.UnitName(host.Name), host.Running(a.Paths)
+	manager, err := systemd.Connect(ctx, a.Getenv, a.Paths.Home)
+	if errors.Is(err, systemd.ErrAbsent) {
+		if err = nil; !running {
+			err = fmt.Errorf("no tunnel is running, and there is no systemd to start one; run `lacode tunnel %s`", host.Name)
+		}
+		return verdict(hop, "`lacode tunnel` is running", err)
+	} else if err != nil {
+		return verdict(hop, "", err)
+	}
+	defer manager.Close()
+	switch _, enabled, err := manager.State(ctx, host.Name); {
+	case err != nil:
+		return verdict(hop, "", err)
+	case !running:
+		return verdict(hop, "", fmt.Errorf("%s is not running; %s, or `lacode tunnel %s` to see why", name, again, host.Name))
+	case !enabled:
+		return Finding{Hop: hop, Health: Warning, Detail: name + " will not start at your next login", Fix: again}
+	}
+	return verdict(hop, name+" is running", nil)
+}
+
+func checkVersion(far, again string) error {
+	switch {
+	case version.Newer(far, version.Number):
+		return fmt.Errorf("the host has lacode %s and this laptop only %s; get that release here and %s", far, version.Number, again)
+	case far != version.Number:
+		return fmt.Errorf("the host has lacode %s and this laptop %s; %s", far, version.Number, again)
+	}
+	return nil
+}
+
+func (a *App) checkKeys(host link.Host, far checkup, again string) error {
+	key, err := sshkey.Parse(far.Key)
+	if err != nil {
+		return errors.New("the host's relay key is missing or damaged; " + again)
+	}
+	file := host.AuthorizedKeys(a.Paths)
+	_, listed := relay.AuthorizedHost(file, key)
+	if host.SSHDPort != 0 {
+		// sshd understands more options than the embedded server does.
+		content, _ := os.ReadFile(file)
+		for line := range strings.Lines(string(content)) {
+			listed = listed || strings.Contains(line, sshkey.Text(key)) && !strings.HasPrefix(strings.TrimSpace(line), "#")
+		}
+	} else if own, err := sshkey.Load(link.HostKeyFile(a.Paths)); err != nil || sshkey.Text(own.PublicKey()) != far.HostKey {
+		return errors.New("the host pins another key than this laptop's relay has; " + again)
+	}
+	if !listed {
+		return fmt.Errorf("the host's key is not listed in %s; %s", file, again)
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lacode-dev/lacode/tests/rig"
+)
+
+// The versions hop is broken in TestOnlyABinaryThatRunsThereIsInstalled.
+func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
+	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+		laptop, devbox := r.Laptop, r.Devbox
+		r.Install()
+		healthy := laptop.Run("lacode", "doctor")
+		for _, hop := range []string{"desktop", "unit", "login", "far end", "versions", "key", "plugin", "round trip"} {
+			contains(r, healthy, "ok       "+hop)
+		}
+		contains(r, devbox.Run("lacode", "doctor"), "ok       plugin")
+
+		const reinstall = "`lacode install --remote devbox`"
+		sh := func(u *rig.User, script string) func() { return func() { u.Sh(script) } }
+		for _, fault := range []struct {
+			hop, fix    string
+			cause, mend func()
+		}{
+			{"desktop", "start one", sh(laptop.User, "systemctl --user mask --runtime --now dunst"), sh(laptop.User, "systemctl --user unmask --runtime dunst")},
+			{"devbox unit", reinstall, sh(laptop.User, "systemctl --user stop "+unit), nil},
+			{"devbox login", "--tunnel-key", sh(devbox, "mv .ssh/authorized_keys keys"), sh(devbox, "mv keys .ssh/authorized_keys")},
+			{"devbox far end", reinstall, sh(devbox, "rm .local/bin/lacode"), nil},
+			{"devbox far end", "lacode install", sh(devbox, "echo junk >"+devbox.Find(state+"/laptops/*/link.json")), nil},
+			{"devbox key", reinstall, sh(laptop.User, "echo >"+relayKeys), nil},
+			{"devbox key", reinstall, sh(laptop.User, "rm "+state+"/host_key"), nil},
+			{"devbox key", reinstall, sh(devbox, "rm "+state+"/laptops/*/key"), nil},
+			{"devbox plugin", reinstall, sh(devbox, "rm .config/opencode/plugins/lacode.js"), nil},
+			{"is plugin", "lacode install", sh(laptop.User, "echo junk >.config/opencode/plugins/lacode.js"), nil},
+			{"devbox round trip", "desktop.command", sh(laptop.User, `cp .config/lacode/config.json saved; echo '{"desktop": {"command": ["false"]}}' >.config/lacode/config.json`),
+				sh(laptop.User, "cp saved .config/lacode/config.json")},
+		} {
+			r.Step(fault.hop, func() {
+				fault.cause()
+				failsWith(r, laptop.Try("lacode", "doctor"), fault.hop+":", fault.fix)
+				if fault.mend == nil {
+					r.Install()
+				} else {
+					fault.mend()
+				}
+				laptop.Run("lacode", "doctor")
+			})
+		}
+	})
+}
+
+func TestStatusDisbelievesAFrozenTunnelAndTheWatchdogReplacesIt(t *testing.T) {
+	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+		r.Install()
+		r.Laptop.Signal(nearEnd, syscall.SIGSTOP)
+		r.Laptop.AwaitLink(false)
+		contains(r, r.Laptop.Run("lacode", "status"), "down", "gone silent")
+		delivers(r, r.Devbox, "devbox")
+
+		r.Step("an outbox of a newer release is kept", func() {
+			outbox := r.Devbox.Find(state + "/laptops/*/outbox")
+			r.Devbox.Write(outbox+"/queue/0000000000009999", `{"format":2}`)
+			r.Await("the cause in the status", func() bool { return strings.Contains(r.Laptop.Status().Hosts[0].Error, "`lacode install` again") })
+			equal(r, "the entry", r.Devbox.Read(outbox+"/queue/0000000000009999"), `{"format":2}`)
+		})
+	})
+}

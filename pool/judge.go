@@ -177,7 +177,7 @@ var phrases = sync.OnceValue(func() phraseBook {
 			`insufficient (?:user )?quota`, `payment required`, `arrear`, `余额不足`, `欠费`),
 		planSpent: anyOf(
 			plan+few+spent, spend+few+plan, `usage limit error`, `out of`+few+`usage`,
-			`(?:usage|budget|allowance|free tier)`+few+spent, spend+few+`(?:budget|allowance|included credits|premium requests)`, `使用上限`),
+			`(?:usage|allowance|free tier)`+few+spent, `budget (?:is |has been )?`+spent, spend+few+`(?:(?:your|monthly|daily) budget|allowance|included credits|premium requests)`, `使用上限`),
 		throttled: anyOf(
 			`rate ?limit(?:ed|ing| error| exception)`, `rate ?limits?`+few+spent, spend+few+`rate ?limit`, `^rate ?limit\b`,
 			`too many`+few+`(?:requests|connections)`, `too many tokens(?:, please wait| per| processed)`, `throttl(?:ed|ing)`,
@@ -185,9 +185,11 @@ var phrases = sync.OnceValue(func() phraseBook {
 			`(?:requests?|tokens?) per `+period+few+`(?:limit|`+spent+`)`,
 			`(?:requests?|concurrency|message|rpm|tpm|rpd|tpd) limit`+few+spent, spend+few+`(?:your|the)`+few+`(?:requests?|concurrency|message) limit`,
 			`(?:hit|reached) your (?:\w+ )?limit`, `limit reached\W+resets`, `(?:sending|making) requests too`, `high concurrency`, `\bslow down\b`,
+			`\brate (?:exceeded|increased too)`, `limiting requests`, `cooling down`, spend+few+`[rt]p[mhd]\b`,
+			`\b(?:exceed|reach|limited to)[^.;]*(?:tokens|requests|calls|messages) ?(?:per |/ ?)`+period,
 			`频率(?:过高|超限)`, `过于频繁`, `并发数过高`, `限流`),
 		crowded: anyOf(
-			`overload`, `capacity`+few+spent, spend+few+`capacity`, `\b(?:at|over|no|out of|insufficient)(?: \w+)? capacity`, `capacity (?:constraints|limit)`,
+			`overload(?:ed|ing| error)`, `capacity`+few+spent, spend+few+`capacity`, `\b(?:at|over|no|out of|insufficient)(?: \w+)? capacity`, `capacity (?:constraints|limit)`,
 			`(?:high|heavy) (?:demand|traffic|load)`, `(?:server|service|model|system)s?`+few+`busy`, `负载已饱和`),
 		oversized: anyOf(`context (?:length|window|size|limit)`, `too (?:long|large)`, `(?:input|output|max(?:imum)?) tokens?\b`, `\bdisk quota`),
 		perPeriod: anyOf(`per `+period+`\b`, `\b[rt]p[mhd]\b`, `rate limit`),

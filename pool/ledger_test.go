@@ -69,7 +69,7 @@ func (m *machine) status() Status {
 
 func (m *machine) fail(model Model, v Verdict) time.Duration {
 	m.Helper()
-	until, err := m.Ledger.Failed(m.Context(), model, v, m.time)
+	until, err := m.Failed(m.Context(), model, v, m.time)
 	m.must(err)
 	return until.Sub(m.time)
 }
@@ -125,7 +125,7 @@ func TestUS4_CooldownsDoubleUnlessAResetIsStated(t *testing.T) {
 func TestRequestsInFlightTogetherAreOneStrike(t *testing.T) {
 	m := newMachine(t)
 	for range 4 {
-		until, err := m.Ledger.Failed(t.Context(), "a/m", Verdict{}, noon().Add(-time.Second))
+		until, err := m.Failed(t.Context(), "a/m", Verdict{}, noon().Add(-time.Second))
 		if err != nil || until.Sub(noon()) != time.Minute {
 			t.Fatalf("got %v, %v", until, err)
 		}

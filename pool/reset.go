@@ -36,7 +36,10 @@ func statedReset(headers map[string]string, text string, now time.Time) time.Dur
 	for _, lead := range p.lead.FindAllStringIndex(text, 20) {
 		waits = append(waits, readPhrase(text[lead[1]:], sent))
 	}
-	for _, name := range []string{"resetsinseconds", "retryafterseconds", "retrydelay", "quotaresetdelay", "resetsat", "resetat", "quotaresettimestamp"} {
+	if bare := p.bare.FindStringSubmatch(text); bare != nil {
+		waits = append(waits, readWait(bare[1], sent))
+	}
+	for _, name := range []string{"resetsinseconds", "retryafterseconds", "clearsin", "retrydelay", "quotaresetdelay", "resetsat", "resetat", "quotaresettimestamp"} {
 		waits = append(waits, readWait(fields[name], sent))
 	}
 	for _, wait := range append(waits, spentWindow(fields, sent)) {
@@ -116,7 +119,7 @@ func readDuration(text string) (total time.Duration) {
 		if term == nil {
 			break
 		}
-		number, err := strconv.ParseFloat(term[1], 64)
+		number, err := strconv.ParseFloat(strings.ReplaceAll(term[1], ",", ""), 64)
 		if err != nil {
 			number = 1 // "a", "an" or "one"
 		}
@@ -205,7 +208,7 @@ func readZone(name, offset string, fallback *time.Location) *time.Location {
 	return fallback
 }
 
-type timeBook struct{ field, lead, term, unix, moment *regexp.Regexp }
+type timeBook struct{ field, lead, bare, term, unix, moment *regexp.Regexp }
 
 var timePatterns = sync.OnceValue(func() timeBook {
 	const (
@@ -223,8 +226,10 @@ var timePatterns = sync.OnceValue(func() timeBook {
 		field: regexp.MustCompile(`["']([\w-]+)["']\s*:\s*(?:["']([^"'{]{1,40})["']|([\d.]+))`),
 		// A lead is the words that announce a wait, so that "per 1 minute" is not taken for one.
 		lead: regexp.MustCompile(`(?i)(?:\b(?:again|retry(?:ing)?|wait|reset(?:s|ting)?|refresh(?:es)?|renews?|available|access|resumes?|until|back|cooldown)\b` +
-			`(?:[\s:~-]+(?:in|at|on|after|for|of|time|about|around|approximately|least|another|daily|today|your|the|request)\b)*[\s:~-]*|reached\||将在\s*)`),
-		term: regexp.MustCompile(`(?i)^(?:[\s,]|and\b)*(\d+(?:\.\d+)?|an? |one )\s*` +
+			`(?:[\s:~-]+(?:in|at|on|after|delay|for|of|time|about|around|approximately|least|another|daily|today|your|the|request)\b)*[\s:~-]*|reached\||将在\s*)`),
+		// A bare number is in seconds where a header or a protocol buffer is quoted.
+		bare: regexp.MustCompile(`(?i)retry[-_](?:after|delay)(?:\s*[:=]|\s*\{\s*seconds:)\s*([\d.]*\d)`),
+		term: regexp.MustCompile(`(?i)^(?:[\s,]|and\b)*(\d+(?:,\d{3})*(?:\.\d+)?|an? |one )\s*` +
 			`(ms|milli(?:second)?s?|s|sec(?:ond)?s?|m|min(?:ute)?s?|h|(?:hr|hour)s?|d|days?|w|weeks?)(?:\(s\))?($|[^a-z])`),
 		unix:   regexp.MustCompile(`^1\d{9}(?:\d{3})?\b`),
 		moment: regexp.MustCompile(`(?i)^(?P<date>` + date + `)?(?:T|,? at |,? )?(?P<clock>` + clock + `)?` + zone),

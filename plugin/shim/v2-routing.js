@@ -32,7 +32,12 @@ export async function routingV2(instance, ctx) {
     })
   })
 
-  await ctx.session.hook("context", (/** @type {any} */ { sessionID, model }) => void (model && lastModel.set(sessionID, nameOf(model))))
+  await ctx.session.hook("context", (/** @type {any} */ { sessionID, model, messages }) =>
+    instance.guard(() => {
+      lastModel.set(sessionID, nameOf(model))
+      for (const run of router.runs.values()) if (run.rescued) correctReport(messages, run.session)
+    }),
+  )
 
   await ctx.session.hook("prompt", (/** @type {any} */ { sessionID }) =>
     instance.guard(async () => {
@@ -40,8 +45,7 @@ export async function routingV2(instance, ctx) {
       const child = await ctx.session.get({ sessionID })
       const parent = nameOf((await ctx.session.get({ sessionID: child.parentID })).model) || lastModel.get(child.parentID)
       const call = calls.get(sessionID)
-      // A command or a program that names a model creates the child with it.
-      if (call ? call.named : child.model && nameOf(child.model) !== parent) return
+      if (call ? call.named : await hasNamedModel(ctx, child, parent)) return
       const model = await router.route(sessionID, child.agent, parent)
       if (call) call.run = router.runs.get(sessionID)
       if (model) await ctx.session.switchModel({ sessionID, model: splitModel(model) })
@@ -98,6 +102,17 @@ function nameOf(model) {
  */
 function itemsOf(list) {
   return list.data ?? list
+}
+
+/**
+ * A command or a program that names a model creates the child with it. Any other child has its agent's or its parent's.
+ * @param {any} ctx
+ * @param {any} child
+ * @param {string | undefined} parent
+ */
+async function hasNamedModel(ctx, { agent, model }, parent) {
+  if (!model || nameOf(model) === parent) return false
+  return nameOf(model) !== nameOf(itemsOf(await ctx.agent.list()).find(({ id }) => id === agent)?.model)
 }
 
 /** @param {any} error */
@@ -170,6 +185,19 @@ function wrap(instance, ctx, calls, execute) {
 async function report(ctx, parent, description, run) {
   const outcome = await run.outcome
   if ((outcome.text ?? outcome.error) !== undefined) await ctx.session.synthetic({ sessionID: parent, description, text: envelope(run.session, outcome) })
+}
+
+/**
+ * opencode tells a parent that its background subagent was cancelled when we move it. The parent would start the task again.
+ * @param {any[]} messages
+ * @param {string} child
+ */
+function correctReport(messages, child) {
+  for (const part of messages.flatMap((message) => message.content)) {
+    if (part.text?.startsWith(`<subagent sessionID="${child}" state="cancelled"`)) {
+      part.text = `<subagent sessionID="${child}" state="running">\nIt goes on with another model. You will be notified when it finishes.\n</subagent>`
+    }
+  }
 }
 
 /**

@@ -40,7 +40,7 @@ func TestThePoolInOpencode(t *testing.T) {
 					"careful":  object{"mode": "subagent", "description": "Asks first", "permission": object{"bash": "ask"}},
 				},
 				"command": object{
-					"look":   object{"template": "Look around", "agent": "explore-fast", "subtask": true},
+					"look":   object{"template": "Look around", "agent": "reviewer", "subtask": true},
 					"pinned": object{"template": "Look around", "agent": "explore-fast", "subtask": true, "model": "freec/m"},
 				},
 			},

@@ -59,7 +59,14 @@ func reaperScenarios() []scenario {
 		}},
 		{"AReapedBackgroundSubagentStillReports", func(s *scene) {
 			s.slots("freea/hang", "freeb/m")
-			s.expectWoken(s.reapOnce(with(s.explore(), object{"background": true})), "done by freeb/m")
+			parent := s.reapOnce(with(s.explore(step{Gate: "late"}, step{Gate: "late"}), object{"background": true}))
+			// opencode 2 wakes the parent for the aborted turn too.
+			s.until("the parent has heard all so far", func() bool { return len(s.requests("paid")) == 1+int(s.Generation) })
+			if slices.ContainsFunc(s.requests("paid"), func(r opencode.Request) bool { return r.Mentions(`state="cancelled"`) }) {
+				s.Error("the parent was told that the subagent is cancelled")
+			}
+			s.Model.Open("late")
+			s.expectWoken(parent, "done by freeb/m")
 		}},
 		{"AHungCommandIsStoppedAndCoolsNoModel", func(s *scene) {
 			s.slots("freea/m", "freeb/m")

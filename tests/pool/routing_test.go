@@ -3,7 +3,6 @@ package pool_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/lacode-dev/lacode/tests/opencode"
@@ -34,7 +33,7 @@ func routingScenarios() []scenario {
 			s.expectResults(s.spawn(s.explore(), s.Subagent("reviewer")), "completed", "done by freeb/m", "done by freec/m")
 		}},
 		{"ACommandIsRoutedButANamedModelIsLeftAlone", func(s *scene) {
-			s.slots("freea/m")
+			s.poolFile(`{"slots": ["freeb/m"], "profiles": [{"agents": ["reviewer"], "slots": ["freea/m"]}]}`)
 			for i, command := range []string{"look", "pinned"} {
 				parent := s.Session(s.T, s.dir, command).Command(command, "")
 				s.until("the parent has the result", func() bool {
@@ -42,15 +41,9 @@ func routingScenarios() []scenario {
 				})
 			}
 			if s.Generation == 2 {
-				s.expectResults(s.spawn(with(s.explore(), object{"model": "freeb/m"})), "completed", "done by freeb/m")
+				s.expectResults(s.spawn(with(s.explore(), object{"model": "freea/m2"})), "completed", "done by freea/m2")
 			}
-			var models []string
-			for _, r := range s.requests("free") {
-				models = append(models, r.Provider)
-			}
-			if want := []string{"freea", "freec", "freeb"}[:s.Generation+1]; !slices.Equal(models, want) {
-				s.Errorf("the requests went to %q, want %q", models, want)
-			}
+			s.expectRequests([]string{"freea/m", "freec/m", "freea/m2"}[:s.Generation+1]...)
 		}},
 		{"US6_TheToolShowsLiveLoadAlsoAfterARestartOfLacode", func(s *scene) {
 			s.slots("freea/m", "freeb/m")

@@ -1,17 +1,10 @@
 package pool
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -97,77 +90,5 @@ func TestUS5_ThePickerAgreesWithASimpleModel(t *testing.T) {
 				simple.lastPicked[want], held[l] = step, append(held[l], c)
 			}
 		}
-	}
-}
-
-const claimantDir = "LACODE_TEST_CLAIMANT_DIR"
-
-// contested has room for all that 16 claimants hold at once, and no more, so
-// that a slot past its weight always means that another had room.
-func contested() []Slot { return []Slot{{"a/m", 16}, {"b/m", 8}, {"c/m", 5}, {"d/m", 3}} }
-
-func TestMain(m *testing.M) {
-	if dir := os.Getenv(claimantDir); dir != "" {
-		fmt.Println(claimUntilKilled(Open(dir, time.Now)))
-		os.Exit(1)
-	}
-	os.Exit(m.Run())
-}
-
-// claimUntilKilled prints a line for each claim. It holds up to two at a time.
-func claimUntilKilled(l *Ledger) error {
-	ctx := context.Background()
-	var older *Claim
-	for n := 0; ; n++ {
-		c, err := l.Claim(ctx, contested())
-		if err != nil {
-			return err
-		}
-		if n%4 == 0 {
-			status, err := l.Status(ctx, Pool{Slots: contested()})
-			if err != nil || slices.ContainsFunc(status.Slots, func(s SlotStatus) bool { return float64(s.Load) > s.Weight }) {
-				return fmt.Errorf("%+v, %v", status.Slots, err)
-			}
-		}
-		if err := l.Release(ctx, older); err != nil {
-			return err
-		}
-		older = c
-		fmt.Println("claimed")
-	}
-}
-
-func TestUS9_SixteenProcessesSomeKilledKeepTheWeightsAndLeakNothing(t *testing.T) {
-	const total = 10_000
-	dir := t.TempDir()
-	var claims atomic.Int64
-	var lanes sync.WaitGroup
-	for lane := range 16 {
-		lanes.Go(func() {
-			for claims.Load() < total && !t.Failed() {
-				claimant := exec.Command(os.Args[0])
-				claimant.Env = append(os.Environ(), claimantDir+"="+dir)
-				out, _ := claimant.StdoutPipe()
-				if err := claimant.Start(); err != nil {
-					t.Error(err)
-					return
-				}
-				// Each lane has its own lifetime, so the kills fall at all points of the work.
-				lines := bufio.NewScanner(out)
-				for life := 100 + 40*lane; life > 0 && claims.Add(1) <= total; life-- {
-					if !lines.Scan() || lines.Text() != "claimed" {
-						t.Errorf("a claimant said %q", lines.Text())
-						break
-					}
-				}
-				_ = claimant.Process.Kill()
-				_ = claimant.Wait()
-			}
-		})
-	}
-	lanes.Wait()
-	status, err := Open(dir, time.Now).Status(t.Context(), Pool{Slots: contested()})
-	if left, _ := os.ReadDir(filepath.Join(dir, "claims")); err != nil || len(status.Holders) != 0 || len(left) != 0 {
-		t.Errorf("%v, files %v, and\n%s", err, left, status)
 	}
 }

@@ -17,7 +17,8 @@ func TestUS23_EveryPresetModelIsFreeAndCallsTools(t *testing.T) {
 		providers[model.Provider()], names = object{}, append(names, model.Provider())
 	}
 	home := opencode.NewHome(t, 1, opencode.Options{NoPlugin: true, Config: object{"provider": providers, "enabled_providers": names}})
-	catalogue := "\n" + home.Exec(t, home.Dir, home.Binary(t), "models", "--verbose")
+	// opencode exits without draining a pipe, so the list goes through a file.
+	catalogue := "\n" + home.Exec(t, home.Dir, "sh", "-c", `"$0" models --verbose >list && cat list`, home.Binary(t))
 	for _, model := range preset.Models() {
 		var entry struct {
 			Cost         *struct{ Input, Output float64 }

@@ -52,7 +52,9 @@ type replay struct {
 	crossed  bytes.Buffer
 }
 
-func startReplay(t *testing.T, generation int) *replay {
+const noticesOnly = `{"pool": false, "context_map": false}`
+
+func startReplay(t *testing.T, generation int, settings string) *replay {
 	home, err := os.MkdirTemp("", "replay") // short enough for a socket
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(home)) })
@@ -60,7 +62,7 @@ func startReplay(t *testing.T, generation int) *replay {
 	check(t, err)
 	check(t, os.WriteFile(home+"/lacode.mjs", plugin.Shim(self), 0o600))
 	check(t, os.MkdirAll(home+"/.config/lacode", 0o700))
-	check(t, os.WriteFile(home+"/.config/lacode/config.json", []byte(`{"pool": false, "context_map": false}`), 0o600))
+	check(t, os.WriteFile(home+"/.config/lacode/config.json", []byte(settings), 0o600))
 	listener, err := net.Listen("unix", home+"/child")
 	check(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
@@ -137,7 +139,7 @@ func check(t *testing.T, err error) {
 func expectPopups(t *testing.T, cases map[string][]string) {
 	for name, want := range cases {
 		t.Run(name, func(t *testing.T) {
-			r := startReplay(t, int(name[1]-'0'))
+			r := startReplay(t, int(name[1]-'0'), noticesOnly)
 			r.play(recording(t, name)...)
 			opencode.Eventually(t, "no prompt is left", func() bool {
 				return !slices.ContainsFunc(r.Popups(), func(p *hosttest.Popup) bool { return p.IsPrompt() && !p.Ended() })
@@ -234,11 +236,23 @@ func TestDeltasDoNotEachCross(t *testing.T) {
 		for i := range deltas {
 			lines = slices.Insert(lines, at, strings.Replace(lines[at], `"evt_`, fmt.Sprint(`"evt_`, i, "_"), 1))
 		}
-		r := startReplay(t, generation)
+		r := startReplay(t, generation, noticesOnly)
 		r.play(lines...)
 		r.finish()
 		if crossed := strings.Count(r.crossed.String(), "\n"); crossed > deltas/50 || r.count("done") != 1 {
 			t.Errorf("%s: %d lines crossed for %d deltas, and gave %d finishes", name, crossed, deltas, r.count("done"))
+		}
+	}
+}
+
+func TestUS17_WithTheOffSwitchTheShimListensToNothing(t *testing.T) {
+	t.Parallel()
+	for generation, name := range map[int]string{1: "v1/finish", 2: "v2/normal-finish"} {
+		r := startReplay(t, generation, `{"enabled": false}`)
+		r.play(recording(t, name)...)
+		r.finish()
+		if len(r.Popups()) > 0 || strings.Contains(r.crossed.String(), "ses_") || r.warnings.Len() > 0 {
+			t.Errorf("%s: got %d popups, the lines %s and the warnings %q", name, len(r.Popups()), &r.crossed, &r.warnings)
 		}
 	}
 }
@@ -248,7 +262,7 @@ func TestARestartedChildIsToldOfTheTurnAndItsPrompt(t *testing.T) {
 	for generation, name := range map[int]string{1: "v1/child-permission", 2: "v2/subagent-permission"} {
 		lines := recording(t, name)
 		asked := slices.IndexFunc(lines, isAsk) + 1
-		r := startReplay(t, generation)
+		r := startReplay(t, generation, noticesOnly)
 		r.play(lines[:asked]...)
 		// This ends the child. The Go side, which lives on in the test, takes it for the death of opencode.
 		check(t, (<-r.children).(*net.UnixConn).CloseWrite())

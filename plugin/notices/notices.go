@@ -32,6 +32,8 @@ func Attach(h *host.Host) {
 	})
 	host.On(h, "delegated", func(e host.Ref) { w.turn(e.Session).delegated = true })
 	host.On(h, "step", func(e host.Ref) { w.turn(e.Session).wait = wait{} })
+	host.On(h, "asked", func(q prompt) { w.turn(q.Session).permission = q.Permission })
+	host.On(h, "interrupted", func(e host.Ref) { w.turn(e.Session).permission = nil })
 	host.On(h, "retry", w.retrying)
 	host.On(h, "failed", w.failed)
 	host.On(h, "deleted", func(e host.Ref) { delete(w.turns, e.Session) })
@@ -54,7 +56,10 @@ type turn struct {
 	delegated bool
 	// earlier is the start of the turn that this one continues.
 	earlier time.Time
-	failed  bool
+	// permission is the last one that the turn asked for.
+	permission *permission
+	// failed means that an error has been announced since the last turn began.
+	failed bool
 }
 
 // A wait is a run of retries.
@@ -92,7 +97,10 @@ func (w *watcher) ended(t host.Turn) {
 	case t.Outcome == host.Done && state.delegated:
 		w.turn(t.Session.ID).earlier = began
 	case t.Outcome == host.Done:
-		w.announceFinish(t.Session, time.Since(began), state.reply)
+		w.announceFinish(t.Session, time.Since(began), state.reply, false)
+	case state.permission != nil:
+		// In opencode 1 a run ends at the first permission that it rejects, and nobody saw that.
+		w.announceFinish(t.Session, time.Since(began), "Ended at a permission that `opencode run` rejected: "+state.permission.summary(), true)
 	}
 }
 
@@ -142,14 +150,14 @@ func (w *watcher) announceError(s host.Session, state, cause string) {
 	}
 }
 
-func (w *watcher) announceFinish(s host.Session, took time.Duration, reply string) {
+func (w *watcher) announceFinish(s host.Session, took time.Duration, reply string, onlyUnattended bool) {
 	wanted := settings(w.host, s)
 	if !wanted.Done || took < time.Duration(wanted.MinDuration) {
 		return
 	}
 	n := wire.Notice{Kind: wire.KindDone, Icon: wire.IconDone, Title: headline("Done", s), Body: strings.TrimSpace("Took " + span(took) + "\n" + reply)}
 	w.host.NotifyUnless(s.ID, n, func(ctx context.Context, at terminal.Terminal) bool {
-		return wanted.QuietWhenTyping && at.TypedIn(ctx, time.Now().Add(-typingWindow))
+		return onlyUnattended && !at.Unattended || wanted.QuietWhenTyping && at.TypedIn(ctx, time.Now().Add(-typingWindow))
 	})
 }
 

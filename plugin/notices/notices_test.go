@@ -2,6 +2,7 @@ package notices
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -215,4 +216,27 @@ func TestUS11_AnInterruptByLacodeIsAnnounced(t *testing.T) {
 		}
 		w.expect("Stopped by lacode: Fix the build|It was silent for 3m.")
 	})
+}
+
+func TestAFinishInAPaneThatWasJustTypedInCanBeQuiet(t *testing.T) {
+	// Stands in for tmux, as the real one has another clock. Package terminal is tested on the real one.
+	bin := t.TempDir()
+	script := "#!/bin/sh\ncase $4 in list-panes) printf '%%1\\twork\\t2\\t\\t\\t\\n';; list-clients) printf '%%1\\t946684800\\n';; esac"
+	if err := os.WriteFile(bin+"/tmux", []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin)
+	for settings, want := range map[string][]string{
+		`{}`: {"Done: Fix the build|Took 59s", failure, "Done: Fix the build|Took 3s"},
+		`{"notify": {"quiet_when_typing": true}}`: {failure, "Done: Fix the build|Took 3s"},
+	} {
+		inWorld(t, settings, func(t *testing.T, w *world) {
+			w.env = map[string]string{"TMUX": bin + "/socket,1,0", "TMUX_PANE": "%1"}
+			w.finishTurn("root", 59*time.Second, "")
+			w.failTurn("root")
+			w.finishTurn("root", 3*time.Second, "")
+			w.expect(want...)
+			same(t, w.Popups()[0].Place, "shop · tmux work:2")
+		})
+	}
 }

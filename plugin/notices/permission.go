@@ -67,6 +67,11 @@ func (p permission) request() (text string, whole bool) {
 	return patterns, true
 }
 
+func (p permission) summary() string {
+	request, _ := p.request()
+	return wire.Cut(wire.CleanLine(request), maxLine)
+}
+
 // countLines follows the hunks' own lengths, as a removed "-- comment" looks like a file's header.
 func countLines(diff string) (added, removed int) {
 	oldLeft, newLeft := 0, 0

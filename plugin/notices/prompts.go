@@ -143,8 +143,7 @@ func (p *prompter) expire(ctx context.Context, q *prompt, after time.Duration) {
 	message := "Nobody answered within " + span(after) + ", so this was rejected."
 	// An error means that an answer came first.
 	if p.host.Call(ctx, q.Directory, "permit", decision{q.ID, q.Session, reject, message}, nil) == nil {
-		request, _ := q.Permission.request()
-		p.announceRefusal(q, count, message+"\n"+wire.Cut(wire.CleanLine(request), maxLine))
+		p.announceRefusal(q, count, message+"\n"+q.Permission.summary())
 	}
 }
 

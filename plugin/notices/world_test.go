@@ -28,6 +28,7 @@ type world struct {
 	shim      *io.PipeWriter
 	host      *host.Host
 	interrupt func()
+	env       map[string]string
 
 	mu    sync.Mutex
 	calls []string
@@ -45,7 +46,7 @@ func inWorld(t *testing.T, settings string, test func(*testing.T, *world)) {
 		w := &world{t: t, shim: shim, interrupt: interrupt}
 		defer func() { _ = shim.Close() }()
 		go func() {
-			env := host.Env{Paths: p, Getenv: func(string) string { return "" }, Sender: w, Log: slog.New(slog.DiscardHandler)}
+			env := host.Env{Paths: p, Getenv: func(name string) string { return w.env[name] }, Sender: w, Log: slog.New(slog.DiscardHandler)}
 			_ = out.CloseWithError(host.Serve(ctx, in, out, env, Attach, func(h *host.Host) { w.host = h }))
 		}()
 		go w.serveCalls(json.NewDecoder(fromGo))

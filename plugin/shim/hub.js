@@ -62,14 +62,18 @@ export class Hub {
     })
   }
 
-  /** @param {Instance} instance */
+  /**
+   * Returns true if this starts the child.
+   * @param {Instance} instance
+   */
   join(instance) {
     clearTimeout(this.#linger)
     this.instances.add(instance)
-    if (this.#started) return
+    if (this.#started) return false
     this.#started = true
     this.child.start()
     process.prependOnceListener("SIGINT", this.#interrupted)
+    return true
   }
 
   /** Ctrl-C kills `opencode run` without a clean-up, which Go would take for a crash. */

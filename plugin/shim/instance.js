@@ -3,6 +3,8 @@ import { sharedHub } from "./hub.js"
 
 /** opencode 2 ends a standalone run about three seconds into its clean-up. */
 const CLOSE_MS = 2000
+/** A first start may come from a cold disk, and what features add is decided only once. */
+const START_MS = 3000
 
 /**
  * What differs between the hosts.
@@ -42,9 +44,9 @@ export class Instance {
 
   /** Returns false if the off switch is set. */
   async open() {
-    this.hub.join(this)
+    const first = this.hub.join(this)
     this.emit("instance", { options: this.options, project: this.project })
-    const opened = await this.request("open")
+    const opened = await this.request("open", {}, first ? START_MS : undefined)
     this.settings = opened?.settings
     for (const warning of opened?.warnings ?? []) this.warn(warning)
     if (this.settings?.enabled !== false) return true

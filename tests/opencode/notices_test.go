@@ -3,6 +3,7 @@ package opencode
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,9 +24,7 @@ func askFirst() object {
 // noticesOnly keeps the other features from changing models or starting sessions.
 func noticesOnly(more object) object {
 	settings := object{"pool": false, "context_map": false}
-	for key, value := range more {
-		settings[key] = value
-	}
+	maps.Copy(settings, more)
 	return settings
 }
 
@@ -134,14 +133,15 @@ func (d desk) turns(t *testing.T) {
 	d.Session(t, d.Project(t, "other"), "elsewhere").Prompt(Step{Text: "hello"}).Wait()
 	s := d.Session(t, d.dir, "turns").Prompt(Call(d.Subagent("general", Step{Text: "from the child"})), Step{Text: "First.\nAll green."}).Wait()
 
+	asked := len(d.Model.Requests())
 	s.Call("POST", "/summarize", "/compact", pick(d.Generation, object{"providerID": "paid", "modelID": "big"}, object{}), nil)
-	Eventually(t, "the compaction has ended", func() bool { return !s.Busy() })
+	Eventually(t, "the compaction has ended", func() bool { return len(d.Model.Requests()) > asked && !s.Busy() })
 
 	s.Prompt(Step{Status: 429, Headers: map[string]string{"retry-after": "7200"}})
 	d.expect(t, "turns", "done: All green.", "limit: (2h from now)")
 	s.Abort().Wait()
 
-	asked := len(d.Model.Requests())
+	asked = len(d.Model.Requests())
 	s.Prompt(Step{Stall: true})
 	Eventually(t, "the model is asked", func() bool { return len(d.Model.Requests()) > asked })
 	s.Abort().Wait()
@@ -230,7 +230,7 @@ func (d desk) settings(t *testing.T) {
 }
 
 func (d desk) childFails(t *testing.T) {
-	s := d.Session(t, d.dir, "restarts").Prompt(Call(d.Shell("touch restarted")), Step{Text: "Survived."})
+	d.Session(t, d.dir, "restarts").Prompt(Call(d.Shell("touch restarted")), Step{Text: "Survived."})
 	before := d.waiting(t, "restarts", 1)[0]
 	d.signalChild(t, syscall.SIGKILL)
 	var after string
@@ -238,8 +238,9 @@ func (d desk) childFails(t *testing.T) {
 	d.answer(t, after, "once")
 	d.expect(t, "restarts", "permission: ", "permission: ", "done: Survived.")
 
+	// A new directory makes the shim wait for an answer.
 	frozen := d.signalChild(t, syscall.SIGSTOP)
-	contains(t, s.Wait().Prompt(Call(d.Subagent("general", Step{Text: "unharmed"}))).Wait().Reply(), "unharmed")
+	contains(t, d.Session(t, d.Project(t, "frozen"), "frozen").Prompt(Call(d.Subagent("general", Step{Text: "unharmed"}))).Wait().Reply(), "unharmed")
 
 	binary, err := os.Readlink(d.Lacode)
 	must(t, err)
@@ -265,21 +266,19 @@ func TestUS15_RunDeliversItsFinishAndRaisesNoPrompt(t *testing.T) {
 	Each(t, func(t *testing.T, g Generation) {
 		h := NewHome(t, g, Options{Config: askFirst(), Settings: noticesOnly(nil)})
 		dir := h.Project(t, "shop")
-		// opencode 1 ends a root's turn at a rejection, but not at one in a subagent.
-		script := Script(Call(g.Subagent("general", Call(g.Shell("touch refused")))), Step{Text: "Finished."})
+		// opencode 1 ends its run at the rejection, and opencode 2 goes on.
+		script, last := Script(Call(g.Shell("touch refused")), Step{Text: "Finished."}), pick(g, "rejected: touch refused", "Finished.")
 		for i, flags := range pick(g, [][]string{nil}, [][]string{{"--standalone"}, nil}) {
 			_, err := h.Run(t, dir, script, flags...)
 			must(t, err)
 			if g == 2 && flags == nil { // the service outlives the run
 				Eventually(t, "the service has sent it", func() bool { return len(h.Notices(t)) > i })
 			}
-			if got := h.Notices(t); len(got) != i+1 || got[i].Kind != "done" || !strings.HasSuffix(got[i].Body, "Finished.") {
+			if got := h.Notices(t); len(got) != i+1 || got[i].Kind != "done" || !strings.HasSuffix(got[i].Body, last) {
 				t.Errorf("run %q: got %q", flags, got)
 			}
 		}
-		if !slices.ContainsFunc(h.Model.Requests(), func(r Request) bool { return r.Mentions("reject") }) {
-			t.Error("nothing was rejected")
-		}
+		desk{dir: dir}.expectFile(t, "refused", false)
 	})
 }
 

@@ -77,6 +77,7 @@ func (s *Session) Command(name, arguments string) *Session {
 // Abort interrupts the turn as the user would.
 func (s *Session) Abort() *Session {
 	s.t.Helper()
+	s.answered = -1 // a turn that is cut early leaves no message
 	s.Call("POST", "/abort", "/interrupt", nil, nil)
 	return s
 }
@@ -87,7 +88,8 @@ func (s *Session) Wait() *Session {
 	Eventually(s.t, "the session "+s.Title+" is idle", func() bool {
 		// After an error opencode 1 is idle before the message is closed, and drops a prompt sent in between.
 		messages := s.Messages()
-		return len(messages) > s.answered && !messages[len(messages)-1].open && !s.Busy()
+		open := len(messages) > 0 && messages[len(messages)-1].open
+		return len(messages) > s.answered && !open && !s.Busy()
 	})
 	return s
 }

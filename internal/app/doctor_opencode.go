@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
+	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -20,7 +20,7 @@ import (
 
 // opencodeFindings checks what stands between opencode and the plugin. It never finds anything broken, since lacode also serves scripts.
 func (a *App) opencodeFindings(ctx context.Context) []Finding {
-	version := a.opencodeVersion(ctx)
+	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(a.askProgram(ctx, "opencode", "--version"))
 	findings := []Finding{{Hop: "opencode", Health: Healthy, Detail: "version " + version}}
 	if version == "" {
 		findings[0].Detail = "not found on PATH or in ~/.opencode/bin"
@@ -38,40 +38,40 @@ func (a *App) opencodeFindings(ctx context.Context) []Finding {
 		})
 	}
 	if strings.HasPrefix(version, "1.") {
-		if registry, silent := a.silentRegistry(ctx); silent {
+		if trouble := a.npmTrouble(ctx); trouble != "" {
 			findings = append(findings, Finding{
 				Hop: "opencode", Health: Warning,
-				Detail: "the npm registry " + registry + " cannot be reached; with any plugin present, opencode 1 can wait over a minute for it at start",
-				Fix:    "set npm_config_offline=true in opencode's environment, or point npm at a registry that answers",
+				Detail: trouble + "; with any plugin present, opencode 1 waits over a minute at start for a registry that does not answer",
+				Fix:    "if it starts slowly, set npm_config_offline=true in its environment, or point npm at a registry that answers",
 			})
 		}
 	}
 	return findings
 }
 
-// opencodeVersion is "" if there is no opencode that runs.
-func (a *App) opencodeVersion(ctx context.Context) string {
-	// opencode makes its folders even to print its version.
+// askProgram returns what one of the user's programs prints, or "" if none of that name runs.
+func (a *App) askProgram(ctx context.Context, name string, args ...string) string {
+	// Both opencode and npm make their folders even to answer a question.
 	scratch, err := os.MkdirTemp("", "lacode")
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
+	env := []string{"PATH=" + a.Getenv("PATH"), "HOME=" + a.Paths.Home, "npm_config_update_notifier=false"}
+	for _, folder := range []string{"TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "npm_config_cache"} {
+		env = append(env, folder+"="+scratch)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
 	// A command over SSH lacks what the user's profile adds to PATH.
 	for _, dir := range append(filepath.SplitList(a.Getenv("PATH")), a.Paths.Home+"/.opencode/bin", a.Paths.Home+"/.local/bin") {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
-		ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-		cmd := exec.CommandContext(ctx, filepath.Join(dir, "opencode"), "--version")
-		cmd.Env, cmd.WaitDelay = []string{"PATH=" + a.Getenv("PATH"), "HOME=" + a.Paths.Home, "TMPDIR=" + scratch}, time.Second
-		for _, kind := range []string{"CONFIG", "DATA", "STATE", "CACHE"} {
-			cmd.Env = append(cmd.Env, "XDG_"+kind+"_HOME="+scratch)
-		}
-		out, _ := cmd.Output()
-		cancel()
-		if version := regexp.MustCompile(`\d+\.\d+\S*`).Find(out); version != nil {
-			return string(version)
+		cmd := exec.CommandContext(ctx, filepath.Join(dir, name), args...)
+		cmd.Dir, cmd.Env, cmd.WaitDelay = scratch, env, time.Second
+		if out, err := cmd.Output(); err == nil {
+			return string(out)
 		}
 	}
 	return ""
@@ -112,24 +112,31 @@ func (a *App) otherNotifiers() (found []string) {
 	return found
 }
 
-// silentRegistry names the npm registry if opencode would try it and it gives no answer of any kind.
-func (a *App) silentRegistry(ctx context.Context) (host string, silent bool) {
-	registry, err := url.Parse(cmp.Or(a.npmSetting("registry"), "https://registry.npmjs.org"))
-	if err != nil || a.npmSetting("offline") == "true" {
-		return "", false
+// npmTrouble says why the npm install that opencode 1 makes at start may hang, or nothing.
+func (a *App) npmTrouble(ctx context.Context) string {
+	if a.npmSetting("offline") == "true" {
+		return ""
 	}
-	registry.User = nil
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, registry.JoinPath("-/ping").String(), nil)
+	registry := a.npmSetting("registry")
+	if registry == "" {
+		registry = a.askProgram(ctx, "npm", "config", "get", "registry")
+	}
+	// Behind a proxy, only the proxy can be tried.
+	proxy := cmp.Or(a.npmSetting("https-proxy"), a.Getenv("HTTPS_PROXY"), a.Getenv("https_proxy"))
+	target, err := url.Parse(strings.TrimSpace(cmp.Or(proxy, registry)))
+	if err != nil || target.Host == "" {
+		if _, err := os.Stat(a.Paths.Opencode("node_modules", "@opencode-ai", "plugin")); err == nil {
+			return ""
+		}
+		return "opencode has yet to install its own npm package, and without npm lacode cannot tell whether it can"
+	}
+	dialer := net.Dialer{Timeout: 5 * time.Second}
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme)))
 	if err != nil {
-		return "", false
+		return "npm cannot reach " + target.Host
 	}
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err == nil {
-		_ = response.Body.Close()
-	}
-	return registry.Host, err != nil
+	_ = conn.Close()
+	return ""
 }
 
 func (a *App) npmSetting(key string) string {

@@ -16,8 +16,8 @@ import (
 func TestOpencodeFindings(t *testing.T) {
 	answering := httptest.NewServer(http.NotFoundHandler())
 	defer answering.Close()
-	hangingUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	defer hangingUp.Close()
+	closed := httptest.NewServer(http.NotFoundHandler())
+	closed.Close()
 	const binary, v1, v2 = ".opencode/bin/opencode", "#!/bin/sh\necho 1.19.5", "#!/bin/sh\necho opencode v2.2.5"
 
 	for name, c := range map[string]struct {
@@ -26,9 +26,13 @@ func TestOpencodeFindings(t *testing.T) {
 	}{
 		"no opencode":          {nil, []string{"ok: not found"}},
 		"1, npm answers":       {map[string]string{binary: v1, ".npmrc": "registry=" + answering.URL}, []string{"ok: version 1.19.5"}},
-		"1, npm does not":      {map[string]string{binary: v1, ".npmrc": "registry = " + hangingUp.URL + "\r\n"}, []string{"ok", "warning: the npm registry 127.0.0.1"}},
-		"1, npm is offline":    {map[string]string{binary: v1, ".npmrc": "offline=true\nregistry=" + hangingUp.URL}, []string{"ok"}},
-		"2 does not wait":      {map[string]string{binary: v2, ".npmrc": "registry=" + hangingUp.URL}, []string{"ok: version 2.2.5"}},
+		"1, npm does not":      {map[string]string{binary: v1, ".npmrc": "registry = " + closed.URL + "\r\n"}, []string{"ok", "warning: npm cannot reach 127.0.0.1"}},
+		"1, npm is offline":    {map[string]string{binary: v1, ".npmrc": "offline=true\nregistry=" + closed.URL}, []string{"ok"}},
+		"1, npm names it":      {map[string]string{binary: v1, ".local/bin/npm": "#!/bin/sh\necho " + closed.URL}, []string{"ok", "warning: npm cannot reach"}},
+		"1, by a proxy":        {map[string]string{binary: v1, ".npmrc": "https-proxy=" + answering.URL + "\nregistry=" + closed.URL}, []string{"ok"}},
+		"1, no npm":            {map[string]string{binary: v1}, []string{"ok", "cannot tell"}},
+		"1, no npm needed":     {map[string]string{binary: v1, ".config/opencode/node_modules/@opencode-ai/plugin/package.json": "{}"}, []string{"ok"}},
+		"2 does not wait":      {map[string]string{binary: v2, ".npmrc": "registry=" + closed.URL}, []string{"ok: version 2.2.5"}},
 		"the off switch":       {map[string]string{".config/lacode/config.json": `{"enabled": false}`}, []string{"ok", "warning: lacode's plugin is switched off"}},
 		"only our own plugin":  {map[string]string{".config/opencode/plugins/lacode.js": string(plugin.Shim("/bin/lacode"))}, []string{"ok"}},
 		"a file that notifies": {map[string]string{".config/opencode/plugin/mine.ts": "$`notify-send done`", ".config/opencode/plugin/notify.js.bak": ""}, []string{"ok", "mine.ts looks like"}},

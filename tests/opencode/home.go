@@ -83,6 +83,8 @@ func NewHome(t testing.TB, g Generation, o Options) *Home {
 	}
 	maps.Copy(config, o.Config)
 	h.WriteFile(t, ".config/opencode/opencode.json", encode(t, config))
+	// opencode 2's service would take the fixed port of any other test's, or of the developer's own.
+	h.WriteFile(t, ".config/opencode/service.json", `{"port": `+freePort(t)+"}")
 	h.SetSettings(t, o.Settings)
 	for path, content := range o.Files {
 		h.WriteFile(t, path, content)

@@ -53,6 +53,7 @@ func newRoot() *cobra.Command {
 		pluginCommand(),
 		poolCommand(),
 	)
+	root.AddCommand(packagingCommands()...)
 	return root
 }
 

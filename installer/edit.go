@@ -156,8 +156,10 @@ func (e edit) revert(current []byte, unterminated map[string]string) ([]byte, er
 	switch e.Kind {
 	case kindLine:
 		rest := e.withoutLine(current)
-		if bare := bytes.TrimSuffix(bytes.TrimSuffix(rest, []byte("\n")), []byte("\r")); sum(bare) == unterminated[e.Path] {
-			return bare, nil
+		for _, end := range []string{"\n", "\r\n"} {
+			if bare := bytes.TrimSuffix(rest, []byte(end)); sum(bare) == unterminated[e.Path] {
+				return bare, nil
+			}
 		}
 		return rest, nil
 	case kindEntry:

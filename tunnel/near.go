@@ -175,4 +175,3 @@ func readHealth(control io.Reader, update func(func(*State))) {
 		}
 	}
 }
-

@@ -95,7 +95,13 @@ type checkup struct {
 }
 
 func (a *App) checkup(ctx context.Context, marker link.Marker) checkup {
-	c := checkup{Version: version.Number, HostKey: marker.HostKey, Aside: relay.Outbox{Dir: marker.Outbox(a.Paths)}.Aside(), Findings: a.machineFindings(ctx)}
+	c := a.keysOf(marker)
+	c.Version, c.Aside, c.Findings = version.Number, relay.Outbox{Dir: marker.Outbox(a.Paths)}.Aside(), a.machineFindings(ctx)
+	return c
+}
+
+func (a *App) keysOf(marker link.Marker) checkup {
+	c := checkup{HostKey: marker.HostKey}
 	if key, err := sshkey.Load(marker.File(a.Paths, link.KeyFile)); err == nil {
 		c.Key = sshkey.Text(key.PublicKey())
 	}

@@ -79,7 +79,7 @@ func (a *App) Deliver(ctx context.Context) error {
 	defer session.Close()
 	courier := relay.Courier{Outbox: outbox, Linger: linger, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
 	// A sender that rang as the courier left relies on one more look.
-	for outbox.Len() > 0 && ctx.Err() == nil {
+	for (outbox.Len() > 0 || disk.Held(filepath.Join(outbox.Dir, "expecting.lock"))) && ctx.Err() == nil {
 		unlock, err := disk.TryLock(filepath.Join(outbox.Dir, "deliverer.lock"))
 		if errors.Is(err, disk.ErrLocked) {
 			return nil

@@ -3,6 +3,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,13 +19,16 @@ import (
 // and sshd gives none.
 func Addresses(getenv func(string) string, recorded string) []string {
 	addresses := []string{getenv("DBUS_SESSION_BUS_ADDRESS"), recorded}
-	for _, dir := range []string{getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid())} {
-		socket := filepath.Join(dir, "bus")
-		if _, err := os.Stat(socket); err == nil && dir != "" {
-			addresses = append(addresses, "unix:path="+dbus.EscapeBusAddressValue(socket))
-		}
+	socket := filepath.Join(RuntimeDir(getenv), "bus")
+	if _, err := os.Stat(socket); err == nil {
+		addresses = append(addresses, "unix:path="+dbus.EscapeBusAddressValue(socket))
 	}
 	return slices.Compact(slices.DeleteFunc(addresses, func(address string) bool { return address == "" }))
+}
+
+// RuntimeDir is XDG_RUNTIME_DIR or, where that is not set, what systemd would set it to.
+func RuntimeDir(getenv func(string) string) string {
+	return cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
 }
 
 // Connect uses the first address that answers. ctx limits the connecting alone.

@@ -13,6 +13,8 @@ import (
 
 	sd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
+
+	"github.com/lacode-dev/lacode/internal/bus"
 )
 
 const callLimit = 30 * time.Second
@@ -30,7 +32,7 @@ type Manager struct {
 func Connect(ctx context.Context, getenv func(string) string, home string) (*Manager, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	socket := filepath.Join(cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid())), "systemd/private")
+	socket := filepath.Join(bus.RuntimeDir(getenv), "systemd/private")
 	var stops []func() bool
 	conn, err := sd.NewConnection(func() (*dbus.Conn, error) {
 		conn, err := dbus.Dial("unix:path=" + dbus.EscapeBusAddressValue(socket))

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/lacode-dev/lacode/internal/jsonc"
 )
@@ -27,8 +29,11 @@ type edit struct {
 	// Sum is of the file that lacode wrote, and Backup the sum of the user's, which it replaced.
 	Sum    string `json:"sum,omitempty"`
 	Backup string `json:"backup,omitempty"`
+	// Linked means that the file was a symlink before lacode first wrote it.
+	Linked bool `json:"linked,omitempty"`
 	// Text is the line, or what the entry names.
-	Text     string          `json:"text,omitempty"`
+	Text string `json:"text,omitempty"`
+	// Key is the JSON key, or the public key by which a line is known after the user added options to it.
 	Key      string          `json:"key,omitempty"`
 	Value    json.RawMessage `json:"value,omitempty"`
 	Previous json.RawMessage `json:"previous,omitempty"`
@@ -61,6 +66,11 @@ type want struct {
 
 func sum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
 // apply returns the file's next content, and the edit to record if there is
 // one to make. old is what the record has. current is nil for a missing file.
 func (w want) apply(current []byte, old *edit, unterminated map[string]string) ([]byte, *edit, error) {
@@ -68,7 +78,7 @@ func (w want) apply(current []byte, old *edit, unterminated map[string]string) (
 	case kindFile:
 		return w.applyFile(current, old)
 	case kindLine:
-		return w.applyLine(current, unterminated)
+		return w.applyLine(current, old, unterminated)
 	}
 	root, err := jsonc.Parse(current)
 	if err != nil {
@@ -94,16 +104,21 @@ func (w want) applyFile(current []byte, old *edit) ([]byte, *edit, error) {
 	case current != nil && w.manner == replaceOurs && !ours:
 		return current, nil, nil
 	case old != nil:
-		w.Backup = old.Backup
+		w.Backup, w.Linked = old.Backup, old.Linked
 	case current != nil:
 		w.Backup = sum(current)
+		fallthrough
+	default:
+		w.Linked = isLink(w.Path)
 	}
 	return w.content, &w.edit, nil
 }
 
-func (w want) applyLine(current []byte, unterminated map[string]string) ([]byte, *edit, error) {
-	if !bytes.Equal(w.withoutLine(current), current) {
+func (w want) applyLine(current []byte, old *edit, unterminated map[string]string) ([]byte, *edit, error) {
+	if listed := !bytes.Equal(w.withoutLine(current), current); listed && old != nil {
 		return current, nil, nil
+	} else if listed {
+		return current, &w.edit, nil // an install that was killed did not get to record it
 	}
 	end := "\n"
 	if bytes.Contains(current, []byte("\r\n")) {
@@ -120,7 +135,9 @@ func (w want) applyLine(current []byte, unterminated map[string]string) ([]byte,
 func (e edit) withoutLine(current []byte) []byte {
 	rest := []byte{}
 	for line := range bytes.Lines(current) {
-		if string(bytes.TrimSpace(line)) != e.Text {
+		text := string(bytes.TrimSpace(line))
+		amended := e.Key != "" && strings.Contains(text, e.Key) && !strings.HasPrefix(text, "#")
+		if text != e.Text && !amended {
 			rest = append(rest, line...)
 		}
 	}

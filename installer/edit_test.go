@@ -35,11 +35,14 @@ func undone(t *testing.T, original []byte, wants []want, order []int) (result []
 }
 
 func FuzzLinesComeOutAsTheyWentIn(f *testing.F) {
-	for _, seed := range []string{"", "\n", "key", "key\n", "# a\r\nkey", "a\r\n\r\n", "\ufeffkey\r", "first\n"} {
+	for _, seed := range []string{"", "\n", "key", "key\n", "# a\r\nkey", "a\r\n\r\n", "\ufeffkey\r"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, original []byte) {
-		wants := []want{line("keys", "", "first"), line("keys", "", "second")}
+		if bytes.Contains(original, []byte("KEY")) {
+			t.Skip("lacode's keys are new, so the user has no line with one")
+		}
+		wants := []want{keyLine("keys", "", "first KEY1", "KEY1"), keyLine("keys", "", "second KEY2", "KEY2")}
 		for _, order := range [][]int{{0, 1}, {1, 0}} {
 			if got, _ := undone(t, original, wants, order); !bytes.Equal(got, original) {
 				t.Fatalf("%q came back as %q", original, got)

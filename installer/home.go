@@ -148,7 +148,7 @@ func (h *home) reverting(e edit) step {
 
 func (e edit) changedSince() bool {
 	current, _ := read(e.Path)
-	return current != nil && sum(current) != e.Sum
+	return current != nil && sum(current) != e.Sum || isLink(e.Path) && !e.Linked
 }
 
 func (h *home) revert(e edit) error {

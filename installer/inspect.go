@@ -55,8 +55,9 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 			_ = json.Unmarshal([]byte(stored), &identity) // setup says what is wrong with it
 		}
 	}
-	if h.platform == "" {
-		return nil, fmt.Errorf("%s lets you log in but does not run sh; check that `ssh %[1]s sh -c true` works, with no forced command", name)
+	// The platform goes into file names, and into commands that the user is told to run.
+	if h.platform == "" || strings.Trim(strings.Replace(h.platform, "/", "", 1), "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+		return nil, fmt.Errorf("%s lets you log in but does not run sh and uname; check that `ssh %[1]s uname -sm` works, with no forced command", name)
 	}
 	if identity.ID == l.me.ID {
 		return nil, fmt.Errorf("%s has this very home directory; `lacode install` without --remote is all that it needs", name)

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -196,20 +195,13 @@ func (l *laptop) install(ctx context.Context, steps []step, hosts []*host) error
 // restartOthers moves the tunnels of the hosts that were not named to the new binary.
 func (l *laptop) restartOthers(ctx context.Context) error {
 	known, _ := link.Hosts(l.paths)
-	var others []string
 	for _, h := range known {
-		if !l.upgraded || slices.Contains(l.options.Hosts, h.Name) {
-			continue
-		}
-		if others = append(others, h.Name); l.manager != nil && h.Running(l.paths) {
+		if l.upgraded && l.manager != nil && !slices.Contains(l.options.Hosts, h.Name) && h.Running(l.paths) {
 			if err := l.manager.Restart(ctx, h.Name); err != nil {
 				return err
 			}
 			l.say("restart " + systemd.UnitName(h.Name))
 		}
-	}
-	if len(others) > 0 {
-		l.say("to upgrade your other hosts too: lacode install --remote " + strings.Join(others, " --remote "))
 	}
 	return nil
 }

@@ -159,7 +159,7 @@ func (h *host) planHere(ctx context.Context, record link.Host, response setupRes
 	}
 	wants := []want{
 		stateFile(record.File(l.paths, link.RecordFile), "the link to "+h.Name, record),
-		line(record.AuthorizedKeys(l.paths), h.mayOnlyNotify(), authorized),
+		keyLine(record.AuthorizedKeys(l.paths), h.mayOnlyNotify(), authorized, sshkey.Text(key)),
 	}
 	if tunnelKey != nil {
 		wants = append(wants, file(record.File(l.paths, link.KeyFile), "the tunnel's key", tunnelKey))

@@ -31,8 +31,9 @@ func stateFile(path, what string, state any) want {
 	return file(path, what, content)
 }
 
-func line(path, what, text string) want {
-	return want{edit: edit{Kind: kindLine, Path: path, Text: text}, what: what, mode: 0o600}
+// keyLine is a line of an authorized_keys file.
+func keyLine(path, what, text, key string) want {
+	return want{edit: edit{Kind: kindLine, Path: path, Text: text, Key: key}, what: what, mode: 0o600}
 }
 
 func setting(p paths.Paths, key string, on bool, m manner) want {

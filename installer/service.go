@@ -45,6 +45,11 @@ func (l *laptop) stopping(name string) []step {
 
 func (l *laptop) renaming(old link.Host, name string) step {
 	return step{fmt.Sprintf("rename %s to %s: they are the same host", old.Name, name), func(ctx context.Context) error {
+		// The host is in mid-install now. If it is not under its old name, these are two homes with one id.
+		same := true
+		if old.Status(l.paths).Up && old.Ask(ctx, old.SSH(ctx, l.paths, l.Getenv), link.DoSayIfInstalling, &same) == nil && !same {
+			return fmt.Errorf("the home on %s is a copy of the one on %s; run `lacode uninstall` on %[1]s and try again", name, old.Name)
+		}
 		for _, s := range l.stopping(old.Name) {
 			if err := s.do(ctx); err != nil {
 				return err
@@ -95,6 +100,9 @@ func (h *host) prove(ctx context.Context, start time.Time) error {
 	}
 	l.say(h.Name + ": the tunnel is up")
 	if err := h.Ask(ctx, h.SSH(ctx, l.paths, l.Getenv), link.DoProve, &struct{}{}); err != nil {
+		if warning := h.Status(l.paths).Warning; warning != "" {
+			return fmt.Errorf("the tunnel cannot show a notice from %s: %s", h.Name, warning)
+		}
 		return h.failed("send a test notice", err)
 	}
 	l.say(h.Name + ": send a test notice: it is on your desktop")

@@ -136,8 +136,8 @@ func (h *home) planLink(request setupRequest, response *setupResponse) ([]step, 
 		if err != nil {
 			return nil, err
 		}
-		wants = append(wants, line(filepath.Join(h.paths.Home, ".ssh/authorized_keys"), "let the tunnel's key start the far end, and nothing else",
-			fmt.Sprintf(`restrict,command="%s" %s lacode-tunnel`, link.FarEndCommand(marker.Laptop), sshkey.Text(tunnelKey))))
+		wants = append(wants, keyLine(filepath.Join(h.paths.Home, ".ssh/authorized_keys"), "let the tunnel's key start the far end, and nothing else",
+			fmt.Sprintf(`restrict,command="%s" %s lacode-tunnel`, link.FarEndCommand(marker.Laptop), sshkey.Text(tunnelKey)), sshkey.Text(tunnelKey)))
 	}
 	more, err := h.converge(ownerLaptop+marker.Laptop, wants...)
 	return append(steps, more...), err

@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/link"
 )
 
 // transact runs change under the home's lock. If it fails, all that it did
 // since its last call of keep is undone.
 func (h *home) transact(ctx context.Context, change func() error) error {
-	lock := h.paths.State("install.lock")
+	lock := link.InstallLock(h.paths)
 	var missing record
 	missing.noteMissing(lock)
 	unlock, err := disk.Lock(ctx, lock)

@@ -3,6 +3,7 @@ package receiver
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
@@ -15,6 +16,12 @@ const (
 	// countingLasts is the quiet after which a new flood is counted from zero.
 	countingLasts = time.Minute
 	maxGroups     = 64
+
+	// A host may have maxPromptPopups open. After promptBurst in quick succession
+	// it gets one each promptPace. The rest can be answered, and wait for their popups.
+	maxPromptPopups = 20
+	promptBurst     = 2 * maxPromptPopups
+	promptPace      = 2 * time.Second
 )
 
 // popups is what one host has put on the desktop of late.
@@ -27,6 +34,10 @@ type popups struct {
 	Counted   digest    `json:"counted"`
 	CountedAt time.Time `json:"counted_at"`
 	Counter   string    `json:"counter"`
+
+	// PromptsPaid is when the pace will have made up for the prompts so far.
+	// They have a cap of their own, so that no flood of notices holds one back.
+	PromptsPaid time.Time `json:"prompts_paid"`
 
 	Groups []group `json:"groups"`
 }
@@ -94,4 +105,28 @@ func (r Receiver) showCapped(ctx context.Context, from origin, arrivals []arriva
 		}
 		return nil
 	})
+}
+
+// admit gives a prompt a seat on the desktop, and the popup that it replaces.
+// leave is nil if it has to wait. Seats are locks, so they count across processes.
+func (r Receiver) admit(ctx context.Context, from origin, n wire.Notice) (leave func(), replaces string) {
+	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "lock"))
+	if err != nil {
+		return nil, ""
+	}
+	defer unlock()
+	_ = r.changePopups(from, func(state *popups) error {
+		owed := time.Until(state.PromptsPaid)
+		if owed < 0 || owed > (promptBurst+1)*promptPace { // the latter after the clock was set back
+			owed = 0
+		}
+		for seat := 0; seat < maxPromptPopups && leave == nil && owed < promptBurst*promptPace; seat++ {
+			leave, _ = disk.TryLock(r.hostFile(from.name, "seats", strconv.Itoa(seat)))
+		}
+		if leave != nil {
+			state.PromptsPaid, replaces = time.Now().Add(owed+promptPace), state.take(n.Group)
+		}
+		return nil
+	})
+	return leave, replaces
 }

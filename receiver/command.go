@@ -16,7 +16,9 @@ const commandLimit = 15 * time.Second
 // A Command is the Desktop of a program: an argv, never a shell. An argument
 // that is exactly {title}, {body}, {urgency}, {icon}, {host} or {kind} becomes
 // that text; if there is none, the title and the body are added at the end.
-// They are also in the environment, as LACODE_TITLE and so on.
+// Unless the argv has a --, text that starts with - or @ gets a space in front,
+// so that the program cannot take it for an option or a file. The environment
+// has each text exactly, as LACODE_TITLE and so on.
 type Command []string
 
 // Show implements Desktop. A non-zero exit, or anything on stderr, is a failure.
@@ -26,16 +28,22 @@ func (c Command) Show(ctx context.Context, p Popup) (handle string, err error) {
 	}
 	args, env := slices.Clone(c[1:]), os.Environ()
 	placed := false
+	argument := func(text string) string {
+		if strings.IndexAny(text, "-@") == 0 && !slices.Contains(c, "--") {
+			return " " + text
+		}
+		return text
+	}
 	for name, text := range map[string]string{"title": p.Title, "body": p.Body, "urgency": p.Urgency, "icon": p.Icon, "host": p.Host, "kind": p.Kind} {
 		env = append(env, "LACODE_"+strings.ToUpper(name)+"="+text)
 		for i, arg := range c[1:] {
 			if arg == "{"+name+"}" {
-				args[i], placed = text, true
+				args[i], placed = argument(text), true
 			}
 		}
 	}
 	if !placed {
-		args = append(args, p.Title, p.Body)
+		args = append(args, argument(p.Title), argument(p.Body))
 	}
 	// Once started it may show the popup, so a sender that leaves does not stop it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandLimit)

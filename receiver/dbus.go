@@ -57,7 +57,7 @@ func (d *DBus) connect(ctx context.Context) (server, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.conn == nil || !d.conn.Connected() {
-		conn, err := bus.Connect(ctx, d.Addresses())
+		conn, err := bus.Connect(ctx, d.Addresses(), service)
 		if err != nil {
 			return server{}, fmt.Errorf("%w; log in to your desktop, or set desktop.command in config.json", err)
 		}
@@ -87,6 +87,9 @@ func (d *DBus) find(ctx context.Context) (server, error) {
 	err = s.conn.Object(service, objectPath).CallWithContext(ctx, service+".GetCapabilities", 0).Store(&s.capabilities)
 	if err == nil {
 		err = s.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetNameOwner", 0, service).Store(&s.owner)
+	}
+	if err != nil && !bus.Has(context.WithoutCancel(ctx), s.conn, service) {
+		_ = s.conn.Close() // the next server may come up on another bus
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

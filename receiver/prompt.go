@@ -2,21 +2,17 @@ package receiver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/bell"
-	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
-
-// maxPromptPopups is per host. Further prompts are answerable, and get a popup in their turn.
-const maxPromptPopups = 20
 
 // prompt holds a prompt's popup for as long as its session lasts, and replies with the answer.
 func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.Reader, stdout io.Writer) error {
@@ -83,39 +79,25 @@ func (r Receiver) hold(ctx context.Context, from origin, n wire.Notice, w waitin
 		case <-ctx.Done():
 		}
 	}
-	leave := r.takeSeat(from)
-	if leave == nil {
-		report(fmt.Errorf("%d prompts are on the desktop already", maxPromptPopups))
-	}
-	for ; leave == nil; leave = r.takeSeat(from) {
+	p, keys := r.promptPopup(from, n)
+	var leave func()
+	for first := true; ; first = false {
+		if leave, p.Replaces = r.admit(ctx, from, n); leave != nil {
+			break
+		}
+		if first {
+			report(errors.New("the host has too many prompts on the desktop; this one waits its turn"))
+		}
 		if !wait.Sleep(ctx, time.Second) {
 			return
 		}
 	}
 	defer leave()
-	p, keys := r.promptPopup(from, n)
-	if unlock, err := disk.Lock(ctx, r.hostFile(from.name, "lock")); err == nil {
-		_ = r.changePopups(from, func(state *popups) error {
-			p.Replaces = state.take(n.Group)
-			return nil
-		})
-		unlock()
-	}
 	r.Desktop.Hold(ctx, p, report, func(button int) {
 		if button < len(keys) {
 			_ = w.give(ctx, keys[button]) // it fails if another answer came first
 		}
 	})
-}
-
-// takeSeat counts prompt popups across processes. It returns nil if all seats are taken.
-func (r Receiver) takeSeat(from origin) (leave func()) {
-	for seat := range maxPromptPopups {
-		if leave, err := disk.TryLock(r.hostFile(from.name, "seats", strconv.Itoa(seat))); err == nil {
-			return leave
-		}
-	}
-	return nil
 }
 
 // settle ends a prompt for good, and owns up to an answer that was not used.

@@ -86,10 +86,7 @@ func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Read
 			return nil
 		}
 	case a.Members > 0:
-		var members []arrival
-		if members, err = readMembers(stdin, a.Members); err == nil {
-			err = r.announce(ctx, from, members)
-		}
+		err = r.summary(ctx, from, a.Members, stdin)
 	default:
 		err = r.announce(ctx, from, []arrival{a})
 	}
@@ -101,6 +98,20 @@ func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Read
 	// A sender that has gone will send again, and be told then.
 	_ = reply.Write(stdout)
 	return err
+}
+
+// summary reads one summary of a host at a time, which bounds the memory that a host can take.
+func (r Receiver) summary(ctx context.Context, from origin, count int, stdin io.Reader) error {
+	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "summary.lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	members, err := readMembers(stdin, count)
+	if err != nil {
+		return err
+	}
+	return r.announce(ctx, from, members)
 }
 
 func readMembers(stdin io.Reader, count int) ([]arrival, error) {

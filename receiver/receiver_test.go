@@ -303,14 +303,27 @@ func TestPromptsPastTheCapWaitForASeat(t *testing.T) {
 	f.equal((<-replies).State, wire.Shown)
 }
 
+func TestPromptsThatComeAndGoRunIntoACapToo(t *testing.T) {
+	f := newFixture(t)
+	for range 10 * promptBurst {
+		_, first, hangUp := f.open(wire.Notice{FreeText: true})
+		if hangUp(); first.State == wire.Away {
+			f.equal(len(f.popups) >= promptBurst, true)
+			return
+		}
+	}
+	t.Errorf("%d popups", len(f.popups))
+}
+
 func TestUS11_ACommandThatFailsOrComplainsHasNotDelivered(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	p := Popup{Host: "box", Title: "{body}", Body: "$(id) *", Urgency: "low"}
+	p := Popup{Host: "box", Title: "{body}", Body: "-$(id) *", Urgency: "low"}
 	for _, c := range []struct {
 		command       Command
 		wrote, failed string
 	}{
-		{Command{"sh", "-c", `printf '%s|' "$@" "$LACODE_HOST" >"$0"`, out}, "{body}|$(id) *|box|", ""},
+		{Command{"sh", "-c", `printf '%s|' "$@" "$LACODE_HOST" >"$0"`, out}, "{body}| -$(id) *|box|", ""},
+		{Command{"sh", "-c", `printf '%s|' "$@" >"$0"`, out, "--"}, "--|{body}|-$(id) *|", ""},
 		{Command{"sh", "-c", `printf '%s|' "$@" >"$0"`, out, "{urgency}", "x{body}", "{title}"}, "low|x{body}|{body}|", ""},
 		{Command{"sh", "-c", `: >"$0"; exit 3`, out}, "", "exit status 3"},
 		{Command{"sh", "-c", "echo no display >&2"}, "", "no display"},

@@ -12,9 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/wait"
-	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 const handshakeLimit = 20 * time.Second
@@ -23,7 +21,7 @@ const handshakeLimit = 20 * time.Second
 var (
 	ErrHostKey    = errors.New("the laptop's relay has another host key than the pinned one")
 	ErrKeyRefused = errors.New("the laptop refuses this host's key")
-	ErrNoReceiver = errors.New("the laptop's SSH server does not run the forced command, so no text is sent to it")
+	ErrNoReceiver = errors.New("the laptop's SSH server does not run the forced command")
 )
 
 // A Client reaches the receiver over SSH. It keeps a connection, and a session
@@ -104,7 +102,8 @@ func (c *Client) Run(ctx context.Context, payload string, input []byte, output i
 }
 
 func (c *Client) open(ctx context.Context) (openSession, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeLimit)
+	// On a slow link the request may be queued behind the largest summary.
+	ctx, cancel := context.WithTimeout(ctx, sessionLimit(summaryBytes))
 	defer cancel()
 	for _, known := range slices.Clone(c.conns) {
 		session, err := known.open(ctx)
@@ -116,11 +115,18 @@ func (c *Client) open(ctx context.Context) (openSession, error) {
 			c.conns = slices.DeleteFunc(c.conns, func(other *conn) bool { return other == known })
 		}
 	}
+	ctx, cancel = context.WithTimeout(ctx, handshakeLimit)
+	defer cancel()
 	fresh, err := c.connect(ctx)
 	if err != nil {
 		return openSession{}, err
 	}
-	if err := fresh.probe(ctx); err != nil {
+	// Some servers ignore the options in authorized_keys, and would hand the text to a shell.
+	session, err := fresh.open(ctx)
+	if err == nil {
+		err = probe(ctx, session.run)
+	}
+	if err != nil {
 		_ = fresh.Close()
 		return openSession{}, err
 	}
@@ -156,26 +162,6 @@ func (c *conn) open(ctx context.Context) (openSession, error) {
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	session, err := c.NewSession()
 	return openSession{session, c}, err
-}
-
-// probe makes sure that the receiver, and not a shell, gets what is sent: some
-// servers ignore the options in authorized_keys.
-func (c *conn) probe(ctx context.Context) error {
-	session, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	var state string
-	err = session.run(ctx, wire.Probe, nil, &wire.ReplyWriter{Found: func(r wire.Reply) { state = r.State }})
-	switch {
-	case state == wire.Ready:
-		return nil
-	case state == wire.Foreign:
-		return fmt.Errorf("the receiver's reply was %w", disk.ErrFormat)
-	case err != nil:
-		return err
-	}
-	return ErrNoReceiver
 }
 
 func (s openSession) run(ctx context.Context, payload string, input []byte, output io.Writer) error {

@@ -20,12 +20,34 @@ const (
 	// askPoll notices the death of an asker, which rings no bell.
 	askPoll      = 300 * time.Millisecond
 	longestRetry = 10 * time.Second
-	// sessionLimit lets the largest summary cross a slow link.
-	sessionLimit = 5 * time.Minute
 )
+
+// sessionLimit lets a session's bytes cross at 1 KiB/s. A link that is dead is noticed much sooner.
+func sessionLimit(bytes int) time.Duration {
+	return 2*time.Minute + time.Duration(bytes>>10)*time.Second
+}
 
 // errNoReply means that the session ran to its end and the receiver said nothing.
 var errNoReply = errors.New("the receiver ended without a reply")
+
+var errForeign = fmt.Errorf("the receiver's reply was %w", disk.ErrFormat)
+
+// probe sends nothing of the user's, and fails unless a receiver answers.
+func probe(ctx context.Context, transport Transport) error {
+	ctx, cancel := context.WithTimeout(ctx, sessionLimit(0))
+	defer cancel()
+	var state string
+	err := transport(ctx, wire.Probe, nil, &wire.ReplyWriter{Found: func(r wire.Reply) { state = r.State }})
+	switch {
+	case state == wire.Ready:
+		return nil
+	case state == wire.Foreign:
+		return errForeign
+	case err != nil:
+		return err
+	}
+	return ErrNoReceiver
+}
 
 // A Courier empties one outbox.
 type Courier struct {
@@ -90,12 +112,12 @@ func (c Courier) Run(ctx context.Context) error {
 
 // exchange runs one session that ends by itself, and returns the reply to n.
 func (c Courier) exchange(ctx context.Context, n Notice, input []byte) (last wire.Reply, err error) {
-	ctx, cancel := context.WithTimeout(ctx, sessionLimit)
+	ctx, cancel := context.WithTimeout(ctx, sessionLimit(len(input)))
 	defer cancel()
 	err = c.session(ctx, n, input, func(r wire.Reply) { last = r })
 	switch {
 	case last.State == wire.Foreign:
-		return last, fmt.Errorf("the receiver's reply was %w", disk.ErrFormat)
+		return last, errForeign
 	case last.State != "":
 		return last, nil
 	case err == nil:

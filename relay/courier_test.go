@@ -69,6 +69,12 @@ func (s *scripted) await(done func() bool) {
 	}
 }
 
+func (s *scripted) last() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.titles[len(s.titles)-1]
+}
+
 func (s *scripted) drainsAs(want ...string) {
 	s.t.Helper()
 	s.await(func() bool { return s.Len() == 0 })
@@ -114,8 +120,11 @@ func TestAnEntryLeavesOnlyOnItsOwnReply(t *testing.T) {
 func TestAnEntryThatKeepsFailingIsSetAside(t *testing.T) {
 	s := newScripted(t)
 	s.run(nil, func(n Notice, output io.Writer) error {
-		if n.Title == "poison" {
+		switch n.Title {
+		case "poison":
 			return nil // the receiver died of it
+		case wire.Probe:
+			return wire.Reply{State: wire.Ready}.Write(output)
 		}
 		return shown(n, output)
 	})
@@ -123,8 +132,31 @@ func TestAnEntryThatKeepsFailingIsSetAside(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "aside") || s.Aside() != 1 {
 		t.Errorf("got %v, and %d aside", err, s.Aside())
 	}
-	s.send("next")
-	s.drainsAs("poison", "poison", "poison", "next")
+	s.await(func() bool { return s.Len() == 0 && s.last() != wire.Probe })
+	s.drainsAs("poison", wire.Probe, "poison", wire.Probe, "poison", wire.Probe, "A notice could not be shown")
+}
+
+func TestAReceiverThatFailsForAllCostsNoEntry(t *testing.T) {
+	s := newScripted(t)
+	s.send("a")
+	failures := 0
+	s.run(func(error) { failures++ }, func(n Notice, output io.Writer) error {
+		if failures < maxStrikes {
+			return nil
+		}
+		return shown(n, output)
+	})
+	s.drainsAs("a", wire.Probe, "a", wire.Probe, "a", wire.Probe, "a")
+}
+
+func TestAnOutboxAdoptsAnothersNoticesInOrder(t *testing.T) {
+	s, earlier := newScripted(t), &scripted{Outbox: Outbox{Dir: t.TempDir()}, t: t}
+	earlier.send("a", "b")
+	if err := s.Adopt(t.Context(), earlier.Outbox); err != nil || earlier.Len() != 0 {
+		t.Fatalf("%v, and %d left", err, earlier.Len())
+	}
+	s.run(nil, shown)
+	s.drainsAs("a", "b")
 }
 
 func TestOneThatTheDesktopRejectsBlocksNoOther(t *testing.T) {

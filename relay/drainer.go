@@ -19,6 +19,7 @@ const (
 	// floodPause follows a summary, so that a flood crosses in few large ones.
 	floodPause = 250 * time.Millisecond
 	maxStrikes = 3
+	kindAside  = "aside"
 )
 
 // A drainer delivers the plain notices. It runs one session at a time, because
@@ -80,6 +81,10 @@ func (d *drainer) drain(ctx context.Context) error {
 		reply, err := d.exchange(ctx, b.notice, b.input)
 		switch {
 		case errors.Is(err, errNoReply):
+			// Only a receiver that works for others can have failed on this entry.
+			if err := probe(ctx, d.Transport); err != nil {
+				return err
+			}
 			return errors.Join(err, d.strike(ctx, b.seqs[0]))
 		case err != nil:
 			return err
@@ -148,7 +153,14 @@ func (d *drainer) strike(ctx context.Context, seq uint64) error {
 		return nil
 	}
 	delete(d.strikes, seq)
-	return d.Outbox.setAside(ctx, seq)
+	n, _, _ := d.Outbox.read(seq)
+	if err := d.Outbox.setAside(ctx, seq); err != nil || n.Kind == kindAside {
+		return err
+	}
+	// The word of it quotes none of its text, which may be what fails.
+	return (&Sender{Outboxes: func() ([]Outbox, error) { return []Outbox{d.Outbox}, nil }}).Send(ctx, Notice{
+		Kind: kindAside, Icon: wire.IconWarning, Title: "A notice could not be shown", Body: "It is kept in " + d.Outbox.path("aside", fileName(seq)),
+	})
 }
 
 // reportOverflow follows the backlog, when the count of what was lost is final.

@@ -156,6 +156,22 @@ func (o Outbox) setAside(ctx context.Context, seq uint64) error {
 	})
 }
 
+// Adopt moves the plain notices of another outbox to the end of this one.
+func (o Outbox) Adopt(ctx context.Context, other Outbox) error {
+	seqs, _, err := other.backlog(ctx)
+	for _, seq := range seqs {
+		var e entry
+		if err != nil || disk.Load(other.queued(seq), &e) != nil {
+			continue
+		}
+		// A crash in between queues it twice, under one id.
+		if _, err = o.add(ctx, e); err == nil {
+			err = other.remove(ctx, seq)
+		}
+	}
+	return err
+}
+
 // sequence lists the queue in order. Only under the lock is it sure to have no gaps.
 func (o Outbox) sequence() ([]uint64, error) {
 	files, err := os.ReadDir(o.path("queue"))

@@ -23,7 +23,8 @@ type Server struct{ ssh *gliderssh.Server }
 // NewServer reads authorizedKeys anew for each login and each session.
 func NewServer(hostKey ssh.Signer, authorizedKeys string, receive Receive) *Server {
 	type loginTimer struct{}
-	sessions := make(chan struct{}, maxSessions)
+	// A receiver may outlive its session, so both are counted.
+	sessions, receivers := make(chan struct{}, maxSessions), make(chan struct{}, maxSessions)
 	return &Server{&gliderssh.Server{
 		Version:     "lacode",
 		HostSigners: []gliderssh.Signer{hostKey},
@@ -53,6 +54,13 @@ func NewServer(hostKey ssh.Signer, authorizedKeys string, receive Receive) *Serv
 			return listed
 		},
 		Handler: func(session gliderssh.Session) {
+			select {
+			case receivers <- struct{}{}:
+				defer func() { <-receivers }()
+			default:
+				_ = session.Close()
+				return
+			}
 			host, listed := AuthorizedHost(authorizedKeys, session.PublicKey())
 			if !listed || receive(session.Context(), host, session.RawCommand(), session, session) != nil {
 				_ = session.Exit(1)

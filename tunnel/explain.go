@@ -48,6 +48,9 @@ func (s SSH) explain(exit error, stderr string) error {
 		return &LoginError{"the host key of " + s.Host + " has changed", "find out why, then mend known_hosts as " + try + " tells you", true}
 	case says("Host key verification failed"):
 		return &LoginError{"the host key of " + s.Host + " is not known", "run " + try + " once and check the key", true}
+	case s.Key != "" && says("Permission denied ("):
+		return &LoginError{"the login to " + s.Host + " with the tunnel's key was refused (" + lastLine(stderr) + ")",
+			"a jump host still needs your own key in an agent, and otherwise `lacode install --remote " + s.Host + "` lists the key again", true}
 	case says("Permission denied (", "Too many authentication failures"):
 		return &LoginError{s.Host + " refused a login without a prompt",
 			"load your key with ssh-add, or give the tunnel its own with `lacode install --remote " + s.Host + " --tunnel-key`", true}

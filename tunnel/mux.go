@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -35,16 +36,18 @@ type Health struct {
 type watched struct {
 	io.ReadWriter
 	timer *time.Timer
+	heard *atomic.Int64 // in Unix nanoseconds
 }
 
 func watch(line io.ReadWriter, silent func()) watched {
-	return watched{line, time.AfterFunc(deadAfter, silent)}
+	return watched{line, time.AfterFunc(deadAfter, silent), new(atomic.Int64)}
 }
 
 func (w watched) Read(p []byte) (int, error) {
 	n, err := w.ReadWriter.Read(p)
 	if n > 0 {
 		w.timer.Reset(deadAfter)
+		w.heard.Store(time.Now().UnixNano())
 	}
 	return n, err
 }

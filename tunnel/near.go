@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -21,7 +22,7 @@ type State struct {
 	// Up means that the far end answers. Since is when that last changed.
 	Up    bool
 	Since time.Time
-	// Heard is when the far end last answered a ping, which took RTT.
+	// Heard is when the far end was last heard, and RTT how long its last answer to a ping took.
 	Heard time.Time
 	RTT   time.Duration
 	Far   Health
@@ -139,7 +140,8 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 	if err != nil {
 		return err
 	}
-	session, err := yamux.Server(watch(line, func() { hangUp(errSilent) }), muxConfig())
+	watched := watch(line, func() { hangUp(errSilent) })
+	session, err := yamux.Server(watched, muxConfig())
 	if err != nil {
 		return errors.Join(err, line.Close())
 	}
@@ -153,11 +155,21 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 		hangUp(errHungUp)
 	}()
 	go func() {
-		for ctx.Err() == nil {
-			if rtt, err := session.Ping(); err == nil {
-				update(func(s *State) { s.Heard, s.RTT = time.Now(), rtt })
+		// On a slow link the answer queues behind the data, so no ping waits for the last.
+		for {
+			var answered atomic.Bool
+			go func() {
+				if rtt, err := session.Ping(); err == nil {
+					answered.Store(true)
+					update(func(s *State) { s.Heard, s.RTT = time.Now(), rtt })
+				}
+			}()
+			if !wait.Sleep(ctx, pingEvery) {
+				return
 			}
-			wait.Sleep(ctx, pingEvery)
+			if heard := watched.heard.Load(); !answered.Load() && heard != 0 {
+				update(func(s *State) { s.Heard = time.Unix(0, heard) })
+			}
 		}
 	}()
 	<-ctx.Done()

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -23,6 +25,9 @@ type watchedNear struct {
 }
 
 func startNear(t *testing.T, dial func() (io.ReadWriteCloser, error)) *watchedNear {
+	// yamux pools timers, which must not pass from one fake clock to the next. Two collections empty a pool.
+	runtime.GC()
+	runtime.GC()
 	w, start, done := &watchedNear{retry: make(chan struct{})}, time.Now(), make(chan struct{})
 	t.Cleanup(func() { <-done })
 	near := Near{
@@ -158,5 +163,40 @@ func TestALinkCarriesStreamsAndHealthUntilItFallsSilentOrTheMachineSleeps(t *tes
 				t.Errorf("after a cut: %+v", w.state)
 			}
 		})
+	})
+}
+
+// A trickling line writes 8 KiB a second.
+type trickling struct{ net.Conn }
+
+func (l trickling) Write(p []byte) (int, error) {
+	for piece := range slices.Chunk(p, 1<<10) {
+		time.Sleep(time.Second / 8)
+		if _, err := l.Conn.Write(piece); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+func TestASlowLinkThatIsBusyIsNotDead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startNear(t, func() (io.ReadWriteCloser, error) {
+			near, far := net.Pipe()
+			go func() {
+				if _, f, err := NewFar(t.Context(), trickling{far}); err == nil {
+					stream, _ := f.Open(t.Context())
+					_, _ = stream.Write(make([]byte, 250<<10))
+				}
+			}()
+			return near, nil
+		})
+		for range 45 {
+			w.after(time.Second, func() {
+				if !w.state.Up || len(w.dials) != 1 || time.Since(w.state.Heard) > deadAfter {
+					t.Fatalf("%+v, dials at %v", w.state, w.dials)
+				}
+			})
+		}
 	})
 }

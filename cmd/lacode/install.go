@@ -125,27 +125,28 @@ func carryOut(cmd *cobra.Command, plan *installer.Plan, dryRun bool) error {
 
 func askConsent(ctx context.Context, providers []string) (bool, error) {
 	fmt.Fprintf(os.Stderr, "The model pool and the context map run subagents on cheap models.\nThat sends your code to: %s\nTurn them on? [y/N] ", strings.Join(providers, ", "))
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-typed:
-		return answer == "y" || answer == "yes", nil
-	case <-ctx.Done():
+	typed, _ := interruptibly(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
+	if ctx.Err() != nil {
 		return false, errors.New("interrupted; nothing was changed")
 	}
+	answer := strings.ToLower(strings.TrimSpace(string(typed)))
+	return answer == "y" || answer == "yes", nil
 }
 
 func printAdvice(out io.Writer, a *app.App, hosts []string) {
 	say := printer(out)
 	say("Done. Restart any running opencode, so that it loads the plugin.")
+	// opencode reads the settings of the machine that it runs on.
+	everywhere := strings.Join(append([]string{"lacode install"}, a.HostNames()...), " --remote ")
 	if on, providers := a.Sharing(); on {
-		say("The model pool and the context map send code to: " + strings.Join(providers, ", ") + ". To stop that: lacode install --notify-only")
+		say("The model pool and the context map send code to: " + strings.Join(providers, ", ") + ".")
+		say("  To stop that: " + everywhere + " --notify-only")
 	} else {
-		say("The model pool and the context map are off; they would send code to: " + strings.Join(providers, ", ") +
-			`. To turn them on, run this again with --yes, or set "pool" and "context_map" in config.json.`)
+		say("The model pool and the context map are off here. They would send code to: " + strings.Join(providers, ", ") + ".")
+		say("  To turn them on: " + everywhere + ` --yes, or set "pool" and "context_map" in config.json.`)
+	}
+	if others := slices.DeleteFunc(a.HostNames(), func(name string) bool { return slices.Contains(hosts, name) }); len(others) > 0 {
+		say("Not touched, so with the lacode and the choice that they had: " + strings.Join(others, ", ") + ". Name them with --remote to update both.")
 	}
 	if !slices.Contains(filepath.SplitList(a.Getenv("PATH")), filepath.Dir(a.Paths.Binary())) {
 		say("~/.local/bin is not on your PATH; add it to run lacode by name.")

@@ -40,7 +40,7 @@ A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
 				n.Body = args[1]
 			}
 			if n.Body == "-" {
-				body, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), wire.MaxPayload+1))
+				body, err := interruptibly(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(cmd.InOrStdin(), wire.MaxPayload+1)) })
 				if err != nil {
 					return fmt.Errorf("cannot read the body: %w", err)
 				}
@@ -49,7 +49,7 @@ A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
 			for _, problem := range wire.Check(n) {
 				warn(problem + "; using the default, see `lacode notify --help`")
 			}
-			if !a.HasDesktop() {
+			if !a.HasDesktop(cmd.Context()) {
 				warn("this machine has no desktop and no laptop, so the notice stays queued; run `lacode install --remote` for it on your laptop")
 			}
 			return send(cmd, a, n, wait, timeout)

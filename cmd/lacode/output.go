@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,4 +24,21 @@ func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out,
 // printer prints each line of a command's progress.
 func printer(out io.Writer) func(string) {
 	return func(line string) { fmt.Fprintln(out, wire.CleanLine(line)) }
+}
+
+// interruptibly lets Ctrl-C end a read of stdin, which no context can.
+func interruptibly(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/internal/app"
-	"github.com/lacode-dev/lacode/internal/link"
 )
 
 func receiveCommand() *cobra.Command {
@@ -39,15 +38,11 @@ func tunnelCommand() *cobra.Command {
 	}
 }
 
-func completeHost(a *app.App, args []string) (names []cobra.Completion) {
+func completeHost(a *app.App, args []string) []cobra.Completion {
 	if len(args) > 0 {
 		return nil
 	}
-	hosts, _ := link.Hosts(a.Paths)
-	for _, host := range hosts {
-		names = append(names, host.Name)
-	}
-	return names
+	return a.HostNames()
 }
 
 // farEndCommand is what `lacode tunnel` runs on the remote.

@@ -69,7 +69,7 @@ func (a *App) Doctor(ctx context.Context, only string, report func(host string, 
 		}
 	}
 	if desktop && len(hosts) == 0 {
-		here(verdict("round trip", "a test notice is on your desktop", a.prove(ctx, a.localOutbox())))
+		here(verdict("round trip", "a test notice is on your desktop", a.proveHere(ctx)))
 	}
 	return first
 }

@@ -41,19 +41,25 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 		return line.Send(a.checkup(ctx, marker), nil)
 	case request.Do == link.DoProve:
 		return line.Send(struct{}{}, a.prove(ctx, relay.Outbox{Dir: marker.Outbox(a.Paths)}))
+	case request.Do == link.DoSayIfInstalling:
+		return line.Send(a.installing(), nil)
 	case request.Do == link.DoTunnel:
 		return a.carry(ctx, marker, line)
 	}
 	return line.Send(nil, errors.New("the host has an older lacode; "+reinstall))
 }
 
+func (a *App) installing() bool { return disk.Held(link.InstallLock(a.Paths)) }
+
 // prove sends a real notice the whole way.
 func (a *App) prove(ctx context.Context, outbox relay.Outbox) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 20*time.Second, errors.New("a test notice was not shown within 20 s; see `lacode doctor`"))
 	defer cancel()
-	return a.senderTo(outbox).SendAndWait(ctx, wire.Notice{
-		Kind: "test", Icon: wire.IconDone, Group: "test", Title: "lacode works", Body: "Notices from here reach this desktop.",
-	})
+	return a.senderTo(outbox).SendAndWait(ctx, testNotice())
+}
+
+func testNotice() wire.Notice {
+	return wire.Notice{Kind: "test", Icon: wire.IconDone, Group: "test", Title: "lacode works", Body: "Notices from here reach this desktop."}
 }
 
 // carry empties the laptop's outbox through the tunnel until the link ends.
@@ -97,8 +103,17 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 	go client.Keep(ctx, func(err error) {
 		far.Tell(func(h *tunnel.Health) { h.Ready, h.Problem = err == nil, text(withFix(err)) })
 	})
+	outbox := relay.Outbox{Dir: marker.Outbox(a.Paths)}
+	if !a.installedHere() {
+		// What was sent before any laptop was linked. An install that may yet be undone must not take it.
+		go func() {
+			if wait.Until(ctx, func() bool { return !a.installing() }) == nil {
+				warn(&stuck, outbox.Adopt(ctx, a.localOutbox()))
+			}
+		}()
+	}
 	return relay.Courier{
-		Outbox:    relay.Outbox{Dir: marker.Outbox(a.Paths)},
+		Outbox:    outbox,
 		Transport: client.Run,
 		Report:    func(err error) { warn(&stuck, err) },
 	}.Run(ctx)

@@ -36,7 +36,7 @@ func (s *pluginSender) Expect() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.unlock == nil {
-		s.unlock, _ = disk.TryLock(a.Paths.State("outbox", "expecting.lock")) // another opencode's hold serves as well
+		s.unlock, _ = disk.TryLock(a.expectingLock()) // another opencode's hold serves as well
 	}
 	if !disk.Held(a.Paths.State("outbox", "deliverer.lock")) {
 		a.startDeliverer()

@@ -12,6 +12,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
 )
 
@@ -64,6 +65,14 @@ func (a *App) receiver(session *receiver.DBus) receiver.Receiver {
 		r.Desktop = receiver.Command(settings.Desktop.Command)
 	}
 	return r
+}
+
+// proveHere goes straight to the receiver, so that a failure comes with its cause.
+func (a *App) proveHere(ctx context.Context) error {
+	session := a.sessionBus()
+	defer session.Close()
+	payload, _ := wire.Encode(testNotice())
+	return a.receiver(session).Serve(ctx, "", payload, nil, io.Discard)
 }
 
 // Receive is the forced command.

@@ -49,14 +49,22 @@ func (a *App) installedHere() bool {
 }
 
 // HasDesktop is false where nothing that is sent would ever be seen.
-func (a *App) HasDesktop() bool {
-	markers, _ := link.Markers(a.Paths)
-	return len(markers) > 0 || a.installedHere() || a.canShow()
+func (a *App) HasDesktop(ctx context.Context) bool {
+	if markers, _ := link.Markers(a.Paths); len(markers) > 0 || a.installedHere() {
+		return true
+	}
+	// Most servers have a session bus too. A desktop that is slow is still a desktop.
+	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+	defer cancel()
+	return a.checkDesktop(ctx) == nil || ctx.Err() != nil
 }
 
 func (a *App) localOutbox() relay.Outbox {
 	return relay.Outbox{Dir: a.Paths.State("outbox"), Unattended: a.startDeliverer}
 }
+
+// expectingLock is held by a plugin, to keep the deliverer running while opencode is in use.
+func (a *App) expectingLock() string { return a.Paths.State("outbox", "expecting.lock") }
 
 // startDeliverer detaches, so that the sender need not wait for the desktop.
 // If it cannot start, the notice waits for the next one.
@@ -74,12 +82,18 @@ func (a *App) startDeliverer() {
 
 // Deliver empties this machine's own outbox, for as long as that takes.
 func (a *App) Deliver(ctx context.Context) error {
+	if !a.installedHere() {
+		// There may never be a desktop here. The next notice tries again.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Hour)
+		defer cancel()
+	}
 	outbox := relay.Outbox{Dir: a.localOutbox().Dir}
 	session := a.sessionBus()
 	defer session.Close()
 	courier := relay.Courier{Outbox: outbox, Linger: linger, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
 	// A sender that rang as the courier left relies on one more look.
-	for (outbox.Len() > 0 || disk.Held(filepath.Join(outbox.Dir, "expecting.lock"))) && ctx.Err() == nil {
+	for (outbox.Len() > 0 || disk.Held(a.expectingLock())) && ctx.Err() == nil {
 		unlock, err := disk.TryLock(filepath.Join(outbox.Dir, "deliverer.lock"))
 		if errors.Is(err, disk.ErrLocked) {
 			return nil

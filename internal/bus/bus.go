@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/godbus/dbus/v5"
 )
@@ -31,21 +32,50 @@ func RuntimeDir(getenv func(string) string) string {
 	return cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
 }
 
-// Connect uses the first address that answers. ctx limits the connecting alone.
-func Connect(ctx context.Context, addresses []string) (*dbus.Conn, error) {
+// Connect uses the first bus on which service runs, or else the first that
+// answers: a desktop may have a bus besides systemd's. ctx limits the connecting alone.
+func Connect(ctx context.Context, addresses []string, service string) (*dbus.Conn, error) {
+	var chosen *dbus.Conn
 	for _, address := range addresses {
-		conn, err := dbus.Dial(address)
-		if err != nil {
-			continue
-		}
-		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if err = conn.Auth(nil); err == nil {
-			err = conn.Hello()
-		}
-		if stop() && err == nil {
+		switch conn := dial(ctx, address); {
+		case conn == nil:
+		case Has(ctx, conn, service):
+			if chosen != nil {
+				_ = chosen.Close()
+			}
 			return conn, nil
+		case chosen == nil:
+			chosen = conn
+		default:
+			_ = conn.Close()
 		}
-		_ = conn.Close()
 	}
-	return nil, errors.New("there is no session bus")
+	if chosen == nil {
+		return nil, errors.New("there is no session bus")
+	}
+	return chosen, nil
+}
+
+func dial(ctx context.Context, address string) *dbus.Conn {
+	conn, err := dbus.Dial(address)
+	if err != nil {
+		return nil
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if err = conn.Auth(nil); err == nil {
+		err = conn.Hello()
+	}
+	if !stop() || err != nil {
+		_ = conn.Close()
+		return nil
+	}
+	return conn
+}
+
+// Has reports whether service runs on the bus, without starting it.
+func Has(ctx context.Context, conn *dbus.Conn, service string) (running bool) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.NameHasOwner", 0, service).Store(&running)
+	return running
 }

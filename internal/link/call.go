@@ -14,6 +14,8 @@ const (
 	DoTunnel = "tunnel"
 	DoCheck  = "check"
 	DoProve  = "prove"
+	// DoSayIfInstalling tells a second alias of a home from a copy of it.
+	DoSayIfInstalling = "installing"
 )
 
 // A Request is the laptop's greeting to a far end.

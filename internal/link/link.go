@@ -58,6 +58,9 @@ type Desktop struct {
 // DesktopFile exists on a machine where `lacode install` was run.
 func DesktopFile(p paths.Paths) string { return p.State("desktop.json") }
 
+// InstallLock is held while an install or uninstall changes this home.
+func InstallLock(p paths.Paths) string { return p.State("install.lock") }
+
 // HostKeyFile is the key of the laptop's embedded SSH server.
 func HostKeyFile(p paths.Paths) string { return p.State("host_key") }
 

@@ -225,6 +225,14 @@ func TestManySendersLaptopsAndHosts(t *testing.T) {
 			send(r, r.Devbox, "after", 1, 1)
 			arrived(r, r.Devbox, r.Laptop, "after", 1)
 		})
+		r.Step("a copy of a home is no alias", func() {
+			web := r.User("web")
+			web.Write(state+"/identity.json", r.Devbox.Read(state+"/identity.json"))
+			failsWith(r, install(r, "--remote", "webbox"), "the home on webbox is a copy of the one on devbox")
+			web.Run(rig.Binary, "uninstall")
+			r.Laptop.Run("lacode", "install", "--remote", "webbox")
+			r.Laptop.Run("lacode", "uninstall", "--remote", "webbox")
+		})
 		r.Step("a second alias is a rename", func() {
 			r.Laptop.Run("lacode", "uninstall", "--remote", "dbbox")
 			r.Laptop.Write(".ssh/config", r.Laptop.Read(".ssh/config")+"Host dev-box.example\n HostName 127.0.0.1\n Port 2200\n User dev\n")

@@ -176,3 +176,16 @@ func TestWithoutSystemdTheTunnelRunsInTheForeground(t *testing.T) {
 		equal(r, "the popups on the bus", r.Laptop.Popups(""), nil)
 	})
 }
+
+// With startx or sway, the desktop's bus is not the one that systemd gives the unit.
+func TestADesktopOnABusOfItsOwn(t *testing.T) {
+	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+		r.Laptop.Systemctl("mask", "--runtime", "--now", "dunst")
+		r.Laptop.Start("dbus-daemon", "--session", "--address=unix:path=/tmp/own-bus")
+		desktop := r.Laptop.With("DBUS_SESSION_BUS_ADDRESS=unix:path=/tmp/own-bus")
+		r.Await("the desktop's dunst", func() bool { return desktop.Try("notify-send", "started").Status == 0 })
+		desktop.Run(rig.Binary, "install", "--remote", "devbox")
+		desktop.Run("dunstctl", "close-all")
+		contains(r, desktop.Run("dunstctl", "history"), "[devbox] lacode works")
+	})
+}

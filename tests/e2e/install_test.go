@@ -66,6 +66,12 @@ func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 			laptop.Sh("echo '# managed' >.ssh/authorized_keys; chmod 400 .ssh/authorized_keys")
 			fails(append(toDevbox, "--sshd"), "~/.ssh/authorized_keys", "make it writable")
 		})
+		r.Step("a desktop command that works in the terminal alone", func() {
+			laptop.Sh("mkdir -p .local/bin; ln -s /bin/true .local/bin/my-popup")
+			laptop.Write(".config/lacode/config.json", `{"desktop": {"command": ["my-popup"]}}`)
+			fails(toDevbox, "desktop.command failed", "my-popup")
+			laptop.Run("rm", "-r", ".config/lacode")
+		})
 		r.Step("a login that works in the terminal alone", func() {
 			laptop.Write(".ssh/config", "Match exec \"test -z $TERMINAL\"\n  PubkeyAuthentication no\n"+laptop.Read(".ssh/config"))
 			laptop.User = laptop.With("TERMINAL=1")
@@ -146,12 +152,16 @@ func TestUS15_UninstallGivesTheUsersFilesBack(t *testing.T) {
 		r.Step("and keeps what they changed since", func() {
 			r.Install("--sshd", "--config-entry")
 			laptop.Sh(`echo '# later' >>.ssh/authorized_keys; sed -i 's|a/b|c/d|' dotfiles/opencode.jsonc; sed -i 's|"pool": false|"pool": true|' .config/lacode/config.json
-				echo '# tuned' >>.config/systemd/user/lacode-tunnel@.service`)
+				sed -i 's|^restrict|from="127.0.0.1,::1",&|' dotfiles/keys`)
+			contains(r, r.Install(), "Nothing to change.")
+			laptop.Sh(`echo '# tuned' >>.config/systemd/user/lacode-tunnel@.service
+				mv .config/opencode/lacode/index.js dotfiles; ln -s ~/dotfiles/index.js .config/opencode/lacode`)
 			uninstall()
 			equal(r, "the keys", laptop.Read("dotfiles/keys"), "# mine\r\n"+strings.TrimSpace(laptop.Read(".ssh/id_ed25519.pub"))+"\r\n# later\n")
 			equal(r, "opencode's config", laptop.Read("dotfiles/opencode.jsonc"), strings.Replace(opencodeConfig, "a/b", "c/d", 1))
 			equal(r, "the settings", laptop.Read(".config/lacode/config.json"), "{ // mine\n  \"notify\": {\"sounds\": false},\n  \"pool\": true,\n}\n")
 			contains(r, laptop.Read(".config/systemd/user/lacode-tunnel@.service"), "# tuned")
+			contains(r, laptop.Read(".config/opencode/lacode/index.js"), "export default")
 		})
 	})
 }
@@ -170,7 +180,8 @@ func TestTheFirstInstallAsksBeforeCodeGoesAnywhere(t *testing.T) {
 		if again := onATerminal("n"); strings.Contains(again, "[y/N]") {
 			t.Errorf("it asked again:\n%s", again)
 		}
-		r.Install("--notify-only")
+		contains(r, install(r, "--notify-only").Stdout, "off here", "the choice that they had: devbox")
+		contains(r, r.Install("--notify-only"), "lacode install --remote devbox --yes")
 		equal(r, "the choice", choice(laptop.User)+choice(r.Devbox), strings.Repeat(`{"pool":false,"context_map":false}`, 2))
 
 		r.Step("--yes does not overrule what the user wrote", func() {

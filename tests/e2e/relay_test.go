@@ -26,7 +26,9 @@ func TestUS13_OneInstallPutsARemoteNoticeOnTheDesktop(t *testing.T) {
 			equal(r, "the remote", devbox.Snapshot(), there)
 		})
 		r.Step("install proves the path", func() {
+			contains(r, devbox.Try(rig.Binary, "notify", "early 1").Stderr, "stays queued")
 			contains(r, r.Install(), "Restart any running opencode", "--yes")
+			laptop.AwaitPopup("[devbox] early 1")
 			equal(r, "the proof", laptop.AwaitPopup("lacode works").Title, "[devbox] lacode works")
 			// The remote's own idea of a desktop, stale as in tmux, plays no part.
 			delivers(r, devbox.With("DISPLAY=:9", "DBUS_SESSION_BUS_ADDRESS=unix:path=/gone", "XDG_STATE_HOME=/gone"), "devbox")

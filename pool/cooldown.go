@@ -41,7 +41,8 @@ func (cs cooldowns) strike(m Model, v Verdict, asked, now time.Time) {
 		c.Strikes, c.Struck = c.Strikes+1, now
 	}
 	wait := v.Reset
-	if wait == 0 {
+	// "Try again at once" is believed the first time only.
+	if wait == 0 && (!v.Stated || c.Strikes > 1) {
 		wait = min(firstCooldown<<min(c.Strikes-1, 10), longestCooldown)
 	}
 	if until := now.Add(wait); until.After(c.Until) {

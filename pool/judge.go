@@ -48,8 +48,9 @@ const (
 // A Verdict is what a failure means for the pool.
 type Verdict struct {
 	Cause Cause
-	// Reset is the wait that the provider stated, or 0.
-	Reset time.Duration
+	// Reset is the wait that the provider stated. Stated tells a wait of 0 from none.
+	Reset  time.Duration
+	Stated bool
 	// Account means that the limit covers all of the provider's models.
 	Account bool
 	// Reason is one short line for the user.
@@ -68,7 +69,7 @@ func Judge(f Failure, now time.Time) Verdict {
 	}
 	v := Verdict{Cause: causeOf(status, words)}
 	if v.Cause == Limited {
-		v.Reset = statedReset(f.Headers, text, now)
+		v.Reset, v.Stated = statedReset(f.Headers, text, now)
 		v.Account = coversAccount(status, words)
 	}
 	v.Reason = string(v.Cause)
@@ -87,10 +88,10 @@ func causeOf(status int, words string) Cause {
 	switch {
 	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired, status == overloaded, status == flexCapacity:
 		limited = true
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized, status == http.StatusPreconditionFailed:
 		limited = p.unpaid.MatchString(words)
 	case status == http.StatusBadRequest:
-		limited = p.unpaid.MatchString(words) || p.planSpent.MatchString(words) || strings.Contains(words, "throttling exception")
+		limited = p.unpaid.MatchString(words) || p.planSpent.MatchString(words) || p.exception.MatchString(words)
 	case status == http.StatusRequestEntityTooLarge:
 		limited = p.perPeriod.MatchString(words)
 	case status == 0, status == http.StatusForbidden, status >= http.StatusInternalServerError:
@@ -147,8 +148,8 @@ func gist(message string) string {
 }
 
 type phraseBook struct {
-	// Each of these four is a kind of limit.
-	unpaid, planSpent, throttled, crowded *regexp.Regexp
+	// Each of these is a kind of limit.
+	unpaid, planSpent, throttled, crowded, exception *regexp.Regexp
 	// These tell what a limit is on.
 	oversized, perPeriod, oneModel, account *regexp.Regexp
 	// These are the other causes.
@@ -162,9 +163,10 @@ var phrases = sync.OnceValue(func() phraseBook {
 		// few stays within one sentence.
 		few    = `(?: [^ .;"]+){0,4}? `
 		spent  = `(?:exceeded|reached|exhausted|hit|depleted|used up)`
-		spend  = `\b(?:exceed(?:s|ed)?|reached|exhausted|hit|used up|used all|out of|over)`
+		spend  = `\b(?:exceed(?:s|ed)?|reach(?:ed|ing)|exhausted|depleted|hit|used up|used all|out of|over)`
 		money  = `(?:credits?|balance|funds)`
 		plan   = `(?:usage|spend(?:ing)?|billing|budget|plan|subscription|session|credit|key|hour(?:ly)?|daily|weekly|monthly)(?: hard)? (?:limits?|caps?|quota|allowance)`
+		purse  = `(?:spend(?:ing)? (?:limit|cap)|(?:available|included|remaining) credits)`
 		period = `(?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)`
 	)
 	anyOf := func(alternatives ...string) *regexp.Regexp {
@@ -174,23 +176,28 @@ var phrases = sync.OnceValue(func() phraseBook {
 		unpaid: anyOf(
 			`\b(?:insufficient|not enough|out of|no remaining|no more|requires more|used all)`+few+money,
 			`\b(?:no|any) credits\b`, money+few+`(?:too low|insufficient|exhausted|depleted|used up|run out|not enough)`,
-			`insufficient (?:user )?quota`, `payment required`, `arrear`, `余额不足`, `欠费`),
+			`insufficient (?:user )?quota`, spend+few+purse, `payment required`, `no payment method`, `credits error`, `billing not active`,
+			`check your billing`, `(?:increase|add more)\b.*upgrade to a paid`, `arrear`, `(?:余额|额度)(?:不足|已用[尽完])`, `欠费`),
 		planSpent: anyOf(
 			plan+few+spent, spend+few+plan, `usage limit error`, `out of`+few+`usage`,
-			`(?:usage|allowance|free tier)`+few+spent, `budget (?:is |has been )?`+spent, spend+few+`(?:(?:your|monthly|daily) budget|allowance|included credits|premium requests)`, `使用上限`),
+			`(?:usage|allowance|free (?:tier|trial))(?: of the model)?`+few+spent, `budget (?:is |has been )?`+spent,
+			spend+few+`(?:(?:your|monthly|daily) budget|allowance|free allocation|premium requests)`, spend+` your`+few+`usage`, `(?:使用|限额)上限`),
 		throttled: anyOf(
 			`rate ?limit(?:ed|ing| error| exception)`, `rate ?limits?`+few+spent, spend+few+`rate ?limit`, `^rate ?limit\b`,
 			`too many`+few+`(?:requests|connections)`, `too many tokens(?:, please wait| per| processed)`, `throttl(?:ed|ing)`,
-			`quota`+few+spent, spend+few+`quota`, `\bno quota`, `resource`+few+`exhausted`,
+			`quota`+few+spent, spend+few+`quota`, `\bno quota(?:$|[^ ]| left| remaining| available)`, `resource`+few+`exhausted`,
 			`(?:requests?|tokens?) per `+period+few+`(?:limit|`+spent+`)`,
 			`(?:requests?|concurrency|message|rpm|tpm|rpd|tpd) limit`+few+spent, spend+few+`(?:your|the)`+few+`(?:requests?|concurrency|message) limit`,
 			`(?:hit|reached) your (?:\w+ )?limit`, `limit reached\W+resets`, `(?:sending|making) requests too`, `high concurrency`, `\bslow down\b`,
-			`\brate (?:exceeded|increased too)`, `limiting requests`, `cooling down`, spend+few+`[rt]p[mhd]\b`,
+			`\brate (?:exceeded|increased too)`, `limiting requests`, `cooling down`, `\bcooldown\b`, spend+few+`(?:[rt]p[mhd]|concurrency)\b`,
+			`limit`+few+spent+`\W+(?:please )?(?:try again|retry) (?:in|after) \d`,
 			`\b(?:exceed|reach|limited to)[^.;]*(?:tokens|requests|calls|messages) ?(?:per |/ ?)`+period,
-			`频率(?:过高|超限)`, `过于频繁`, `并发数过高`, `限流`),
+			`频率(?:过高|超限)`, `速率限制`, `过于频繁`, `并发数过高`, `限流`),
 		crowded: anyOf(
 			`overload(?:ed|ing| error)`, `capacity`+few+spent, spend+few+`capacity`, `\b(?:at|over|no|out of|insufficient)(?: \w+)? capacity`, `capacity (?:constraints|limit)`,
-			`(?:high|heavy) (?:demand|traffic|load)`, `(?:server|service|model|system)s?`+few+`busy`, `负载已饱和`),
+			`(?:high|heavy) (?:demand|traffic|load)`, `(?:server|service|model|system)s?`+few+`busy`, `too hot right now`, `负载已饱和`, `访问量过大`, `繁忙`),
+		// Amazon's services send these under 400.
+		exception: anyOf(`(?:throttling|quota exceeded) exception`),
 		oversized: anyOf(`context (?:length|window|size|limit)`, `too (?:long|large)`, `(?:input|output|max(?:imum)?) tokens?\b`, `\bdisk quota`),
 		perPeriod: anyOf(`per `+period+`\b`, `\b[rt]p[mhd]\b`, `rate limit`),
 		oneModel:  anyOf(`(?:for|on)(?: the| this)? model\b`, `\bmodel: `, `per model`, `limit reached for `, `\bupstream\b.*\btemporarily|temporarily.*\bupstream`, `resource exhausted`, `\b(?:opus|sonnet)\b`),

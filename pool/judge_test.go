@@ -39,6 +39,12 @@ func TestJudgeFindsTheCause(t *testing.T) {
 			{Message: "Allocated quota exceeded"}, {Message: "Insufficient credits"}, {Message: "Server is busy"},
 			{Message: "You have exceeded your premium request allowance."}, {Message: "Budget has been exceeded"},
 			{Message: "Billing hard limit has been reached"}, {Message: "Provider is overloaded"}, {Message: "请求过于频繁"},
+			{Status: 400, Message: "ServiceQuotaExceededException"}, {Status: 401, Message: "You have reached your monthly spending limit of $20."},
+			{Status: 412, Message: "Suspended after reaching the spending limit"}, {Status: 401, Message: "No payment method"},
+			{Status: 403, Message: "The free tier of the model has been exhausted."}, {Message: "You have exceeded your Acme token usage."},
+			{Message: "Token limit is exceeded. Try again in 23 seconds."}, {Message: "reached organization max concurrency: 1"},
+			{Message: "You have used up your daily free allocation"}, {Message: "You have depleted your monthly included credits."},
+			{Message: "You have no quota"}, {Message: "model_cooldown"}, {Message: "额度不足"},
 			{Message: "This request would exceed the rate limit for your organization of 40,000 input tokens per minute."},
 		},
 		Unauthorized: {
@@ -67,6 +73,7 @@ func TestJudgeFindsTheCause(t *testing.T) {
 			{Message: "Input exceeds the limit of 128000 tokens"}, {Message: "Too many tokens in the prompt"},
 			{Message: "No overload matches this call"}, {Message: "The reply exceeded the thinking budget"},
 			{Message: "Unknown field rate_limit"}, {Message: "Maximum call stack size exceeded"}, {Message: "Too many images"},
+			{Message: "No quota project found"}, {Message: "You've used 85% of your weekly rate limit."},
 			{Message: "Requests now count against extra usage, not your plan limits."},
 			{Message: strings.Repeat("x ", maxMessage) + "rate limit exceeded"},
 		},
@@ -110,6 +117,13 @@ func TestUS4_TheStatedResetIsReadFromTheText(t *testing.T) {
 		"You will regain access on 2026-04-01 at 00:00 UTC.": "660h",
 		"will reset at 2026-03-04 21:00:00 +0800 CST":        "1h",
 		"blocked until 2026-03-04T12:10:00Z":                 "10m",
+		"Quota will be replenished in 06:12:30.":             "6h12m30s",
+		"Try again within 20 seconds":                        "20s",
+		"Retry after 30":                                     "30s",
+		"Try again in 1h0m0s":                                "1h",
+		"请 30 秒后重试":                                          "30s",
+		"resets at 14:00 CET":                                "1h",
+		`Retry in 382ms. {"retryDelay":"0s"}`:                "382ms",
 		"resets on 5 March":                                  "12h",
 
 		"The 5-hour limit allows 10 requests per 60 seconds": "0s",
@@ -136,10 +150,26 @@ func TestUS4_TheStatedResetIsReadFromTheHeaders(t *testing.T) {
 		"20s":   {"acme-ratelimit-tokens-remaining": "0", "acme-ratelimit-tokens-reset": "2026-03-04T12:00:20Z"},
 		"100s":  {"x-short-used-percent": "100", "x-short-reset-after-seconds": "100", "x-long-used-percent": "40", "x-long-reset-after-seconds": "9000"},
 		"1h":    {"acme-5h-status": "rejected", "acme-5h-reset": "1772629200", "acme-7d-status": "allowed", "acme-7d-reset": "1772929200"},
+		"42s":   {"RateLimit": `"day";r=7;t=900, "minute";r=0;t=42`},
 		"0s":    {"retry-after": "-3", "x-ratelimit-remaining": "7", "x-ratelimit-reset": "60"},
 	} {
 		if got := Judge(Failure{Status: 429, Headers: h}, noon()).Reset; got != duration(t, want) {
 			t.Errorf("%v: got %v, want %s", h, got, want)
+		}
+	}
+}
+
+func TestAWaitOfNothingIsStatedAndBelievedOnce(t *testing.T) {
+	for message, want := range map[string]bool{"Your quota will reset after 0s.": true, "Retry-After: 0": true, "Try again later": false} {
+		if v := Judge(Failure{Status: 429, Message: message}, noon()); v.Stated != want || v.Reset != 0 {
+			t.Errorf("%q: got %+v", message, v)
+		}
+	}
+	cs := cooldowns{}
+	for _, want := range []time.Duration{0, 2 * time.Minute} {
+		cs.strike("a/m", Verdict{Cause: Limited, Stated: true}, noon(), noon())
+		if got := cs["a/m"].Until.Sub(noon()); got != want {
+			t.Errorf("it cools for %v, want %v", got, want)
 		}
 	}
 }

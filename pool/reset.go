@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,8 +15,12 @@ import (
 // longestReset leaves room for a monthly allowance. A longer wait is a misreading.
 const longestReset = 62 * 24 * time.Hour
 
+// atOnce is what the readers below return for a stated wait of 0, since 0 means that they found none.
+const atOnce time.Duration = -1
+
 // statedReset finds the wait that the provider named, most exact source first.
-func statedReset(headers map[string]string, text string, now time.Time) time.Duration {
+// A wait of 0 comes last, because it may be a longer one rounded down.
+func statedReset(headers map[string]string, text string, now time.Time) (wait time.Duration, stated bool) {
 	p := timePatterns()
 	fields := map[string]string{}
 	// Gateways pass on the provider's headers as fields of the body.
@@ -34,20 +39,28 @@ func statedReset(headers map[string]string, text string, now time.Time) time.Dur
 		readWait(fields["retryafterms"]+"ms", sent), readWait(fields["xmsretryafterms"]+"ms", sent), readWait(fields["retryafter"], sent),
 	}
 	for _, lead := range p.lead.FindAllStringIndex(text, 20) {
-		waits = append(waits, readPhrase(text[lead[1]:], sent))
+		rest := text[lead[1]:]
+		// After "in", 06:12:30 is a span and no time of day.
+		if strings.HasSuffix(strings.TrimSpace(text[:lead[1]]), " in") {
+			rest = p.span.ReplaceAllString(rest, "${1}h${2}m${3}s")
+		}
+		waits = append(waits, readPhrase(rest, sent))
 	}
 	if bare := p.bare.FindStringSubmatch(text); bare != nil {
-		waits = append(waits, readWait(bare[1], sent))
+		waits = append(waits, readWait(bare[1]+bare[2]+bare[3], sent))
 	}
-	for _, name := range []string{"resetsinseconds", "retryafterseconds", "clearsin", "retrydelay", "quotaresetdelay", "resetsat", "resetat", "quotaresettimestamp"} {
+	for _, name := range []string{
+		"xratelimituserretryafter", "xratelimitretryafter", "resetsinseconds", "resetseconds", "retryafterseconds", "clearsin",
+		"retrydelay", "quotaresetdelay", "resetsat", "resetat", "resettime", "quotaresettimestamp",
+	} {
 		waits = append(waits, readWait(fields[name], sent))
 	}
 	for _, wait := range append(waits, spentWindow(fields, sent)) {
 		if wait > 0 && wait <= longestReset {
-			return wait
+			return wait, true
 		}
 	}
-	return 0
+	return 0, slices.Contains(waits, atOnce)
 }
 
 func fieldName(name string) string {
@@ -57,6 +70,9 @@ func fieldName(name string) string {
 // spentWindow reads rate-limit headers, which describe every window on every
 // response. Only a window that is used up says how long to wait.
 func spentWindow(fields map[string]string, now time.Time) (longest time.Duration) {
+	for _, window := range timePatterns().spent.FindAllStringSubmatch(fields["ratelimit"], -1) {
+		longest = max(longest, readWait(window[1], now))
+	}
 	for name, value := range fields {
 		before, after, isReset := strings.Cut(name, "reset")
 		if !isReset {
@@ -81,6 +97,8 @@ func readWait(value string, now time.Time) time.Duration {
 	switch {
 	case err != nil:
 		return readPhrase(value, now)
+	case number == 0:
+		return atOnce
 	case number >= 1e12 && number < 1e13:
 		return time.UnixMilli(int64(number)).Sub(now)
 	case number >= 1e9 && number < 1e10:
@@ -114,6 +132,7 @@ func readPhrase(text string, now time.Time) time.Duration {
 // readDuration reads "644ms", "7h12m3.5s", "4hr 59min", "2 days and 1 hour" or "an hour".
 func readDuration(text string) (total time.Duration) {
 	units := map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour}
+	zeros := 0
 	for total <= longestReset {
 		term := timePatterns().term.FindStringSubmatch(text)
 		if term == nil {
@@ -128,8 +147,13 @@ func readDuration(text string) (total time.Duration) {
 		if name == "ms" || strings.HasPrefix(name, "milli") {
 			unit = time.Millisecond
 		}
-		total += times(number, unit)
+		if total += times(number, unit); number == 0 {
+			zeros++
+		}
 		text = text[len(term[0])-len(term[3]):]
+	}
+	if total == 0 && zeros > 0 {
+		return atOnce
 	}
 	return total
 }
@@ -201,6 +225,10 @@ func readZone(name, offset string, fallback *time.Location) *time.Location {
 		name = "America/Los_Angeles"
 	case "ET", "EST", "EDT", "EASTERN":
 		name = "America/New_York"
+	case "CET", "CEST":
+		name = "Europe/Berlin"
+	case "JST", "KST":
+		name = "Asia/Tokyo"
 	}
 	if zone, err := time.LoadLocation(name); err == nil {
 		return zone
@@ -208,7 +236,7 @@ func readZone(name, offset string, fallback *time.Location) *time.Location {
 	return fallback
 }
 
-type timeBook struct{ field, lead, bare, term, unix, moment *regexp.Regexp }
+type timeBook struct{ field, lead, bare, span, spent, term, unix, moment *regexp.Regexp }
 
 var timePatterns = sync.OnceValue(func() timeBook {
 	const (
@@ -220,15 +248,18 @@ var timePatterns = sync.OnceValue(func() timeBook {
 			`(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:[a-z]*day)?\b`
 		clock = `(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?(?:[\s\x{202f}]*(?P<half>[ap])\.?m\b\.?)?|` +
 			`(?P<bareHour>\d\d?)\s*(?P<bareHalf>[ap])\.?m\b\.?|(?P<named>midnight|noon)`
-		zone = `\s*\(?(?P<zone>[a-z]+(?:/[a-z_-]+)+|(?:z|utc|gmt|[pe][sd]?t|pacific|eastern)\b)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?`
+		zone = `\s*\(?(?P<zone>[a-z]+(?:/[a-z_-]+)+|(?:z|utc|gmt|[pe][sd]?t|ces?t|[jk]st|pacific|eastern)\b)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?`
 	)
 	return timeBook{
 		field: regexp.MustCompile(`["']([\w-]+)["']\s*:\s*(?:["']([^"'{]{1,40})["']|([\d.]+))`),
 		// A lead is the words that announce a wait, so that "per 1 minute" is not taken for one.
-		lead: regexp.MustCompile(`(?i)(?:\b(?:again|retry(?:ing)?|wait|reset(?:s|ting)?|refresh(?:es)?|renews?|available|access|resumes?|until|back|cooldown)\b` +
-			`(?:[\s:~-]+(?:in|at|on|after|delay|for|of|time|about|around|approximately|least|another|daily|today|your|the|request)\b)*[\s:~-]*|reached\||将在\s*)`),
+		lead: regexp.MustCompile(`(?i)(?:\b(?:again|retry(?:ing)?|wait|reset(?:s|ting)?|refresh(?:es)?|renews?|replenished|restored|available|access|resumes?|until|back|cooldown)\b` +
+			`(?:[\s:~-]+(?:in|within|at|on|after|delay|for|of|time|about|around|approximately|least|another|daily|today|your|the|request)\b)*[\s:~-]*|reached\||将在\s*)`),
 		// A bare number is in seconds where a header or a protocol buffer is quoted.
-		bare: regexp.MustCompile(`(?i)retry[-_](?:after|delay)(?:\s*[:=]|\s*\{\s*seconds:)\s*([\d.]*\d)`),
+		bare: regexp.MustCompile(`(?i)retry[-_](?:after|delay)(?:\s*[:=]|\s*\{\s*seconds:)\s*([\d.]*\d)|retry after (\d+)\.?(?:$|")|(\d+)\s*秒后`),
+		span: regexp.MustCompile(`^(\d+):(\d\d):(\d\d)`),
+		// The standard RateLimit header gives each window as what remains and the time to its reset.
+		spent: regexp.MustCompile(`\b(?:r|remaining)=0[;,]\s*(?:t|reset)=(\d+)`),
 		term: regexp.MustCompile(`(?i)^(?:[\s,]|and\b)*(\d+(?:,\d{3})*(?:\.\d+)?|an? |one )\s*` +
 			`(ms|milli(?:second)?s?|s|sec(?:ond)?s?|m|min(?:ute)?s?|h|(?:hr|hour)s?|d|days?|w|weeks?)(?:\(s\))?($|[^a-z])`),
 		unix:   regexp.MustCompile(`^1\d{9}(?:\d{3})?\b`),

@@ -108,7 +108,7 @@ func ExplainErrors(in io.Reader, out io.Writer) error {
 		}
 		verdict := pool.Judge(asked.Failure, asked.Now)
 		answer.Limited = verdict.Cause == pool.Limited
-		if verdict.Reset > 0 {
+		if verdict.Stated {
 			answer.Reset = new(verdict.Reset.Seconds())
 		}
 		if err := json.NewEncoder(out).Encode(answer); err != nil {

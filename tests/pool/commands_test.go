@@ -62,13 +62,14 @@ func TestExplainAnswersLineForLine(t *testing.T) {
 	home := opencode.NewHome(t, 1, opencode.Options{})
 	out, err := home.Try(home.Dir, "\ufeff"+`{"status":429,"headers":{"Retry-After":90}}`+"\r\n\r\n"+
 		`{"status":null,"headers":null,"message":"Usage limit reached; resets 1pm","now":"2026-03-04T12:00:00Z","other":1}`+"\n"+
-		`{"status":529}`+"\n"+`{"status":400,"message":"try again in 5s"}`+"\nnot JSON\n", home.Lacode, "pool", "explain")
+		`{"status":529}`+"\n"+`{"status":429,"message":"reset after 0s"}`+"\n"+`{"status":400,"message":"try again in 5s"}`+"\nnot JSON\n", home.Lacode, "pool", "explain")
 	const want = `{"limited":true,"reset_seconds":90}
 {"limited":true,"reset_seconds":3600}
 {"limited":true,"reset_seconds":null}
+{"limited":true,"reset_seconds":0}
 {"limited":false,"reset_seconds":null}
 `
-	if out != want || exitStatus(err) != 1 || !strings.Contains(err.Error(), "line 6") {
+	if out != want || exitStatus(err) != 1 || !strings.Contains(err.Error(), "line 7") {
 		t.Errorf("got %v and\n%s", err, out)
 	}
 	if _, err := home.Try(home.Dir, strings.Repeat(" ", 2<<20), home.Lacode, "pool", "explain"); exitStatus(err) != 1 || !strings.Contains(err.Error(), "1 MiB") {

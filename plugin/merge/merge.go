@@ -16,6 +16,7 @@ const (
 	explorer    = "explore-fast"
 	implementer = "implement-fast"
 	builder     = "build"
+	planner     = "plan"
 )
 
 // A Config is the part of opencode's configuration that matters here, in either generation.
@@ -159,10 +160,35 @@ func (p *Plan) addRules(c Config, o Options) {
 		if o.Enforce && name == builder {
 			add(denials("glob", "grep"), func(table []Rule) []Rule { return []Rule{winner(table, "glob", "*"), winner(table, "grep", "*")} })
 		}
+		for _, gate := range p.gates(c, name) {
+			add([]Rule{gate}, func(table []Rule) []Rule { return []Rule{winner(table, gate.Action, gate.Pattern)} })
+		}
 		if len(agent.Rules) > 0 {
 			p.Agents[name] = agent
 		}
 	}
+}
+
+// gates keep a primary agent that may not edit, or must ask first, from having
+// an added implementer do it: a subagent does not inherit its parent's rules.
+// Other agents get none, since any "task" rule lets a subagent spawn in opencode 1.
+func (p *Plan) gates(c Config, name string) (gates []Rule) {
+	if mode := c.Agents[name].Mode; mode != "primary" && (mode != "" || name != builder && name != planner) {
+		return nil
+	}
+	table := c.table(name, nil)
+	for _, worker := range []string{implementer, "implement-deep"} {
+		effect := winner(table, "edit", "*").Effect
+		restricted := stricter(effect, winner(c.table(worker, nil), "edit", "*").Effect)
+		// opencode keeps this one from its own general subagent too, whatever the global rules say of edits.
+		if name == planner {
+			effect, restricted = deny, true
+		}
+		if restricted && p.Agents[worker].defined() && stricter(effect, winner(table, "task", worker).Effect) {
+			gates = append(gates, Rule{Action: "task", Pattern: worker, Effect: effect})
+		}
+	}
+	return gates
 }
 
 func isOurName(name string) bool {
@@ -171,7 +197,7 @@ func isOurName(name string) bool {
 
 // agentNames lists the agents that can run: opencode's, the user's and the plan's.
 func (p *Plan) agentNames(c Config) []string {
-	names := slices.Concat([]string{builder, "plan", "general", "explore"}, slices.Collect(maps.Keys(c.Agents)), slices.Collect(maps.Keys(p.Agents)))
+	names := slices.Concat([]string{builder, planner, "general", "explore"}, slices.Collect(maps.Keys(c.Agents)), slices.Collect(maps.Keys(p.Agents)))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return c.Agents[name].Disabled })
 }
@@ -179,7 +205,7 @@ func (p *Plan) agentNames(c Config) []string {
 // table is all of an agent's rules, with those that a plan adds.
 func (c Config) table(name string, added []Rule) []Rule {
 	var builtIn []Rule
-	if name == "plan" || name == "explore" {
+	if name == planner || name == "explore" {
 		builtIn = denials("edit")
 	}
 	return slices.Concat(builtIn, c.Rules, c.Agents[name].Inherited, added, c.Agents[name].Rules)

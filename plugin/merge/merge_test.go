@@ -102,6 +102,31 @@ func TestUS16_TheUsersOwnDefinitionsAreLeftAlone(t *testing.T) {
 	}
 }
 
+func TestUS21_AnImplementerIsNoWayRoundAnAgentsEditRule(t *testing.T) {
+	edit := func(effect string) []Rule { return []Rule{{Action: "edit", Pattern: "*", Effect: effect}} }
+	one := func(name string, a Agent) map[string]Agent { return map[string]Agent{name: a} }
+	for i, c := range []struct {
+		Config
+		agent, want string
+	}{
+		{Config{}, builder, allow},
+		{Config{}, planner, deny},
+		{Config{Rules: edit(allow)}, planner, deny},
+		{Config{Rules: edit(ask)}, builder, allow}, // the implementer itself asks
+		{Config{Agents: one(builder, Agent{Rules: edit(ask)})}, builder, ask},
+		{Config{Rules: denials("task"), Agents: one(builder, Agent{Rules: edit(ask)})}, builder, deny},
+		{Config{Agents: one("critic", Agent{Mode: "primary", Rules: edit(deny)})}, "critic", deny},
+		{Config{Agents: one("chief", Agent{Mode: "primary", Rules: append(edit(deny), Rule{Action: "task", Pattern: "implement-*", Effect: allow})})}, "chief", allow},
+	} {
+		table := c.table(c.agent, c.Plan(allOn()).Agents[c.agent].Rules)
+		for _, worker := range []string{"implement-fast", "implement-deep"} {
+			if got := winner(table, "task", worker).Effect; got != c.want {
+				t.Errorf("case %d: %s spawning %s is %s, want %s", i, c.agent, worker, got, c.want)
+			}
+		}
+	}
+}
+
 func drawConfig(t *rapid.T) Config {
 	rules := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Rule {
 		return Rule{
@@ -152,7 +177,7 @@ func TestUS17_EachSwitchTakesItsPartAway(t *testing.T) {
 	if p := theirs.Plan(Options{Map: true, MapDir: mapDir}); !slices.Equal(added(p), []string{"context-manager"}) || p.RootRule != p.ChildRule {
 		t.Errorf("the map alone adds %v and %q", added(p), p.RootRule)
 	}
-	if p := theirs.Plan(Options{Pool: true}); len(p.Agents) != 4 || len(p.Commands) > 0 || p.ChildRule != "" || p.Guard != (Guard{}) {
+	if p := theirs.Plan(Options{Pool: true}); len(added(p)) != 4 || len(p.Commands) > 0 || p.ChildRule != "" || p.Guard != (Guard{}) {
 		t.Errorf("the pool alone adds %+v", p)
 	}
 }

@@ -21,8 +21,14 @@ type Rule struct {
 
 const (
 	allow = "allow"
+	ask   = "ask"
 	deny  = "deny"
 )
+
+func stricter(a, b string) bool {
+	order := []string{allow, ask, deny}
+	return slices.Index(order, a) > slices.Index(order, b)
+}
 
 func (r Rule) String() string {
 	text := fmt.Sprintf("%q: {%q: %q}", r.Action, r.Pattern, r.Effect)

@@ -247,6 +247,7 @@ func TestEachHostsFailuresAreUnderstood(t *testing.T) {
 		{2, final("tool.execution", "429 Too Many Requests"), pool.Verdict{Cause: pool.BadRequest}},
 	} {
 		got := c.verdict(c.generation, now)
+		c.want.Stated = c.want.Reset > 0
 		if got.Reason = ""; got != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}

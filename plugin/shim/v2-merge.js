@@ -3,6 +3,7 @@
 // A transform from setup runs before the user's config, and a later one after it. Only an agent
 // made before gets the user's global rules, so the early one makes blanks and the late one fills or removes them.
 import { randomUUID } from "node:crypto"
+import { splitModel } from "./routing.js"
 import { refusal, standingRule } from "./tools.js"
 
 /** A blank that no user configures, which shows what their global rules are. */
@@ -103,8 +104,10 @@ function describe(agents, blanks, builtInRules) {
       if (JSON.stringify(rule) !== JSON.stringify(rules[own])) break
       own++
     }
+    for (const rule of rules) rule.action = Object.keys(ACTIONS).find((action) => ACTIONS[action] === rule.action) ?? rule.action
     const entry = { description, prompt: system, inherited: rules.slice(0, own), rules: rules.slice(own) }
-    return [id, { ...entry, mode: mode === "primary" ? undefined : mode, model: model && `${model.providerID}/${model.id}` }]
+    // A blank starts as primary, which is no choice of the user's.
+    return [id, { ...entry, mode: mode === "primary" && blanks.includes(id) ? undefined : mode, model: model && `${model.providerID}/${model.id}` }]
   })
   return Object.fromEntries([...blanks.map((name) => [name, { disabled: true }]), ...present])
 }
@@ -118,7 +121,7 @@ function extend(agent, { description, prompt, mode, model, rules }, inherited) {
   // After an edit of the config, the plan lags until the next prompt.
   if (prompt && (agent.system || agent.description)) return
   if (prompt) Object.assign(agent, { description, system: prompt, mode: mode ?? agent.mode })
-  if (model) agent.model ??= { providerID: model.slice(0, model.indexOf("/")), id: model.slice(model.indexOf("/") + 1) }
+  if (model) agent.model ??= splitModel(model)
   agent.permissions.splice(inherited, 0, ...(rules ?? []).map((/** @type {any} */ rule) => ({ ...rule, action: ACTIONS[rule.action] ?? rule.action })))
 }
 

@@ -42,6 +42,7 @@ func TestOnRealOpencode(t *testing.T) {
 		t.Run("US20_AnEditWritesTheMapAndTheNextUpdatesIt", w.editsLeadToRuns)
 		t.Run("US20_AHeadlessRunStrandsNothing", w.headlessRun)
 		t.Run("US21_OneWriter", w.oneWriter)
+		t.Run("US21_PlanModeCannotDelegateAnEdit", w.planCannotDelegate)
 		t.Run("US22_EachCommandRuns", w.commandsRun)
 		t.Run("US16_US24_TheUsersDefinitionsStand", w.usersDefinitionsStand)
 		t.Run("US17_SwitchedOffItInjectsNothing", w.injectsNothing)
@@ -169,7 +170,11 @@ func (w world) editsLeadToRuns(t *testing.T) {
 	if !slices.Equal(got.Report.Files, []string{"contexts.md"}) || len(got.Waiting()) > 0 || contents(contexts) != "second\n" {
 		t.Errorf("the second run left %+v", got)
 	}
-	expect(t, "the second prompt", userText(w.lastRequest(t, cartographerMark)), "incremental update", "- a.txt", "!b.go", "!dist", "!contexts.md")
+	request = w.lastRequest(t, cartographerMark)
+	expect(t, "the second prompt", userText(request), "incremental update", "- a.txt", "!b.go", "!dist", "!contexts.md")
+	if got.Report.Outcome != codemap.Changed || request.Provider != "freeb" {
+		t.Errorf("after a limit the run ended on %s with %+v", request.Provider, got.Report)
+	}
 
 	if children, all := root.Children(), w.Sessions(t, dir); len(children) != 3 || len(all) != 4 {
 		t.Errorf("three runs made %d children, among %d sessions", len(children), len(all))

@@ -2,6 +2,7 @@ package contextmap
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -117,6 +118,22 @@ func (w world) usersDefinitionsStand(t *testing.T) {
 	})
 }
 
+func (w world) planCannotDelegate(t *testing.T) {
+	project := w.Project(t, "planning")
+	file := filepath.Join(project, "planned")
+	root := w.Session(t, project, "Plan")
+	script := opencode.Script(opencode.Call(w.Subagent("implement-fast", opencode.Call(w.Write(file, "x")))))
+	if w.Generation == 1 {
+		root.Call("POST", "/message", "", object{"agent": "plan", "parts": []object{{"type": "text", "text": script}}}, nil)
+	} else {
+		root.Call("POST", "", "/agent", object{"agent": "plan"}, nil)
+		root.PromptText(script)
+	}
+	if results := root.Wait().ToolResults(); len(results) != 1 || results[0].Status != "error" || contents(file) != "" || len(root.Children()) > 0 {
+		t.Errorf("the plan agent's spawn gave %+v", results)
+	}
+}
+
 // firstRequest is what the model receives in a new project, with the paths that differ between runs taken out.
 func (w world) firstRequest(t *testing.T, name string) string {
 	project := w.Project(t, name)
@@ -133,14 +150,22 @@ func (w world) injectsNothing(t *testing.T) {
 	bare := world{opencode.Start(t, w.Generation, opencode.Options{Config: userConfig(), NoPlugin: true})}
 	want := bare.firstRequest(t, "bare")
 	bare.Stop()
-	for name, settings := range map[string]object{
-		"notify-only": {"pool": false, "context_map": false}, "switched-off": {"enabled": false},
-	} {
-		w.SetSettings(t, settings)
+	compare := func(name string) {
 		if got := w.firstRequest(t, name); got != want {
 			t.Errorf("%s differs from no plugin:\n%s", name, diff.Diff(want, got))
 		}
 	}
+	// A real install writes the settings, in the home whose opencode has stopped.
+	const settings = ".config/lacode/config.json"
+	installer := filepath.Join(bare.Dir, "lacode")
+	if err := os.Rename(bare.Lacode, installer); err != nil {
+		t.Fatal(err)
+	}
+	bare.Exec(t, bare.Dir, installer, "install", "--notify-only")
+	w.WriteFile(t, settings, contents(filepath.Join(bare.Dir, settings)))
+	compare("notify-only")
+	w.SetSettings(t, object{"enabled": false})
+	compare("switched-off")
 	w.SetSettings(t, object{"context_map": false})
 	expect(t, "the request with the pool alone", w.firstRequest(t, "no-map"), "explore-fast", "!context-manager", "!"+ruleMark)
 }

@@ -63,13 +63,13 @@ type Pool struct {
 	Profiles []Profile
 }
 
-// Agents lists the agents that are pooled without a profile naming them.
-func Agents() []string { return []string{"explore-fast", "implement-fast", "context-manager"} }
+// builtInAgents lists the agents that are pooled without a profile naming them.
+func builtInAgents() []string { return []string{"explore-fast", "implement-fast", "context-manager"} }
 
 // For returns the slots for a spawn: those of the first profile that matches,
 // else the pool's own. It returns none for an agent that is not pooled.
 func (p Pool) For(agent string, parent Model) []Slot {
-	builtIn := slices.Contains(Agents(), agent)
+	builtIn := slices.Contains(builtInAgents(), agent)
 	for _, profile := range p.Profiles {
 		named := slices.Contains(profile.Agents, agent) || len(profile.Agents) == 0 && builtIn
 		if matched, _ := profile.matches(parent); named && matched {

@@ -62,6 +62,9 @@ func Resolve(from Sources) (p Pool, warnings []string) {
 		}
 		return p, append(warnings, r.warnings...)
 	}
+	if len(warnings) > 0 {
+		warnings[len(warnings)-1] += ", so pooled subagents send your code to the bundled preset's providers"
+	}
 	return preset(), warnings
 }
 

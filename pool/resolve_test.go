@@ -75,7 +75,8 @@ func TestABrokenFileGivesOneWarningAndThePreset(t *testing.T) {
 		strings.Repeat(" ", jsonc.MaxSize+1): "too large",
 	} {
 		p, warnings := resolveText(t, text)
-		if p.Source != presetSource || len(warnings) != 1 || !strings.Contains(warnings[0], want) || !strings.Contains(warnings[0], "pool.json") {
+		if p.Source != presetSource || len(warnings) != 1 || !strings.Contains(warnings[0], want) ||
+			!strings.Contains(warnings[0], "pool.json") || !strings.Contains(warnings[0], "send your code to the bundled preset") {
 			t.Errorf("%.40q: got %s and %q", text, p.Source, warnings)
 		}
 	}

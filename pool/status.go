@@ -90,7 +90,7 @@ func (s Status) String() string {
 	for i, p := range s.Profiles {
 		agents := p.Agents
 		if len(agents) == 0 {
-			agents = Agents()
+			agents = builtInAgents()
 		}
 		fmt.Fprintf(&out, "\nProfile %s, for %s under %s:\n", cmp.Or(p.Name, fmt.Sprint(i+1)), strings.Join(agents, ", "), cmp.Or(p.Parent, "any model"))
 		s.table(&out, p.Slots)

@@ -30,8 +30,9 @@ type keeper struct {
 	ranShell map[string]bool
 	// writing has the writer's locks of cartographers that a command or an agent started.
 	writing map[string]func()
-	// recorded is closed once the latest edit, and so each before it, is stored.
-	recorded chan struct{}
+
+	// edits are on their way to the stores.
+	edits host.Queue
 }
 
 type watch struct {
@@ -59,9 +60,8 @@ type edit struct {
 func Attach(h *host.Host) {
 	k := &keeper{
 		Host: h, watched: map[string]*watch{}, editing: map[string]Project{}, ranShell: map[string]bool{},
-		writing: map[string]func(){}, recorded: make(chan struct{}),
+		writing: map[string]func(){},
 	}
-	close(k.recorded)
 	host.On(h, "map.watch", k.watch)
 	host.On(h, "edited", k.edited)
 	host.On(h, "shell", k.shell)
@@ -114,13 +114,9 @@ func (k *keeper) shell(e host.Ref) {
 	k.ranShell[k.Root(e.Session).ID] = true
 }
 
-// record stores edits in the background, in order. The caller holds k.mu.
+// record stores edits in the background, in order.
 func (k *keeper) record(w *watch, find func(context.Context) ([]string, error)) {
-	earlier, done := k.recorded, make(chan struct{})
-	k.recorded = done
-	k.Go(func(ctx context.Context) {
-		defer close(done)
-		<-earlier
+	k.GoInTurn(&k.edits, func(ctx context.Context) {
 		if !k.switchedOn(w.directory) {
 			return
 		}
@@ -184,7 +180,7 @@ func (k *keeper) turnEnded(turn host.Turn) {
 
 // attempt runs the cartographer if it can, and otherwise says when to try again: 0 for not until a turn ends.
 func (k *keeper) attempt(ctx context.Context, w *watch, parent string) time.Duration {
-	k.flush(ctx)
+	k.edits.Flush(ctx)
 	// A deleted session has no directory, and can have no child.
 	if k.beingEdited(w.Project) || k.Session(parent).Directory == "" || !k.switchedOn(w.directory) {
 		return 0
@@ -245,16 +241,5 @@ func (k *keeper) runCartographer(ctx context.Context, w *watch, parent, prompt s
 
 func (k *keeper) closed(ctx context.Context, directory string) {
 	k.watch(switched{Directory: directory})
-	k.flush(ctx)
-}
-
-// flush waits until every edit so far is stored.
-func (k *keeper) flush(ctx context.Context) {
-	k.mu.Lock()
-	recorded := k.recorded
-	k.mu.Unlock()
-	select {
-	case <-recorded:
-	case <-ctx.Done():
-	}
+	k.edits.Flush(ctx)
 }

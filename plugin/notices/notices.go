@@ -31,7 +31,7 @@ func Attach(h *host.Host) {
 		w.turn(e.Session).reply = cmp.Or(lastLine(e.Text), w.turn(e.Session).reply)
 	})
 	host.On(h, "delegated", func(e host.Ref) { w.turn(e.Session).delegated = true })
-	host.On(h, "step", func(e host.Ref) { w.turn(e.Session).wait = wait{} })
+	host.On(h, "step", func(e host.Ref) { w.turn(e.Session).retries = retries{} })
 	host.On(h, "asked", func(q prompt) { w.turn(q.Session).permission = q.Permission })
 	host.On(h, "interrupted", func(e host.Ref) { w.turn(e.Session).permission = nil })
 	host.On(h, "retry", w.retrying)
@@ -49,8 +49,8 @@ type watcher struct {
 }
 
 type turn struct {
-	reply string
-	wait  wait
+	reply   string
+	retries retries
 	// delegated means that the turn is ending with a subagent at work in the
 	// background. Its report starts another turn, which is the real finish.
 	delegated bool
@@ -62,8 +62,8 @@ type turn struct {
 	failed bool
 }
 
-// A wait is a run of retries.
-type wait struct {
+// retries are those of one request.
+type retries struct {
 	since     time.Time
 	announced bool
 }
@@ -120,7 +120,7 @@ func (w *watcher) died() {
 }
 
 func (w *watcher) retrying(f host.Failure) {
-	s, now, wait := w.host.Session(f.Session), time.Now(), &w.turn(f.Session).wait
+	s, now, wait := w.host.Session(f.Session), time.Now(), &w.turn(f.Session).retries
 	wait.since = cmp.Or(wait.since, now)
 	until := now.Add(max(time.UnixMilli(int64(f.At)).Sub(now), time.Duration(f.ResetMs)*time.Millisecond))
 	if !isUsers(s) || wait.announced || until.Sub(wait.since) <= longWait {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
 )
@@ -85,12 +86,8 @@ func (p *prompter) attend(ctx, waiting context.Context, q *prompt) {
 		defer time.AfterFunc(time.Until(time.UnixMilli(q.Since).Add(timeout)), func() { p.expire(ctx, q, timeout) }).Stop()
 	}
 	defer func() { <-waiting.Done() }()
-	if p.host.Terminal(q.Session)().Unattended {
-		select {
-		case <-waiting.Done():
-			return
-		case <-time.After(runGrace):
-		}
+	if p.host.Terminal(q.Session)().Unattended && !wait.Sleep(waiting, runGrace) {
+		return
 	}
 	switch wanted := settings(p.host, root); {
 	case q.Permission != nil && wanted.Permission:

@@ -2,6 +2,7 @@
 // aborts the child and prompts it again, while the parent's next request waits
 // for the result to be written into its failed task call.
 import { Router, STATUS_DESCRIPTION, splitModel } from "./routing.js"
+import { failureOf } from "./v1.js"
 
 /**
  * A task call that waits for a child.
@@ -68,11 +69,6 @@ export function routingV1(instance, { client }) {
 function reference(model) {
   const { providerID, id } = splitModel(model)
   return { providerID, modelID: id }
-}
-
-/** @param {any} error */
-function failureOf({ name, data }) {
-  return { kind: name, message: data?.message ?? name, status: data?.statusCode, headers: data?.responseHeaders, body: data?.responseBody }
 }
 
 /**

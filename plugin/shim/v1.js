@@ -116,6 +116,11 @@ function describe(info) {
   return { session: info.id, directory: info.directory, parent: info.parentID, title: info.title, agent: info.agent, own: Boolean(info.metadata?.lacode) }
 }
 
+/** @param {any} error */
+export function failureOf({ name, data }) {
+  return { kind: name, message: data?.message ?? name, status: data?.statusCode, headers: data?.responseHeaders, body: data?.responseBody }
+}
+
 /**
  * @param {InstanceV1} instance
  * @param {any} event
@@ -135,11 +140,9 @@ function translate(instance, { type, properties }) {
       instance.busy(session)
       if (status.type === "retry") instance.emit("retry", { session, at: status.next, message: status.message, kind: status.action?.reason })
       return
-    case "session.error": {
+    case "session.error":
       if (error?.name === "MessageAbortedError") return instance.emit("interrupted", { session })
-      const { message, statusCode, responseHeaders, responseBody } = error?.data ?? {}
-      return instance.emit("failed", { session, kind: error?.name, message, status: statusCode, headers: responseHeaders, body: responseBody })
-    }
+      return instance.emit("failed", { session, ...failureOf(error ?? {}) })
     case "message.updated":
       if (info.role !== "assistant" || !info.time.completed || !info.finish || info.error || info.summary) return
       return instance.emit("step", { session, final: info.finish !== "tool-calls" || info.structured !== undefined })

@@ -2,6 +2,7 @@
 // the same turn. Only a hang needs a new turn, whose result a wrapper around
 // the subagent tool hands to the parent.
 import { Router, STATUS_DESCRIPTION, splitModel } from "./routing.js"
+import { failureOf } from "./v2.js"
 
 /** opencode gives up after this attempt, whatever the retry hook says. */
 const LAST_ATTEMPT = 11
@@ -113,11 +114,6 @@ function itemsOf(list) {
 async function hasNamedModel(ctx, { agent, model }, parent) {
   if (!model || nameOf(model) === parent) return false
   return nameOf(model) !== nameOf(itemsOf(await ctx.agent.list()).find(({ id }) => id === agent)?.model)
-}
-
-/** @param {any} error */
-function failureOf({ type, message, status, response, retryAfterMs }) {
-  return { kind: type, message, status, body: response?.body, headers: retryAfterMs ? { "retry-after-ms": String(retryAfterMs) } : undefined }
 }
 
 /**

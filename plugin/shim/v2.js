@@ -109,13 +109,17 @@ function describe(session, info) {
   return { session, directory: info.location.directory, parent: info.parentID, title: info.title, agent: info.agent, own: Boolean(info.metadata?.lacode) }
 }
 
+/** @param {any} error */
+export function failureOf({ type, message, status, response, retryAfterMs }) {
+  return { kind: type, message, status, body: response?.body, headers: retryAfterMs ? { "retry-after-ms": String(retryAfterMs) } : undefined }
+}
+
 /**
  * @param {InstanceV2} instance
  * @param {any} event
  */
 function translate(instance, { type, data }) {
   const { sessionID: session, error } = data
-  const failure = () => ({ session, kind: error.type, message: error.message, status: error.status, body: error.response?.body })
   switch (type) {
     // A new instance can miss the start of its first turn.
     case "session.execution.started":
@@ -124,10 +128,10 @@ function translate(instance, { type, data }) {
     case "session.step.ended":
       return instance.emit("step", { session, final: data.finish !== "tool-calls" })
     case "session.retry.scheduled":
-      return instance.emit("retry", { ...failure(), at: data.at, reset_ms: error.retryAfterMs })
+      return instance.emit("retry", { session, ...failureOf(error), at: data.at, reset_ms: error.retryAfterMs })
     case "session.execution.failed":
       instance.busy(session)
-      instance.emit("failed", failure())
+      instance.emit("failed", { session, ...failureOf(error) })
       return instance.idle(session)
     case "session.execution.interrupted":
       instance.emit("interrupted", { session })

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/lacode-dev/lacode/internal/wait"
 )
 
 // A Model is a scripted, OpenAI-compatible server that plays every provider at
@@ -114,7 +116,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case <-ctx.Done():
 		}
 	}
-	pause(ctx, step.Delay)
+	wait.Sleep(ctx, step.Delay)
 	switch {
 	case step.Hang:
 		<-ctx.Done()
@@ -233,7 +235,7 @@ func (m *Model) stream(ctx context.Context, w http.ResponseWriter, model string,
 	}
 	for i := 0; i < step.Chunks && ctx.Err() == nil; i++ {
 		send(object{"content": fmt.Sprintf("word%d ", i)}, nil, nil)
-		pause(ctx, step.Gap)
+		wait.Sleep(ctx, step.Gap)
 	}
 	finish := "stop"
 	for i, tool := range step.Tools {
@@ -253,11 +255,4 @@ func (m *Model) stream(ctx context.Context, w http.ResponseWriter, model string,
 		"prompt_tokens_details": object{"cached_tokens": usage.Cached},
 	})
 	fmt.Fprint(w, "data: [DONE]\n\n")
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

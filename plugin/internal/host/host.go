@@ -63,8 +63,9 @@ type Host struct {
 	instances map[string]instance
 	sessions  map[string]*session
 	warned    map[string]bool
-	// queued is closed once the latest notice, and so each before it, is in the outbox.
-	queued chan struct{}
+
+	// notices are on their way to the outbox.
+	notices Queue
 }
 
 // On handles an event. Handlers run one at a time, in the order of events and

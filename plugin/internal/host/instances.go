@@ -48,7 +48,7 @@ func (h *Host) trackInstances() {
 			closing.Go(func() { handle(ctx, i.Directory) })
 		}
 		closing.Wait()
-		h.flush(ctx)
+		h.notices.Flush(ctx)
 		return true, nil
 	})
 }

@@ -24,14 +24,7 @@ func (h *Host) Notify(session string, n wire.Notice) { h.NotifyUnless(session, n
 // NotifyUnless is Notify with a last check, which may be slow.
 func (h *Host) NotifyUnless(session string, n wire.Notice, skip func(context.Context, terminal.Terminal) bool) {
 	root, findTerminal := h.Root(session), h.Terminal(session)
-	done := make(chan struct{})
-	h.mu.Lock()
-	earlier := h.queued
-	h.queued = done
-	h.mu.Unlock()
-	h.Go(func(ctx context.Context) {
-		defer close(done)
-		<-earlier
+	h.GoInTurn(&h.notices, func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendPatience)
 		defer cancel()
 		at := findTerminal()
@@ -116,15 +109,4 @@ func (h *Host) findTerminal(s Session) func() terminal.Terminal {
 	})
 	h.Go(func(context.Context) { find() })
 	return find
-}
-
-// flush waits until every notice so far is in the outbox.
-func (h *Host) flush(ctx context.Context) {
-	h.mu.Lock()
-	queued := h.queued
-	h.mu.Unlock()
-	select {
-	case <-queued:
-	case <-ctx.Done():
-	}
 }

@@ -29,9 +29,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 		instances: map[string]instance{},
 		sessions:  map[string]*session{},
 		warned:    map[string]bool{},
-		queued:    make(chan struct{}),
 	}
-	close(h.queued)
 	defer h.workers.Wait()
 	defer cancel()
 

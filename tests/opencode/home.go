@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/plugin"
 	"github.com/lacode-dev/lacode/tests/rig"
 )
@@ -238,10 +239,10 @@ func (h *Home) Notices(t testing.TB) []Notice {
 // Eventually waits for a condition.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience / 2); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), patience/2) // clean-ups wait too, after the test's own has ended
+	defer cancel()
+	if wait.Until(ctx, holds) != nil {
+		t.Fatalf("gave up waiting until %s", what)
 	}
 }
 

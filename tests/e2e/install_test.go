@@ -151,10 +151,11 @@ func TestUS15_UninstallGivesTheUsersFilesBack(t *testing.T) {
 
 		r.Step("and keeps what they changed since", func() {
 			r.Install("--sshd", "--config-entry")
-			laptop.Sh(`echo '# later' >>.ssh/authorized_keys; sed -i 's|a/b|c/d|' dotfiles/opencode.jsonc; sed -i 's|"pool": false|"pool": true|' .config/lacode/config.json
+			laptop.Sh(`echo '# later' >>.ssh/authorized_keys; sed -i 's|a/b|c/d|' dotfiles/opencode.jsonc
 				sed -i 's|^restrict|from="127.0.0.1,::1",&|' dotfiles/keys`)
 			contains(r, r.Install(), "Nothing to change.")
 			laptop.Sh(`echo '# tuned' >>.config/systemd/user/lacode-tunnel@.service
+				sed -i 's|"pool": false|"pool": true|' .config/lacode/config.json
 				mv .config/opencode/lacode/index.js dotfiles; ln -s ~/dotfiles/index.js .config/opencode/lacode`)
 			uninstall()
 			equal(r, "the keys", laptop.Read("dotfiles/keys"), "# mine\r\n"+strings.TrimSpace(laptop.Read(".ssh/id_ed25519.pub"))+"\r\n# later\n")

@@ -5,7 +5,6 @@ package installer
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/lacode-dev/lacode/internal/paths"
@@ -55,9 +54,6 @@ type Plan struct {
 
 // Apply carries the plan out. An install that fails is undone, but for the hosts that it had finished.
 func (p *Plan) Apply(ctx context.Context) error {
-	if p.apply == nil {
-		return errors.New("the plan is empty")
-	}
 	return p.apply(ctx)
 }
 

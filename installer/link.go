@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -82,61 +81,6 @@ func (h *host) setUp(ctx context.Context, program string, request setupRequest) 
 	return remote, response, nil
 }
 
-// describe lists what install will do. Only a host that has this release can be asked for its part.
-func (h *host) describe(ctx context.Context) ([]string, error) {
-	request, tunnelKey, err := h.request(ctx)
-	if err != nil {
-		return nil, err
-	}
-	needsBinary, err := h.needsBinary()
-	if err != nil {
-		return nil, err
-	}
-	stranger, _, err := sshkey.New()
-	if err != nil {
-		return nil, err
-	}
-	response := setupResponse{Key: sshkey.Text(stranger.PublicKey()), Steps: []string{
-		fmt.Sprintf("%s: upload lacode for %s to %s", h.Name, h.platform, installedBinary),
-		h.Name + ": write the opencode plugin in ~/.config/opencode, and your choice and pool in ~/.config/lacode unless it has its own",
-		h.Name + ": keep a relay key and an outbox in ~/.local/state/lacode",
-	}}
-	if h.TunnelKey {
-		response.Steps = append(response.Steps, h.Name+": edit ~/.ssh/authorized_keys: let the tunnel's key start the far end, and nothing else")
-	}
-	if !needsBinary {
-		request.DryRun = true
-		remote, exact, err := h.setUp(ctx, installedBinary, request)
-		if err != nil {
-			return nil, err
-		}
-		_ = remote.Finish(5 * time.Second)
-		response = exact
-	}
-	planned := h.Host
-	if planned.ID == "" {
-		planned.ID = "ID"
-	}
-	steps, err := h.planHere(ctx, planned, response, tunnelKey)
-	lines := append(response.Steps, texts(steps)...)
-	// The key that the host will send is most likely the one that is listed now.
-	if _, known := h.l.hostByID(h.ID); known && needsBinary {
-		lines = withoutSuffix(withoutSuffix(lines, "lacode's line out of "+h.l.short(h.AuthorizedKeys(h.l.paths))), h.mayOnlyNotify())
-	}
-	return lines, err
-}
-
-func withoutSuffix(lines []string, suffix string) (rest []string) {
-	for _, line := range lines {
-		if !strings.HasSuffix(line, suffix) {
-			rest = append(rest, line)
-		}
-	}
-	return rest
-}
-
-func (h *host) mayOnlyNotify() string { return "let " + h.Name + " send notices, and nothing else" }
-
 // planHere is the laptop's half of a link.
 func (h *host) planHere(ctx context.Context, record link.Host, response setupResponse, tunnelKey []byte) (steps []step, err error) {
 	l := h.l
@@ -159,7 +103,7 @@ func (h *host) planHere(ctx context.Context, record link.Host, response setupRes
 	}
 	wants := []want{
 		stateFile(record.File(l.paths, link.RecordFile), "the link to "+h.Name, record),
-		keyLine(record.AuthorizedKeys(l.paths), h.mayOnlyNotify(), authorized, sshkey.Text(key)),
+		keyLine(record.AuthorizedKeys(l.paths), "let "+h.Name+" send notices, and nothing else", authorized, sshkey.Text(key)),
 	}
 	if tunnelKey != nil {
 		wants = append(wants, file(record.File(l.paths, link.KeyFile), "the tunnel's key", tunnelKey))

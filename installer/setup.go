@@ -13,7 +13,6 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/sshkey"
-	"github.com/lacode-dev/lacode/relay"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
@@ -160,7 +159,7 @@ func (h *home) copiedPool(content []byte) []want {
 func (h *home) planUnlink(marker link.Marker) []step {
 	owner := ownerLaptop + marker.Laptop
 	steps := h.dropping(owner, marker.File(h.paths, ""))
-	if undelivered := (relay.Outbox{Dir: marker.Outbox(h.paths)}).Len(); undelivered > 0 && len(steps) > 0 {
+	if undelivered := marker.Outbox(h.paths).Len(); undelivered > 0 && len(steps) > 0 {
 		steps[len(steps)-1].text += fmt.Sprintf(", with %d notices that were not delivered", undelivered)
 	}
 	if h.record.has(func(e edit) bool { return e.Owner != owner && e.Owner != ownerMachine }) {

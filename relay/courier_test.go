@@ -32,14 +32,10 @@ func newScripted(t *testing.T) *scripted {
 	return &scripted{Outbox: Outbox{Dir: t.TempDir()}, t: t}
 }
 
-func (s *scripted) sender() *Sender {
-	return &Sender{Outboxes: func() ([]Outbox, error) { return []Outbox{s.Outbox}, nil }}
-}
-
 func (s *scripted) send(titles ...string) {
 	s.t.Helper()
 	for _, title := range titles {
-		if err := s.sender().Send(s.t.Context(), Notice{Title: title}); err != nil {
+		if err := s.Sender().Send(s.t.Context(), Notice{Title: title}); err != nil {
 			s.t.Fatal(err)
 		}
 	}
@@ -128,7 +124,7 @@ func TestAnEntryThatKeepsFailingIsSetAside(t *testing.T) {
 		}
 		return shown(n, output)
 	})
-	err := s.sender().SendAndWait(t.Context(), Notice{Title: "poison"})
+	err := s.Sender().SendAndWait(t.Context(), Notice{Title: "poison"})
 	if err == nil || !strings.Contains(err.Error(), "aside") || s.Aside() != 1 {
 		t.Errorf("got %v, and %d aside", err, s.Aside())
 	}
@@ -235,7 +231,7 @@ func TestTheAskerTakesOnlyItsOwnChoices(t *testing.T) {
 				return wire.Reply{ID: n.ID, State: wire.Answered, Choice: answer}.Write(output)
 			})
 			var used []string
-			err := s.sender().Ask(ctx, Notice{Title: "?", Choices: []Choice{{Key: "yes"}}}, func(answer string) error {
+			err := s.Sender().Ask(ctx, Notice{Title: "?", Choices: []Choice{{Key: "yes"}}}, func(answer string) error {
 				used = append(used, answer)
 				return nil
 			})

@@ -158,7 +158,7 @@ func (d *drainer) strike(ctx context.Context, seq uint64) error {
 		return err
 	}
 	// The word of it quotes none of its text, which may be what fails.
-	return (&Sender{Outboxes: func() ([]Outbox, error) { return []Outbox{d.Outbox}, nil }}).Send(ctx, Notice{
+	return d.Outbox.Sender().Send(ctx, Notice{
 		Kind: kindAside, Icon: wire.IconWarning, Title: "A notice could not be shown", Body: "It is kept in " + d.Outbox.path("aside", fileName(seq)),
 	})
 }

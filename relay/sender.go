@@ -22,6 +22,11 @@ type Sender struct {
 	Outboxes func() ([]Outbox, error)
 }
 
+// Sender sends to this outbox alone.
+func (o Outbox) Sender() *Sender {
+	return &Sender{Outboxes: func() ([]Outbox, error) { return []Outbox{o}, nil }}
+}
+
 // prepare checks and cleans a notice, so that nothing queued can be refused later.
 func (s *Sender) prepare(n Notice) (entry, []Outbox, error) {
 	grown := n

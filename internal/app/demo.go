@@ -60,7 +60,7 @@ func (a *App) Demo(ctx context.Context, say func(string), attended bool) error {
 		}}.Run(ctx)
 	})
 	_, buttons := r.Desktop.(*receiver.DBus)
-	return demoNotices(ctx, a.senderTo(relay.Outbox{Dir: marker.Outbox(remote)}), say, attended && buttons)
+	return demoNotices(ctx, marker.Outbox(remote).Sender(), say, attended && buttons)
 }
 
 // demoLink does in one folder what an install does on two machines.

@@ -9,7 +9,6 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/internal/version"
-	"github.com/lacode-dev/lacode/relay"
 )
 
 // verdict splits an error, which ends with its next step, into a Finding.
@@ -64,7 +63,7 @@ func (a *App) Doctor(ctx context.Context, only string, report func(host string, 
 		here(f)
 	}
 	for _, m := range markers {
-		if queued := (relay.Outbox{Dir: m.Outbox(a.Paths)}).Len(); queued > 0 {
+		if queued := m.Outbox(a.Paths).Len(); queued > 0 {
 			here(Finding{Hop: "outbox", Health: Warning, Detail: fmt.Sprintf("%d notices wait for %s's laptop", queued, m.User), Fix: "run `lacode doctor` there"})
 		}
 	}
@@ -96,7 +95,7 @@ type checkup struct {
 
 func (a *App) checkup(ctx context.Context, marker link.Marker) checkup {
 	c := a.keysOf(marker)
-	c.Version, c.Aside, c.Findings = version.Number, relay.Outbox{Dir: marker.Outbox(a.Paths)}.Aside(), a.machineFindings(ctx)
+	c.Version, c.Aside, c.Findings = version.Number, marker.Outbox(a.Paths).Aside(), a.machineFindings(ctx)
 	return c
 }
 

@@ -40,7 +40,7 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 	case request.Do == link.DoCheck:
 		return line.Send(a.checkup(ctx, marker), nil)
 	case request.Do == link.DoProve:
-		return line.Send(struct{}{}, a.prove(ctx, relay.Outbox{Dir: marker.Outbox(a.Paths)}))
+		return line.Send(struct{}{}, prove(ctx, marker.Outbox(a.Paths)))
 	case request.Do == link.DoSayIfInstalling:
 		return line.Send(a.installing(), nil)
 	case request.Do == link.DoTunnel:
@@ -52,10 +52,10 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 func (a *App) installing() bool { return disk.Held(link.InstallLock(a.Paths)) }
 
 // prove sends a real notice the whole way.
-func (a *App) prove(ctx context.Context, outbox relay.Outbox) error {
+func prove(ctx context.Context, outbox relay.Outbox) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 20*time.Second, errors.New("a test notice was not shown within 20 s; see `lacode doctor`"))
 	defer cancel()
-	return a.senderTo(outbox).SendAndWait(ctx, testNotice())
+	return outbox.Sender().SendAndWait(ctx, testNotice())
 }
 
 func testNotice() wire.Notice {
@@ -103,7 +103,7 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 	go client.Keep(ctx, func(err error) {
 		far.Tell(func(h *tunnel.Health) { h.Ready, h.Problem = err == nil, text(withFix(err)) })
 	})
-	outbox := relay.Outbox{Dir: marker.Outbox(a.Paths)}
+	outbox := marker.Outbox(a.Paths)
 	if !a.installedHere() {
 		// What was sent before any laptop was linked. An install that may yet be undone must not take it.
 		go func() {

@@ -91,7 +91,7 @@ func TestBothHomesOfFormat1OpenWhole(t *testing.T) {
 	inbox.Desktop = desktop
 	resend, _ := wire.Encode(wire.Notice{ID: "wqlljxzvohrvm62e", Title: "Build failed"})
 	must(t, inbox.Serve(t.Context(), "devbox", resend, nil, io.Discard))
-	outbox := relay.Outbox{Dir: markers[0].Outbox(remote.Paths)}
+	outbox := markers[0].Outbox(remote.Paths)
 	same(t, "the queue", outbox.Len(), 4)
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()

@@ -127,7 +127,7 @@ func (a *App) reporter(host link.Host) func(tunnel.State) {
 }
 
 func (a *App) alert(ctx context.Context, host link.Host, trouble error) {
-	err := a.senderTo(a.localOutbox()).Send(ctx, wire.Notice{
+	err := a.localOutbox().Sender().Send(ctx, wire.Notice{
 		Kind: "link", Icon: wire.IconWarning, Group: "link " + host.ID,
 		Title: "Notices from " + host.Name + " are not getting through",
 		Body:  wire.Cut(trouble.Error(), 500) + "\nThey are kept there meanwhile.",

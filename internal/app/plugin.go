@@ -38,7 +38,7 @@ func (s *pluginSender) Expect() {
 	if s.unlock == nil {
 		s.unlock, _ = disk.TryLock(a.expectingLock()) // another opencode's hold serves as well
 	}
-	if !disk.Held(a.Paths.State("outbox", "deliverer.lock")) {
+	if !disk.Held(a.delivererLock()) {
 		a.startDeliverer()
 	}
 }

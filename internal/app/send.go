@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -24,15 +23,11 @@ const linger = 10 * time.Second
 // Sender reaches every laptop that is linked to this machine, and its own desktop.
 func (a *App) Sender() *relay.Sender { return &relay.Sender{Outboxes: a.outboxes} }
 
-func (a *App) senderTo(outbox relay.Outbox) *relay.Sender {
-	return &relay.Sender{Outboxes: func() ([]relay.Outbox, error) { return []relay.Outbox{outbox}, nil }}
-}
-
 // outboxes goes by files alone: tmux and opencode's service keep stale environments.
 func (a *App) outboxes() (outboxes []relay.Outbox, err error) {
 	markers, err := link.Markers(a.Paths)
 	for _, m := range markers {
-		outboxes = append(outboxes, relay.Outbox{Dir: m.Outbox(a.Paths)})
+		outboxes = append(outboxes, m.Outbox(a.Paths))
 	}
 	if a.installedHere() || len(markers) == 0 && err == nil {
 		outboxes = append(outboxes, a.localOutbox())
@@ -62,6 +57,8 @@ func (a *App) HasDesktop(ctx context.Context) bool {
 func (a *App) localOutbox() relay.Outbox {
 	return relay.Outbox{Dir: a.Paths.State("outbox"), Unattended: a.startDeliverer}
 }
+
+func (a *App) delivererLock() string { return a.Paths.State("outbox", "deliverer.lock") }
 
 // expectingLock is held by a plugin, to keep the deliverer running while opencode is in use.
 func (a *App) expectingLock() string { return a.Paths.State("outbox", "expecting.lock") }
@@ -94,7 +91,7 @@ func (a *App) Deliver(ctx context.Context) error {
 	courier := relay.Courier{Outbox: outbox, Linger: linger, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
 	// A sender that rang as the courier left relies on one more look.
 	for (outbox.Len() > 0 || disk.Held(a.expectingLock())) && ctx.Err() == nil {
-		unlock, err := disk.TryLock(filepath.Join(outbox.Dir, "deliverer.lock"))
+		unlock, err := disk.TryLock(a.delivererLock())
 		if errors.Is(err, disk.ErrLocked) {
 			return nil
 		} else if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/relay"
 )
 
 const idLength = 16
@@ -126,8 +127,8 @@ type Marker struct {
 // File is a path in the laptop's folder on the remote.
 func (m Marker) File(p paths.Paths, name string) string { return p.State("laptops", m.Laptop, name) }
 
-// Outbox is the folder of notices for that laptop.
-func (m Marker) Outbox(p paths.Paths) string { return m.File(p, "outbox") }
+// Outbox holds the notices for that laptop.
+func (m Marker) Outbox(p paths.Paths) relay.Outbox { return relay.Outbox{Dir: m.File(p, "outbox")} }
 
 // Markers lists the laptops of this remote. It returns those that it can read, even with an error.
 func Markers(p paths.Paths) ([]Marker, error) { return loadAll[Marker](p.State("laptops")) }

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 	if outbox == "" {
 		os.Exit(m.Run())
 	}
-	sender := relay.Sender{Outboxes: func() ([]relay.Outbox, error) { return []relay.Outbox{{Dir: outbox}}, nil }}
+	sender := relay.Outbox{Dir: outbox}.Sender()
 	count, _ := strconv.Atoi(os.Args[2])
 	for i := 1; i <= count; i++ {
 		if err := sender.Send(context.Background(), relay.Notice{Title: fmt.Sprint(os.Args[1], " ", i)}); err != nil {

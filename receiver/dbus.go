@@ -84,9 +84,13 @@ func (d *DBus) find(ctx context.Context) (server, error) {
 	if err != nil {
 		return s, err
 	}
+	askOwner := func() *dbus.Call {
+		return s.conn.BusObject().GoWithContext(ctx, "org.freedesktop.DBus.GetNameOwner", 0, nil, service)
+	}
+	owner := askOwner()
 	err = s.conn.Object(service, objectPath).CallWithContext(ctx, service+".GetCapabilities", 0).Store(&s.capabilities)
-	if err == nil {
-		err = s.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetNameOwner", 0, service).Store(&s.owner)
+	if err == nil && (<-owner.Done).Store(&s.owner) != nil {
+		err = (<-askOwner().Done).Store(&s.owner) // the question has only now started the server
 	}
 	if err != nil && !bus.Has(context.WithoutCancel(ctx), s.conn, service) {
 		_ = s.conn.Close() // the next server may come up on another bus

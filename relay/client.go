@@ -15,7 +15,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
-const handshakeLimit = 20 * time.Second
+const (
+	handshakeLimit = 20 * time.Second
+	// headStart lets a payload leave before the request for the next session.
+	// Without a terminal, OpenSSH holds a second small packet back for a round trip.
+	headStart = 5 * time.Millisecond
+)
 
 // The ways in which the laptop's side can turn out to be wrong.
 var (
@@ -84,6 +89,7 @@ func (c *Client) Keep(ctx context.Context, report func(error)) {
 		backoff.Reset()
 		select {
 		case c.ready <- session:
+			wait.Sleep(ctx, headStart)
 		case <-session.conn.closed:
 			wait.Sleep(ctx, askPoll)
 		case <-ctx.Done():

@@ -158,6 +158,9 @@ func (o Outbox) setAside(ctx context.Context, seq uint64) error {
 
 // Adopt moves the plain notices of another outbox to the end of this one.
 func (o Outbox) Adopt(ctx context.Context, other Outbox) error {
+	if other.Len() == 0 {
+		return nil
+	}
 	seqs, _, err := other.backlog(ctx)
 	for _, seq := range seqs {
 		var e entry

@@ -79,18 +79,17 @@ func (o Outbox) recount(t *tally) error {
 
 // backlog lists the queue in order, and says how many notices overflowed it.
 func (o Outbox) backlog(ctx context.Context) (seqs []uint64, dropped int, err error) {
-	// An idle courier polls, and must not write to the disk each time.
-	if t, err := o.readTally(); err != nil {
-		return nil, 0, err
-	} else if seqs, err := o.sequence(); err != nil || len(seqs) == 0 && t.Dropped == 0 {
+	unlock, err := disk.Lock(ctx, o.path("lock"))
+	if err != nil {
 		return nil, 0, err
 	}
-	err = o.change(ctx, func(t *tally) (err error) {
-		if seqs, err = o.sequence(); err == nil && len(seqs) != t.Count {
-			err = o.recount(t) // somebody added or removed files by hand
-		}
-		dropped = t.Dropped
-		return err
-	})
-	return seqs, dropped, err
+	t, err := o.readTally()
+	if err == nil {
+		seqs, err = o.sequence()
+	}
+	// An idle courier polls, so this writes only after a crash or a change by hand.
+	if unlock(); err == nil && len(seqs) != t.Count {
+		err = o.change(ctx, o.recount)
+	}
+	return seqs, t.Dropped, err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -70,5 +71,29 @@ func TestAHostNameIsAPlainWord(t *testing.T) {
 		if err := CheckHost(host); (err == nil) != ok {
 			t.Errorf("%q: %v", host, err)
 		}
+	}
+}
+
+type writeSizes []int
+
+func (w *writeSizes) Write(p []byte) (int, error) {
+	*w = append(*w, len(p))
+	return len(p), nil
+}
+
+func TestAFrameLeavesInOneWrite(t *testing.T) {
+	var sizes writeSizes
+	silence, _ := io.Pipe()
+	_, far, err := NewFar(t.Context(), struct {
+		io.Reader
+		io.Writer
+	}{silence, &sizes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	far.Tell(func(h *Health) { h.Ready = true })
+	// The first is the header that opens the stream.
+	if want := []int{12, 12 + len(`{"ready":true}`+"\n")}; !slices.Equal(sizes, want) {
+		t.Errorf("writes of %v bytes, want %v", sizes, want)
 	}
 }

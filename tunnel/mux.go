@@ -1,9 +1,11 @@
 package tunnel
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,22 +36,41 @@ type Health struct {
 
 // A watched line calls silent when nothing has been read for deadAfter.
 type watched struct {
-	io.ReadWriter
+	io.Reader
+	io.Writer
 	timer *time.Timer
 	heard *atomic.Int64 // in Unix nanoseconds
 }
 
 func watch(line io.ReadWriter, silent func()) watched {
-	return watched{line, time.AfterFunc(deadAfter, silent), new(atomic.Int64)}
+	return watched{line, &wholeFrames{line: line}, time.AfterFunc(deadAfter, silent), new(atomic.Int64)}
 }
 
 func (w watched) Read(p []byte) (int, error) {
-	n, err := w.ReadWriter.Read(p)
+	n, err := w.Reader.Read(p)
 	if n > 0 {
 		w.timer.Reset(deadAfter)
 		w.heard.Store(time.Now().UnixNano())
 	}
 	return n, err
+}
+
+// wholeFrames joins yamux's two writes of a frame. Without a terminal, OpenSSH
+// leaves Nagle's algorithm on, which would hold the second for a round trip.
+type wholeFrames struct {
+	line   io.Writer
+	header []byte
+}
+
+func (f *wholeFrames) Write(p []byte) (int, error) {
+	const headerSize, typeData = 12, 0
+	if len(f.header) == 0 && len(p) == headerSize && p[1] == typeData && binary.BigEndian.Uint32(p[8:]) > 0 {
+		f.header = slices.Clone(p)
+		return len(p), nil
+	}
+	_, err := f.line.Write(append(f.header, p...))
+	f.header = nil
+	return len(p), err
 }
 
 // Close leaves the line to its owner, who also wants to know why it ended.

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
@@ -111,6 +113,12 @@ func BuildDir() string { return filepath.Join(Repository(), ".cache/rig") }
 
 // Build builds lacode as a release would be, with more flags and environment if given.
 func Build(output string, env []string, ldflags string) error {
+	// Test packages run at once, and would each compile everything.
+	lock := flock.New(filepath.Join(BuildDir(), "build.lock"))
+	if err := cmp.Or(os.MkdirAll(BuildDir(), 0o755), lock.Lock()); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+ldflags, "-o", filepath.Join(BuildDir(), output), "./cmd/lacode")
 	cmd.Dir, cmd.Env = Repository(), append(append(os.Environ(), "CGO_ENABLED=0"), env...)
 	if said, err := cmd.CombinedOutput(); err != nil {

@@ -4,6 +4,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Wire is the network between the laptop and the remote sshd.
@@ -106,7 +108,11 @@ func (w *Wire) carry(from, to net.Conn, cuts int) {
 	}()
 	cut := false
 	for p := range travelling {
-		time.Sleep(time.Until(p.due))
+		// Go's timers may be a millisecond late, which would add to the round trip.
+		for left := time.Until(p.due); left > 0; left = time.Until(p.due) {
+			pause := unix.NsecToTimeval(left.Nanoseconds())
+			_, _ = unix.Select(0, nil, nil, nil, &pause)
+		}
 		if w.locked(func() { cut = cuts != w.cuts }); !cut {
 			_, _ = to.Write(p.data)
 		}

@@ -26,8 +26,9 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	// Waiting in the kernel is fair and costs no polling, but cannot be
-	// interrupted: a lock that arrives too late is given straight back.
-	lock, taken := flock.New(path), make(chan error)
+	// interrupted: a lock that arrives too late is given straight back. It creates no
+	// file, since by then the caller may have removed the folder.
+	lock, taken := flock.New(path, flock.SetFlag(os.O_RDWR)), make(chan error)
 	go func() {
 		select {
 		case taken <- lock.Lock():

@@ -4,17 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/esiqveland/notify"
 	"github.com/godbus/dbus/v5"
 
 	"github.com/lacode-dev/lacode/internal/bus"
-	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 const (
@@ -32,6 +28,10 @@ type DBus struct {
 	mu    sync.Mutex
 	conn  *dbus.Conn
 	busID string
+
+	// working is the server that took the last popup, unless it has restarted since.
+	working  atomic.Pointer[server]
+	restarts atomic.Int64
 }
 
 // A server is one run of the notification server. After a restart it has
@@ -70,6 +70,9 @@ func (d *DBus) connect(ctx context.Context) (server, error) {
 			_ = conn.Close()
 			return server{}, fmt.Errorf("the session bus does not answer: %w", err)
 		}
+		signals := make(chan *dbus.Signal, 16)
+		conn.Signal(signals)
+		go d.followRestarts(signals)
 		d.conn = conn
 	}
 	return server{conn: d.conn, busID: d.busID}, nil
@@ -108,63 +111,4 @@ func (d *DBus) find(ctx context.Context) (server, error) {
 func (d *DBus) Check(ctx context.Context) error {
 	_, err := d.find(ctx)
 	return err
-}
-
-// Show implements Desktop.
-func (d *DBus) Show(ctx context.Context, p Popup) (handle string, err error) {
-	s, err := d.find(ctx)
-	if err != nil {
-		return "", err
-	}
-	call := s.send(s.notification(p))
-	if !call.await(callLimit) {
-		return "", nil // it will still show, so it must not be sent again
-	}
-	return s.handlePrefix() + strconv.FormatUint(uint64(call.id), 10), call.err
-}
-
-func (s server) notification(p Popup) notify.Notification {
-	n := notify.Notification{
-		AppName: "lacode", AppIcon: p.Icon, Summary: p.Title, Body: p.Body,
-		ExpireTimeout: notify.ExpireTimeoutSetByNotificationServer,
-	}
-	if slices.Contains(s.capabilities, "body-markup") {
-		n.Body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(n.Body)
-	}
-	if id, ours := strings.CutPrefix(p.Replaces, s.handlePrefix()); ours {
-		replaces, _ := strconv.ParseUint(id, 10, 32)
-		n.ReplacesID = uint32(replaces)
-	}
-	n.SetUrgency(map[string]notify.Urgency{wire.Normal: notify.UrgencyNormal, wire.Critical: notify.UrgencyCritical}[p.Urgency])
-	if p.Sound == "" {
-		n.AddHint(notify.Hint{ID: "suppress-sound", Variant: dbus.MakeVariant(true)})
-	} else {
-		n.AddHint(notify.HintSoundWithName(p.Sound))
-	}
-	return n
-}
-
-// A notifyCall runs in the background, as the library's call has no deadline.
-type notifyCall struct {
-	done chan struct{}
-	id   uint32
-	err  error
-}
-
-func (s server) send(n notify.Notification) *notifyCall {
-	call := &notifyCall{done: make(chan struct{})}
-	go func() {
-		defer close(call.done)
-		call.id, call.err = notify.SendNotification(s.conn, n)
-	}()
-	return call
-}
-
-func (c *notifyCall) await(limit time.Duration) bool {
-	select {
-	case <-c.done:
-		return true
-	case <-time.After(limit):
-		return false
-	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -159,6 +160,17 @@ func TestNoticesOutlastTheNotificationServer(t *testing.T) {
 		r.Step("frozen", func() {
 			r.Laptop.Signal("bin/dunst", syscall.SIGSTOP)
 			outlasts("frozen", func() { r.Laptop.Signal("bin/dunst", syscall.SIGCONT) })
+		})
+		r.Step("frozen, and then killed", func() {
+			r.Laptop.Signal("bin/dunst", syscall.SIGSTOP)
+			r.Devbox.Run("lacode", "notify", "doomed 1")
+			r.Devbox.Run("lacode", "notify", "doomed 2")
+			r.Await("the log", func() bool { return len(r.Laptop.Log("doomed")) == 2 })
+			r.Laptop.Signal("bin/dunst", syscall.SIGKILL)
+			r.Await("the next server to have taken both", func() bool {
+				return len(slices.DeleteFunc(r.Laptop.Popups("doomed"), func(p rig.Popup) bool { return p.ID == 0 })) == 2
+			})
+			arrived(r, r.Devbox, r.Laptop, "doomed", 2)
 		})
 		r.Step("restarted, and the bus too", func() {
 			stop := steadily(r, "restart")

@@ -18,7 +18,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func TestARealTmuxGivesTheWindowAndTheTyping(t *testing.T) {
-	t.Setenv("SHELL", "/bin/sh") // tmux runs a pane's command through it, and a build account may have none
+	t.Setenv("SHELL", "/bin/sh")         // tmux runs a pane's command through it, and a build account may have none
 	dir, err := os.MkdirTemp("", "tmux") // short enough for a socket
 	if err != nil {
 		t.Fatal(err)

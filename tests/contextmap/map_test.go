@@ -41,6 +41,7 @@ func TestOnRealOpencode(t *testing.T) {
 		})}
 		t.Run("US20_AnEditWritesTheMapAndTheNextUpdatesIt", w.editsLeadToRuns)
 		t.Run("US20_AHeadlessRunStrandsNothing", w.headlessRun)
+		t.Run("US20_ALaterEditWaitsItsTurnAndTheHomeHasNoRuns", w.laterEditsWait)
 		t.Run("US21_OneWriter", w.oneWriter)
 		t.Run("US21_PlanModeCannotDelegateAnEdit", w.planCannotDelegate)
 		t.Run("US22_EachCommandRuns", w.commandsRun)
@@ -211,6 +212,33 @@ func (w world) headlessRun(t *testing.T) {
 		t.Errorf("the next opencode left %+v", got)
 	}
 	expect(t, "the prompt", userText(w.lastRequest(t, cartographerMark)), "- b.go")
+}
+
+func (w world) laterEditsWait(t *testing.T) {
+	w.SetSettings(t, nil)
+	defer w.SetSettings(t, object{"context_map_interval": 0})
+	edit := func(dir, name string) opencode.Step {
+		return opencode.Call(w.Write(filepath.Join(dir, name), "package b"))
+	}
+	project, other := w.Project(t, "paced"), w.Project(t, "unpaced")
+	w.WriteFile(t, filepath.Join(project, codemap.Folder, "contexts.md"), "as mapped\n")
+	root := w.Session(t, project, "Paced")
+	if got := w.runAfter(t, project, root, edit(project, "b.go")); got.Report.Outcome != codemap.Unchanged {
+		t.Errorf("a run that wrote nothing left %+v", got)
+	}
+	root.Prompt(edit(project, "c.go")).Wait()
+	w.Exec(t, w.Dir, "git", "init", "-q") // as with dotfiles
+	defer w.Exec(t, w.Dir, "rm", "-r", ".git")
+	atHome := w.Session(t, w.Dir, "At home").Prompt(edit(w.Dir, "d.go")).Wait()
+
+	// A run that became due later has ended, so theirs would have begun.
+	w.runAfter(t, other, w.Session(t, other, "Unpaced"), edit(other, "b.go"))
+	if got := status(t, w.Home, project); len(root.Children()) != 1 || !slices.Contains(got.Waiting(), "c.go") {
+		t.Errorf("two edits made %d runs and left %+v", len(root.Children()), got)
+	}
+	if got := status(t, w.Home, w.Dir); len(atHome.Children()) != 0 || got.Project != "" {
+		t.Errorf("an edit in the home made %d runs and left %+v", len(atHome.Children()), got)
+	}
 }
 
 func (w world) oneWriter(t *testing.T) {

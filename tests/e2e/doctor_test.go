@@ -19,6 +19,17 @@ func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 		}
 		contains(r, devbox.Run("lacode", "doctor"), "ok       plugin")
 
+		r.Step("another notifier and a second writer of the map are named", func() {
+			const config = ".config/opencode/opencode.json"
+			devbox.Write(".config/lacode/config.json", `{"context_map": true}`)
+			devbox.Write(config, `{"plugin": ["opencode-notifier"], "agent": {"docs": {"permission": {"edit":
+				{".opencode/context/*": "deny", "*/.opencode/context/*": "deny", "*": "allow"}}}}}`)
+			contains(r, laptop.Run("lacode", "doctor", "devbox"), `"opencode-notifier"`, `agent "docs" is a second writer by the rule "edit": {"*": "allow"}`)
+			devbox.Write(config, `{"agent": {"context-manager": {"disable": true}}}`)
+			contains(r, laptop.Run("lacode", "doctor", "devbox"), "nobody can write it")
+			devbox.Run("rm", config)
+		})
+
 		const reinstall = "`lacode install --remote devbox`"
 		sh := func(u *rig.User, script string) func() { return func() { u.Sh(script) } }
 		for _, fault := range []struct {

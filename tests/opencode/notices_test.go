@@ -121,7 +121,8 @@ func TestUS11_US12_US25_OnRealOpencode(t *testing.T) {
 			name string
 			run  func(*testing.T)
 		}{
-			{"turns", d.turns}, {"permissions", d.permissions}, {"prompts that end otherwise", d.withdrawals}, {"questions", d.questions},
+			{"turns", d.turns}, {"permissions", d.permissions}, {"a grandchild asks", d.grandchild},
+			{"prompts that end otherwise", d.withdrawals}, {"questions", d.questions},
 			{"settings", d.settings}, {"the child fails", d.childFails}, {"opencode dies", d.dies},
 		} {
 			t.Run(scenario.name, scenario.run)
@@ -184,6 +185,17 @@ func (d desk) permissions(t *testing.T) {
 	})
 	d.expectFile(t, "three", false)
 	d.expectFile(t, "four", false)
+}
+
+func (d desk) grandchild(t *testing.T) {
+	dir := d.Project(t, "nested")
+	d.WriteFile(t, dir+"/opencode.json", `{`+pick(d.Generation, `"subagent_depth": 2`, `"experimental": {"subagent_depth": 2}`)+`,
+		"agent": {"lead": {"mode": "subagent", "description": "Delegates", "permission": {"task": "allow"}}}}`)
+	s := d.Session(t, dir, "nested").Prompt(Call(d.Subagent("lead", Call(d.Subagent("general", Call(d.Shell("touch deep")))))))
+	d.answer(t, d.waiting(t, "nested", 1)[0], "once")
+	s.Wait()
+	d.expect(t, "nested", "permission: touch deep", "done: ")
+	desk{dir: dir}.expectFile(t, "deep", true)
 }
 
 func (d desk) withdrawals(t *testing.T) {

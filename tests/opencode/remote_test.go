@@ -32,6 +32,14 @@ func inRig(t testing.TB, g Generation, o rig.Options, test func(*rig.Rig, *remot
 	})
 }
 
+// enterPane gives opencode the environment of a real pane, in the tmux session "work".
+func (h *remoteHome) enterPane() (socket string) {
+	socket = h.r.Devbox.Path("tmux")
+	pane := h.r.Devbox.Run("tmux", "-S", socket, "new-session", "-dP", "-s", "work", "-F", "TMUX=#{socket_path},0,0 TMUX_PANE=#{pane_id}", "cat")
+	h.Env = append(h.Env, strings.Fields(pane)...)
+	return socket
+}
+
 func (h *remoteHome) start() *Server {
 	return h.serve(h.r.T, h.r.Devbox.Command("/run/rig/share/opencode/opencode"))
 }
@@ -45,9 +53,7 @@ func TestUS15_US25_US12_ButtonsAnswerAnInstalledOpencodeAcrossSSH(t *testing.T) 
 			r.Devbox.Write(".config/lacode/config.json", `{"pool": false, "context_map": false, "notify": {"done": false}}`)
 			r.Devbox.Sh(`sed -i -E 's|(/lacode", *)\{\}|\1{"notify": {"done": true}}|' "$1"`, config)
 			contains(t, r.Devbox.Read(config), `{"done": true}`)
-			// opencode gets the environment of a real pane.
-			pane := r.Devbox.Run("tmux", "-S", r.Devbox.Path("tmux"), "new-session", "-dP", "-s", "work", "-F", "TMUX=#{socket_path},0,0 TMUX_PANE=#{pane_id}", "cat")
-			remote.Env = append(remote.Env, strings.Fields(pane)...)
+			remote.enterPane()
 			s := remote.start().Session(t, r.Devbox.Path("shop"), "Fix the build")
 
 			expect := func(text, title, icon, sound string, buttons ...string) rig.Popup {

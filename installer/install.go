@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/desktopentry"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/jsonc"
 	"github.com/lacode-dev/lacode/internal/link"
@@ -124,6 +125,7 @@ func (l *laptop) planHere(ctx context.Context) ([]step, error) {
 	_ = disk.Load(link.DesktopFile(l.paths), &recorded)
 	session := link.Desktop{Bus: cmp.Or(l.Getenv("DBUS_SESSION_BUS_ADDRESS"), recorded.Bus), ConfigHome: l.paths.ConfigHome}
 	desktop := []want{stateFile(link.DesktopFile(l.paths), "where your desktop is", session)}
+	desktop = append(desktop, file(desktopentry.Path(l.paths.Home, l.Getenv), "lacode's name and icon, for Plasma's history", desktopentry.File()))
 	forTunnels := []want{wants[0]}
 	if known, _ := link.Hosts(l.paths); len(l.options.Hosts)+len(known) > 0 {
 		var key want
@@ -133,7 +135,7 @@ func (l *laptop) planHere(ctx context.Context) ([]step, error) {
 		if desktop = append(desktop, key); l.manager != nil {
 			desktop = append(desktop, file(filepath.Join(l.manager.UnitDir(), systemd.Template), "the tunnels' unit", systemd.UnitFile()))
 		}
-		forTunnels = append(forTunnels, desktop[1:]...)
+		forTunnels = append(forTunnels, desktop[2:]...)
 	}
 	l.upgraded = recorded.ConfigHome != session.ConfigHome || slices.ContainsFunc(forTunnels, func(w want) bool {
 		current, _ := read(w.Path)

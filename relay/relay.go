@@ -18,6 +18,12 @@ type Notice = wire.Notice
 // A Choice is one possible answer to a prompt.
 type Choice = wire.Choice
 
+// An Answer is what the user said to a prompt.
+type Answer = wire.Answer
+
+// Undelivered wraps the error of an answer that did not reach whoever needs it. The prompt then stays open.
+type Undelivered = wire.Undelivered
+
 // A Transport runs one session with the receiver: it hands over the payload and
 // the input, copies the output, and holds stdin open until the receiver ends
 // the session or ctx does. An error means that the way there broke; how the

@@ -96,6 +96,11 @@ func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Cont
 // the prompt offers. If use fails, the user is told that the answer came too
 // late. The end of ctx, or of this process, withdraws the prompt.
 func (s *Sender) Ask(ctx context.Context, n Notice, use func(answer string) error) error {
+	return s.Prompt(ctx, n, func(a Answer) error { return use(a.Choice) })
+}
+
+// Prompt is Ask for an asker that also wants the reason for a refusal.
+func (s *Sender) Prompt(ctx context.Context, n Notice, use func(Answer) error) error {
 	if !n.IsPrompt() {
 		return errors.New("a prompt needs choices")
 	}
@@ -128,7 +133,7 @@ func (s *Sender) Ask(ctx context.Context, n Notice, use func(answer string) erro
 			if !ok {
 				continue
 			}
-			if err := use(answer); err != nil {
+			if err := use(Answer{Choice: answer}); err != nil {
 				return err
 			}
 			_ = os.WriteFile(a.path("taken"), nil, 0o600) // at worst, a needless "too late"

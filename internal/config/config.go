@@ -57,6 +57,8 @@ type Notify struct {
 	Sounds     bool `json:"sounds"`
 	TitlesOnly bool `json:"titles_only"`
 	Buttons    bool `json:"buttons"`
+	// Remind is how long a prompt that the user put away stays away; 0 is for good.
+	Remind Duration `json:"remind"`
 }
 
 // Desktop is read on the laptop alone.
@@ -73,7 +75,7 @@ func Default() Config {
 		Enabled: true, Pool: true, ContextMap: true,
 		ContextMapInterval: Duration(10 * time.Minute), Delegation: "advise",
 
-		Notify:  Notify{Done: true, Error: true, Limit: true, Question: true, Permission: true, Sounds: true, Buttons: true},
+		Notify:  Notify{Done: true, Error: true, Limit: true, Question: true, Permission: true, Sounds: true, Buttons: true, Remind: Duration(10 * time.Minute)},
 		Desktop: Desktop{Burst: 20},
 		Reaper: Reaper{
 			Interval: Duration(30 * time.Second), MinAge: Duration(5 * time.Minute),

@@ -12,7 +12,7 @@ import (
 )
 
 // Number is this release. A build may set another with -ldflags -X.
-var Number = "0.1.0"
+var Number = "0.2.0"
 
 // A Binary is what `lacode version --json` prints.
 type Binary struct {

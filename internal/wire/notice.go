@@ -75,6 +75,13 @@ type Notice struct {
 	Choices []Choice `json:"choices,omitempty"`
 	// FreeText makes it a prompt that also takes any typed answer.
 	FreeText bool `json:"free_text,omitempty"`
+	// Questions makes it a form: its answer has one line for each of them. Set FreeText too, for 0.1.0.
+	Questions []Question `json:"questions,omitempty"`
+	// Heading says that the title only names the prompt, and that the body holds
+	// the whole request. A popup may then cut the title and still offer every choice.
+	Heading bool `json:"heading,omitempty"`
+	// Setback says why the last answer to this request was not used.
+	Setback string `json:"setback,omitempty"`
 	// Detail is what only `lacode answer` prints, such as a diff.
 	Detail string `json:"detail,omitempty"`
 
@@ -93,6 +100,19 @@ type Choice struct {
 	Label string `json:"label"`
 	// Hidden keeps the choice off the popup; `lacode answer` still offers it.
 	Hidden bool `json:"hidden,omitempty"`
+	// Refuses marks a choice that grants nothing. It stays on a popup that cannot show the whole text.
+	Refuses bool `json:"refuses,omitempty"`
+	// TakesReason says that the asker passes on a reason that comes with this choice.
+	TakesReason bool `json:"takes_reason,omitempty"`
+}
+
+// A Question is one part of a form.
+type Question struct {
+	Text    string   `json:"text,omitempty"`
+	Choices []Choice `json:"choices,omitempty"`
+	// FreeText allows the user's own words, and Multiple several choices with commas between them.
+	FreeText bool `json:"free_text,omitempty"`
+	Multiple bool `json:"multiple,omitempty"`
 }
 
 // IsPrompt reports whether the notice waits for an answer.

@@ -15,6 +15,8 @@ const (
 	MaxMembers = 10_000
 	// MaxChoices is the most choices that one prompt may offer.
 	MaxChoices = 64
+	// MaxSetback is the size of the longest Notice.Setback, in bytes.
+	MaxSetback = 300
 	// Probe asks whether a receiver is listening. A shell takes it for a comment.
 	Probe = "#lacode-probe"
 
@@ -29,6 +31,9 @@ var ErrTooLarge = errors.New("a notice can hold at most 64 KiB; send less, such 
 func Encode(n Notice) (string, error) {
 	if len(n.Choices) > MaxChoices {
 		return "", fmt.Errorf("a prompt can offer at most %d choices", MaxChoices)
+	}
+	if len(n.Questions) > MaxChoices || slices.ContainsFunc(n.Questions, func(q Question) bool { return len(q.Choices) > MaxChoices }) {
+		return "", fmt.Errorf("a form can hold at most %d questions, with %[1]d choices each", MaxChoices)
 	}
 	n, _ = n.cleaned()
 	line, _, multiline := strings.Cut(n.Body, "\n")
@@ -100,11 +105,20 @@ func (n Notice) cleaned() (clean Notice, replaced []string) {
 	n.Title, n.Body, n.Detail = CleanLine(n.Title), Clean(n.Body), Clean(n.Detail)
 	n.Place, n.Group = Cut(CleanLine(n.Place), 256), Cut(CleanLine(n.Group), 256)
 	n.Age, n.Members = max(n.Age, 0), max(n.Members, 0)
-	n.Choices = slices.Clone(n.Choices[:min(len(n.Choices), MaxChoices)])
-	for i, c := range n.Choices {
-		n.Choices[i] = Choice{Key: CleanLine(c.Key), Label: CleanLine(c.Label), Hidden: c.Hidden}
+	n.Setback, n.Choices = Cut(CleanLine(n.Setback), MaxSetback), cleanChoices(n.Choices)
+	n.Questions = slices.Clone(n.Questions[:min(len(n.Questions), MaxChoices)])
+	for i, q := range n.Questions {
+		n.Questions[i].Text, n.Questions[i].Choices = CleanLine(q.Text), cleanChoices(q.Choices)
 	}
 	return n, replaced
+}
+
+func cleanChoices(choices []Choice) []Choice {
+	choices = slices.Clone(choices[:min(len(choices), MaxChoices)])
+	for i, c := range choices {
+		choices[i].Key, choices[i].Label = CleanLine(c.Key), CleanLine(c.Label)
+	}
+	return choices
 }
 
 func isName(text string) bool {

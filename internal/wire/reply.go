@@ -37,6 +37,8 @@ type Reply struct {
 	ID     string `json:"id"`
 	State  string `json:"state"`
 	Choice string `json:"choice"`
+	// Reason is what the user gave for a refusal.
+	Reason string `json:"reason,omitempty"`
 	// Error is the cause of Away, Failed or Refused.
 	Error string `json:"error,omitempty"`
 }

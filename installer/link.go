@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/relay"
 	"github.com/lacode-dev/lacode/tunnel"
@@ -31,7 +32,7 @@ func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []b
 		}
 	}
 	request = setupRequest{
-		Marker:      link.Marker{Laptop: h.Laptop, User: me.Username, HostKey: sshkey.Text(hostKey), Port: h.Port},
+		Marker:      link.Marker{Laptop: h.Laptop, Name: machine.Name(), User: me.Username, HostKey: sshkey.Text(hostKey), Port: h.Port},
 		ConfigEntry: h.l.options.ConfigEntry, Shares: h.l.shares,
 	}
 	if request.Pool, err = read(h.l.paths.Config("pool.json")); err != nil {

@@ -118,6 +118,8 @@ func Named(p paths.Paths, name string) (Host, error) {
 // A Marker is the remote's record of a link.
 type Marker struct {
 	Laptop string `json:"laptop"`
+	// Name is the laptop's machine name. It is empty if 0.1.0 made the link.
+	Name string `json:"name,omitempty"`
 	// User and HostKey are whom the relay client logs in as, and the key that it pins.
 	User    string `json:"user"`
 	HostKey string `json:"host_key"`

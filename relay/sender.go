@@ -16,6 +16,9 @@ import (
 // A prompt's id is short because people type it.
 const noticeIDLength, promptIDLength = 16, 8
 
+// ErrUnlinked ends a prompt whose last link was uninstalled.
+var ErrUnlinked = errors.New("the link to the desktop was uninstalled before an answer came")
+
 // A Sender queues notices for every desktop that should get them.
 type Sender struct {
 	// Outboxes is asked for each notice, so that a long-lived sender follows installs.
@@ -96,11 +99,11 @@ func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Cont
 // the prompt offers. If use fails, the user is told that the answer came too
 // late. The end of ctx, or of this process, withdraws the prompt.
 func (s *Sender) Ask(ctx context.Context, n Notice, use func(answer string) error) error {
-	return s.Prompt(ctx, n, func(a Answer) error { return use(a.Choice) })
+	return s.Prompt(ctx, n, func(a Answer) error { return use(a.Choice) }, nil)
 }
 
 // Prompt is Ask for an asker that also wants the reason for a refusal.
-func (s *Sender) Prompt(ctx context.Context, n Notice, use func(Answer) error) error {
+func (s *Sender) Prompt(ctx context.Context, n Notice, use func(Answer) error, trouble func(error)) error {
 	if !n.IsPrompt() {
 		return errors.New("a prompt needs choices")
 	}

@@ -27,6 +27,8 @@ type frame struct {
 	Format     int             `json:"format,omitempty"`
 	Generation int             `json:"generation,omitempty"`
 	Service    bool            `json:"service,omitempty"`
+	PID        int             `json:"pid,omitempty"`
+	File       string          `json:"file,omitempty"`
 }
 
 // readFrame returns errBadFrame for a line that is no frame; reading can go on after it.

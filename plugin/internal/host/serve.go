@@ -77,6 +77,7 @@ func (h *Host) greet(hello frame, features []func(*Host)) error {
 	}
 	h.Generation, h.service = hello.Generation, hello.Service
 	h.trackInstances()
+	h.registerAgent(hello)
 	h.trackSessions()
 	for _, attach := range features {
 		attach(h)

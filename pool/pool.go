@@ -61,6 +61,8 @@ type Pool struct {
 	Source   string
 	Slots    []Slot
 	Profiles []Profile
+	// Bundled means that Slots are the preset's, because the source lists none of its own.
+	Bundled bool
 }
 
 // builtInAgents lists the agents that are pooled without a profile naming them.
@@ -102,6 +104,17 @@ func (p Pool) Models() []Model {
 		}
 	}
 	return models
+}
+
+// Providers lists those that would get the user's code, each once.
+func (p Pool) Providers() []string {
+	var providers []string
+	for _, model := range p.Models() {
+		if !slices.Contains(providers, model.Provider()) {
+			providers = append(providers, model.Provider())
+		}
+	}
+	return providers
 }
 
 // matches is path.Match without regard to case, and with wildcards that cross

@@ -1,9 +1,7 @@
 package pool
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,21 +30,14 @@ type Sources struct {
 	User string
 }
 
-// Resolve reads the first source that is usable: the options, the project's
-// file, the user's file, the bundled preset. It always returns slots.
+// Resolve reads the first source that exists: the options, the project's file,
+// the user's file, the bundled preset. If that one cannot be used, the pool has
+// no slots and a warning says why: the next source may name providers that the
+// user meant to avoid.
 func Resolve(from Sources) (p Pool, warnings []string) {
 	for _, source := range []string{optionsSource, projectFile(from.Dir), from.User} {
-		var root *jsonc.Node
-		var err error
-		switch {
-		case source == "", source == optionsSource && (len(from.Options) == 0 || string(from.Options) == "null"):
-			continue
-		case source == optionsSource:
-			root, err = jsonc.Parse(from.Options)
-		default:
-			root, err = jsonc.Load(source)
-		}
-		if errors.Is(err, fs.ErrNotExist) {
+		root, err := from.load(source)
+		if root == nil && err == nil {
 			continue
 		}
 		r := reader{source: source}
@@ -54,24 +45,31 @@ func Resolve(from Sources) (p Pool, warnings []string) {
 			p, err = r.pool(root)
 		}
 		if err != nil {
-			warnings = append(warnings, wire.CleanLine(err.Error())+"; the pool does not use it")
-			continue
+			return Pool{Source: source}, []string{wire.CleanLine(err.Error()) + "; until that is mended there is no pool"}
 		}
-		if len(p.Slots) == 0 {
-			p.Slots = preset().Slots
-		}
-		return p, append(warnings, r.warnings...)
+		return p, r.warnings
 	}
-	if len(warnings) > 0 {
-		warnings[len(warnings)-1] += ", so pooled subagents send your code to the bundled preset's providers"
-	}
-	return preset(), warnings
+	return preset(), nil
 }
 
-// preset is compiled in and tested, so it is also the last fallback.
+// load returns nil for a source that does not exist.
+func (from Sources) load(source string) (*jsonc.Node, error) {
+	switch {
+	case source == "":
+		return nil, nil
+	case source != optionsSource:
+		return jsonc.LoadOptional(source)
+	case len(from.Options) == 0 || string(from.Options) == "null":
+		return nil, nil
+	}
+	return jsonc.Parse(from.Options)
+}
+
+// preset is compiled in, and tested to be clean.
 func preset() Pool {
 	root, _ := jsonc.Parse(presets.FreeTier())
 	p, _ := (&reader{source: presetSource}).pool(root)
+	p.Bundled = true
 	return p
 }
 
@@ -121,10 +119,17 @@ func (r *reader) pool(root *jsonc.Node) (Pool, error) {
 		}
 	}
 	switch {
-	case len(p.Slots) > 0 || len(p.Profiles) > 0:
+	case len(p.Slots) > 0:
+		return p, nil
+	case len(r.warnings) > 0 && len(p.Profiles) > 0:
+		// The mistake may be in the slots that were meant to stand in the preset's place.
+		r.warnings[0] += "; until that is mended only the profiles have slots"
 		return p, nil
 	case len(r.warnings) > 0:
 		return p, fmt.Errorf("%s; that leaves no slot in this source", r.warnings[0])
+	case len(p.Profiles) > 0:
+		p.Slots, p.Bundled = preset().Slots, true
+		return p, nil
 	}
 	return p, fmt.Errorf(`%s: it lists no "slots"`, r.source)
 }

@@ -27,7 +27,7 @@ func resolveText(t *testing.T, text string) (Pool, []string) {
 	return Resolve(Sources{User: write(t, filepath.Join(t.TempDir(), "pool.json"), text)})
 }
 
-func TestTheFirstUsableSourceWinsWhole(t *testing.T) {
+func TestTheFirstSourceWinsWholeEvenIfItIsBroken(t *testing.T) {
 	root := t.TempDir()
 	write(t, filepath.Join(root, ".git"), "")
 	project := write(t, filepath.Join(root, ".opencode", "lacode-pool.json"), `{"slots":["project/m"]}`)
@@ -45,8 +45,16 @@ func TestTheFirstUsableSourceWinsWhole(t *testing.T) {
 	from.Options = nil
 	expect(project, 0, "project/m")
 	write(t, project, `{"slots":[`)
-	expect(from.User, 1, "user/m", "user/other")
-	if err := errors.Join(os.Remove(project), os.Remove(from.User)); err != nil {
+	expect(project, 1)
+	if err := os.Remove(project); err != nil {
+		t.Fatal(err)
+	}
+	expect(from.User, 0, "user/m", "user/other")
+	if err := errors.Join(os.Remove(from.User), os.Symlink("unmounted/pool.json", from.User)); err != nil {
+		t.Fatal(err)
+	}
+	expect(from.User, 1)
+	if err := os.Remove(from.User); err != nil {
 		t.Fatal(err)
 	}
 	expect(presetSource, 0, preset().Models()...)
@@ -63,7 +71,7 @@ func TestAProjectFileAboveTheProjectDoesNotCount(t *testing.T) {
 	}
 }
 
-func TestABrokenFileGivesOneWarningAndThePreset(t *testing.T) {
+func TestABrokenFileGivesOneWarningAndNoPool(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                   `no "slots"`,
 		`{"slots":[]}`:                       `no "slots"`,
@@ -75,9 +83,21 @@ func TestABrokenFileGivesOneWarningAndThePreset(t *testing.T) {
 		strings.Repeat(" ", jsonc.MaxSize+1): "too large",
 	} {
 		p, warnings := resolveText(t, text)
-		if p.Source != presetSource || len(warnings) != 1 || !strings.Contains(warnings[0], want) ||
-			!strings.Contains(warnings[0], "pool.json") || !strings.Contains(warnings[0], "send your code to the bundled preset") {
+		if len(p.Models()) != 0 || len(warnings) != 1 || !strings.Contains(warnings[0], want) ||
+			!strings.Contains(warnings[0], "pool.json") || !strings.Contains(warnings[0], "there is no pool") {
 			t.Errorf("%.40q: got %s and %q", text, p.Source, warnings)
+		}
+	}
+}
+
+func TestThePresetStandsBehindProfilesOnlyInAFileWithoutMistakes(t *testing.T) {
+	const profiles = `"profiles":[{"agents":["reviewer"],"slots":["private/m"]}]`
+	if p, warnings := resolveText(t, `{`+profiles+`}`); !p.Bundled || !slices.Equal(p.Slots, preset().Slots) || warnings != nil {
+		t.Errorf("got %+v and %q", p, warnings)
+	}
+	for _, slots := range []string{`"slot":["private/m"]`, `"slots":["private"]`, `"slots":"private/m"`} {
+		if p, warnings := resolveText(t, `{`+slots+`,`+profiles+`}`); !slices.Equal(p.Providers(), []string{"private"}) || len(warnings) != 1 {
+			t.Errorf("%s: got %+v and %q", slots, p, warnings)
 		}
 	}
 }
@@ -204,9 +224,9 @@ func FuzzResolve(f *testing.F) {
 	f.Add(presets.FreeTier())
 	f.Add([]byte(`{"profiles":[{"parent":"[a-","agents":[1],"slots":[{"model":"a/b","tier":null}]}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		p, _ := Resolve(Sources{Options: text})
+		p, warnings := Resolve(Sources{Options: text})
 		slots := p.For("explore-fast", "a/b")
-		if len(slots) == 0 || len(slots) > maxSlots || slices.ContainsFunc(slots, func(s Slot) bool { return s.Model.check() != nil || checkWeight(s.Weight) != nil }) {
+		if len(slots) == 0 && len(warnings) == 0 || len(slots) > maxSlots || slices.ContainsFunc(slots, func(s Slot) bool { return s.Model.check() != nil || checkWeight(s.Weight) != nil }) {
 			t.Fatalf("got %+v", p)
 		}
 		if edited, err := SetSlot(text, Slot{"new/one", 7}); err == nil {

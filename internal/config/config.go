@@ -14,6 +14,8 @@ type Config struct {
 	// Pool and ContextMap switch the two features that send code to the pool's providers.
 	Pool       bool `json:"pool" consent:"yes"`
 	ContextMap bool `json:"context_map" consent:"yes"`
+	// PoolProviders may get code through a project's pool or the preset, besides those that the user agreed to otherwise.
+	PoolProviders []string `json:"pool_providers"`
 	// ContextMapInterval is the least time between two automatic updates of one project's map.
 	ContextMapInterval Duration `json:"context_map_interval"`
 	// Delegation, when "enforce", takes the read tools from opencode's build agent.

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"reflect"
 
 	"github.com/lacode-dev/lacode/internal/jsonc"
@@ -12,14 +10,19 @@ import (
 
 // Load reads config.json. What it cannot use keeps its default and gives a
 // warning, except that a switch which sends code away is then off: the user may
-// have tried to refuse it.
+// have tried to refuse it. Those switches are only the user's wish: package
+// consent says whether they hold.
 func Load(p paths.Paths) (c Config, warnings []string) {
-	path := p.Config("config.json")
-	root, err := jsonc.Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Default(), nil
+	return Default().WithFile(p.Config("config.json"))
+}
+
+// WithFile lays a settings file over c. A missing file changes nothing.
+func (c Config) WithFile(path string) (_ Config, warnings []string) {
+	root, err := jsonc.LoadOptional(path)
+	if root == nil && err == nil {
+		return c, nil
 	}
-	return Default().overlay(root, err, func(line int) string { return fmt.Sprintf("%s: line %d", path, line) })
+	return c.overlay(root, err, func(line int) string { return fmt.Sprintf("%s: line %d", path, line) })
 }
 
 // WithOptions lays the options of opencode's plugin entry, a JSON object, over c.

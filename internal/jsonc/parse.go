@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,6 +94,23 @@ func Load(path string) (*Node, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return root, nil
+}
+
+// LoadOptional is Load for a file that the user need not have: it returns nil
+// if there is none. A link that leads nowhere is an error, since the user has a
+// file and it cannot be read.
+func LoadOptional(path string) (*Node, error) {
+	root, err := Load(path)
+	if !errors.Is(err, os.ErrNotExist) {
+		return root, err
+	}
+	for _, link := range []string{path, filepath.Dir(path)} {
+		target, notLink := os.Readlink(link)
+		if _, missing := os.Stat(link); notLink == nil && missing != nil {
+			return nil, fmt.Errorf("%s is a link to %s, which does not exist", link, target)
+		}
+	}
+	return nil, nil
 }
 
 var errTooLarge = errors.New("it is too large for a settings file (the limits are 1 MiB and 50,000 brackets)")

@@ -1,0 +1,88 @@
+package consent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/jsonc"
+	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/pool"
+)
+
+// Providers names those that would get code from this machine if the user
+// agreed now. An error says why its pool cannot be used, so that none would.
+func Providers(p paths.Paths) ([]string, error) {
+	settings, _ := config.Load(p)
+	return providersOf(pool.Sources{Options: settings.Models, User: Record{}.poolFile(p)})
+}
+
+// ProvidersOf is Providers for the text of a pool.json that is not in place yet. No text means the preset.
+func ProvidersOf(poolFile []byte) ([]string, error) {
+	return providersOf(pool.Sources{Options: poolFile})
+}
+
+func providersOf(from pool.Sources) ([]string, error) {
+	slots, warnings := pool.Resolve(from)
+	if providers := slots.Providers(); len(providers) > 0 {
+		return providers, nil
+	}
+	return nil, errors.New(strings.Join(warnings, "; "))
+}
+
+// PoolFile is the user's pool.json that counts. If there is none, it is where a new one belongs.
+func PoolFile(p paths.Paths) string {
+	r, _, _ := Load(p)
+	return r.poolFile(p)
+}
+
+func (r Record) poolFile(p paths.Paths) string {
+	for _, folder := range r.folders(p) {
+		if root, err := jsonc.LoadOptional(folder.PoolFile()); root != nil || err != nil {
+			return folder.PoolFile()
+		}
+	}
+	return p.PoolFile()
+}
+
+// Pool is the pool that holds in a directory, less the slots of providers that
+// the user has not agreed to. Whether the pool is on at all is for Limit to say.
+func Pool(p paths.Paths, settings config.Config, dir string) (_ pool.Pool, warnings []string) {
+	r, _, _ := Load(p)
+	return r.resolve(p, settings, dir)
+}
+
+// resolve takes a provider as agreed if it is on record, or if the user has
+// named it in settings of their own. Being named by the preset or by a
+// project's file is not enough, since others write those.
+func (r Record) resolve(p paths.Paths, settings config.Config, dir string) (pool.Pool, []string) {
+	from := pool.Sources{Options: settings.Models, User: r.poolFile(p)}
+	own, _ := pool.Resolve(from)
+	if own.Bundled {
+		own.Slots = nil
+	}
+	agreed := slices.Concat(r.Providers, own.Providers(), settings.PoolProviders)
+
+	from.Dir = dir
+	slots, warnings := pool.Resolve(from)
+	refused := slices.DeleteFunc(slots.Providers(), func(provider string) bool { return slices.Contains(agreed, provider) })
+	if len(refused) == 0 {
+		return slots, warnings
+	}
+	warning := fmt.Sprintf(`the pool (%s) would send code to %s, which you have not agreed to; those slots are not used unless you list them under "pool_providers" in %s`,
+		slots.Source, wire.Cut(strings.Join(refused, ", "), 200), p.Config("config.json"))
+	return without(slots, refused), append(warnings, wire.CleanLine(warning))
+}
+
+// without takes some providers' slots out of a pool.
+func without(p pool.Pool, providers []string) pool.Pool {
+	unwanted := func(s pool.Slot) bool { return slices.Contains(providers, s.Model.Provider()) }
+	p.Slots = slices.DeleteFunc(p.Slots, unwanted)
+	for i, profile := range p.Profiles {
+		p.Profiles[i].Slots = slices.DeleteFunc(profile.Slots, unwanted)
+	}
+	return p
+}

@@ -23,8 +23,16 @@ type Request struct {
 	Do string `json:"do"`
 }
 
-// FarEndCommand works in bash, fish and tcsh, whatever their PATH and folder.
-func FarEndCommand(laptop string) string { return "exec ~/.local/bin/lacode far-end " + laptop }
+// RemoteCommand makes a command that has sh run a script, whatever the login shell
+// is: bash, zsh, fish, tcsh and nushell agree on little else. For their sake the
+// script must be one line of fixed text, with no single quote, backslash or !.
+func RemoteCommand(script string) string { return "exec sh -c '" + script + "'" }
+
+// FarEndCommand works whatever the PATH and folder. It has no double quote, so
+// it also serves as a forced command in authorized_keys.
+func FarEndCommand(laptop string) string {
+	return RemoteCommand("exec ~/.local/bin/lacode far-end " + laptop)
+}
 
 // Call starts the host's far end.
 func (h Host) Call(ctx context.Context, ssh tunnel.SSH, do string, response any) (*tunnel.Line, error) {

@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 )
 
 // Format is the number that every state file of this release carries.
 const Format = 1
+
+// maxState is far above any state file that lacode writes.
+const maxState = 64 << 20
 
 // ErrFormat marks state that a later release wrote. Such a file is left alone.
 var ErrFormat = errors.New("written by a newer lacode; run `lacode install` again with that release")
@@ -53,14 +57,14 @@ func Save(path string, state any) error {
 
 // Load reads a state file. A missing one is fs.ErrNotExist.
 func Load(path string, state any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
+	data, err := Read(path, maxState)
+	if err == nil {
+		err = Unmarshal(data, state)
+	}
+	if err == nil || errors.As(err, new(*fs.PathError)) {
 		return err
 	}
-	if err := Unmarshal(data, state); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
+	return fmt.Errorf("%s: %w", path, err)
 }
 
 // Overwrite is Save for state that can be made again: it costs no sync and, once

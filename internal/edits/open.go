@@ -1,0 +1,195 @@
+package edits
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+)
+
+// DamagedFile is what a damaged record is renamed to.
+const DamagedFile = RecordFile + ".damaged"
+
+// Options are for Open.
+type Options struct {
+	// Rebuild sets a damaged record aside, as DamagedFile, and starts an empty one.
+	Rebuild bool
+}
+
+// Open locks the record in dir, which it makes if need be, and settles what an earlier
+// run left unfinished. It waits for another holder as disk.Lock does. Close the record when done.
+func Open(ctx context.Context, dir string, o Options) (*Record, error) {
+	r := &Record{dir: dir, beforeChange: func() {}}
+	if err := r.open(ctx, o); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Record) open(ctx context.Context, o Options) error {
+	made, err := r.lock(ctx)
+	if err != nil {
+		return err
+	}
+	if err = r.load(); errors.Is(err, ErrDamaged) && o.Rebuild {
+		err = r.rename(r.file(), filepath.Join(r.dir, DamagedFile))
+	}
+	if err == nil {
+		err = r.recover(slices.Concat(made, r.marked()))
+	}
+	if err != nil {
+		if !exists(r.file()) {
+			_ = r.removeFolder(made)
+		}
+		r.unlock()
+	}
+	return err
+}
+
+// lock returns the folders that it made on the way to the lock.
+func (r *Record) lock(ctx context.Context) (made []string, err error) {
+	path := filepath.Join(r.dir, LockFile)
+	for {
+		missing := Missing(r.dir)
+		made = append(made, missing...)
+		if err = r.mark(missing); err == nil {
+			r.beforeChange()
+			r.unlock, err = disk.Lock(ctx, path)
+		}
+		// The last holder removes the lock's file with the record. A lock on that file guards nothing.
+		switch {
+		case err == nil && exists(path):
+			return made, nil
+		case err == nil:
+			r.unlock()
+		case errors.Is(err, disk.ErrLocked):
+			return nil, err
+		case !errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil || len(made) > 100:
+			if len(made) > 0 {
+				_ = r.removeFolder(made)
+			}
+			return nil, &FileError{path, err}
+		}
+	}
+}
+
+// recover puts the record's own folders on record, and settles a change that was cut short.
+func (r *Record) recover(made []string) error {
+	if r.noteCreated(made) {
+		if err := r.save(); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(r.unmark(), r.remove(temporary(r.file()))); err != nil {
+		return &FileError{r.dir, err}
+	}
+	if r.Pending == nil {
+		return nil
+	}
+	// A write that is given up here stays undone, and the record says so.
+	_, err := r.settle()
+	return err
+}
+
+// Close removes the files and folders that were made and are empty again, and unlocks the record.
+// After the last edit, the record goes too.
+func (r *Record) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.unlock()
+	before := len(r.Created)
+	r.Created = r.prune(r.Created)
+	switch {
+	case len(r.stored.Edits) == 0 && r.Pending == nil:
+		return r.removeFolder(r.Created)
+	case len(r.Created) != before:
+		return r.save()
+	}
+	return nil
+}
+
+// prune removes the paths that are empty and that no edit needs, and returns the rest.
+func (r *Record) prune(created []string) []string {
+	needed := map[string]bool{filepath.Join(r.dir, LockFile): true}
+	for _, e := range r.stored.Edits {
+		target, _ := resolve(e.Path)
+		needed[e.Path], needed[target] = true, true
+	}
+	created = slices.Sorted(slices.Values(created))
+	slices.Reverse(created) // a folder comes after what is in it
+	created = slices.DeleteFunc(created, func(path string) bool {
+		info, err := os.Lstat(path)
+		if err != nil {
+			return errors.Is(err, fs.ErrNotExist)
+		}
+		return !needed[path] && isEmpty(path, info) && r.remove(path) == nil
+	})
+	slices.Reverse(created)
+	return created
+}
+
+func isEmpty(path string, info fs.FileInfo) bool {
+	if !info.IsDir() {
+		return info.Mode().IsRegular() && info.Size() == 0
+	}
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
+}
+
+// removeFolder removes the record and its lock, and then those of the created folders that this empties.
+func (r *Record) removeFolder(created []string) error {
+	own := slices.DeleteFunc(r.folders(), func(folder string) bool { return !slices.Contains(created, folder) })
+	_ = r.mark(own) // without the mark, only a kill in the next moment leaves an empty folder
+	if err := errors.Join(r.remove(r.file()), r.remove(filepath.Join(r.dir, LockFile))); err != nil {
+		return &FileError{r.file(), errors.Join(err, r.unmark())}
+	}
+	r.prune(created)
+	return r.unmark()
+}
+
+// The record cannot list its own folders before they exist, nor after it has gone. For those
+// two moments an empty file beside the outermost of them, its mark, says that they were made.
+
+func markOf(folder string) string {
+	return filepath.Join(filepath.Dir(folder), ".lacode-made-"+strings.TrimPrefix(filepath.Base(folder), "."))
+}
+
+// folders lists the record's folder and those above it, deepest first.
+func (r *Record) folders() (folders []string) {
+	for folder := r.dir; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		folders = append(folders, folder)
+	}
+	return folders
+}
+
+// mark takes folders deepest first.
+func (r *Record) mark(folders []string) error {
+	if len(folders) == 0 {
+		return nil
+	}
+	r.beforeChange()
+	return os.WriteFile(markOf(folders[len(folders)-1]), nil, 0o600)
+}
+
+// marked lists the folders that a mark stands for.
+func (r *Record) marked() (made []string) {
+	folders := r.folders()
+	for i, folder := range folders {
+		if exists(markOf(folder)) {
+			made = folders[:i+1]
+		}
+	}
+	return made
+}
+
+func (r *Record) unmark() (err error) {
+	for _, folder := range r.marked() {
+		err = errors.Join(err, r.remove(markOf(folder)))
+	}
+	return err
+}

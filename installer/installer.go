@@ -16,6 +16,9 @@ type Installer struct {
 	Getenv func(string) string
 	// Say prints one line of progress.
 	Say func(string)
+	// Progress, if set, hears how far each upload is, from several goroutines.
+	// An upload's last call has sent == total, also if it failed.
+	Progress func(host string, sent, total int64)
 	// Inbox is the receiver, which follows a host's rename or removal.
 	Inbox receiver.Receiver
 	// CheckDesktop says why no popup could be shown.

@@ -72,7 +72,7 @@ func (h *host) setUp(ctx context.Context, program string, request setupRequest) 
 	ctx, cancel := h.within(ctx, 2*time.Minute)
 	defer cancel()
 	var response setupResponse
-	remote, err := h.ssh.Call(ctx, "exec "+program+" setup", request, &response)
+	remote, err := h.callSetup(ctx, program, request, &response)
 	if err != nil {
 		return nil, response, h.failed("run lacode", err)
 	}

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -84,7 +83,14 @@ func TestBothHomesOfFormat1OpenWhole(t *testing.T) {
 	status, err := laptop.Status()
 	must(t, err)
 	unlock()
-	same(t, "the prompts", fmt.Sprint(status.Waiting), "[{jgli7sqp devbox Deploy? [{go Deploy false} {stop Cancel false}]}]")
+	var prompts []string
+	for _, prompt := range status.Waiting {
+		prompts = append(prompts, prompt.ID, prompt.Host, prompt.Title)
+		for _, choice := range prompt.Choices {
+			prompts = append(prompts, choice.Key, choice.Label)
+		}
+	}
+	same(t, "the prompts", prompts, []string{"jgli7sqp", "devbox", "Deploy?", "go", "Deploy", "stop", "Cancel"})
 
 	// The remote's outbox drains into the laptop's inbox, which knows what it has seen.
 	desktop, inbox := &silentDesktop{}, laptop.Inbox()

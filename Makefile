@@ -1,8 +1,9 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 FUZZTIME ?= 2m
 
-.PHONY: build demo deps test lint bench fuzz dist
+.PHONY: build demo deps test test-desktops lint bench fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/lacode ./cmd/lacode
@@ -16,14 +17,20 @@ deps: js-deps
 	@tests/install-packages
 
 # The end-to-end tests mostly wait, so more of them run at once than there are cores.
+# They also depend on installed programs, of which Go's cache of results knows nothing.
 test: deps
-	go test -race -timeout 20m -parallel 6 ./...
+	go test -race -count=1 -timeout 30m -parallel 6 ./...
 	@tests/install-packages --report
 
+test-desktops: deps
+	go test -tags desktops -count=1 -timeout 60m ./tests/desktops
+
 lint: js-lint
-	go run $(GOLANGCI_LINT) run --build-tags manpages
+	go run $(GOLANGCI_LINT) run --build-tags manpages,desktops
 	go vet ./...
-	shellcheck .ci/run packaging/dist tests/install-packages tests/fuzz tests/rig/two-hosts
+	GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -v /tests/)
+	git grep --untracked -lzIE '^#!.*[/ ](ba)?sh( |$$)' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
+	APIDIFF=$(APIDIFF) tests/api-diff
 
 bench: deps
 	go test -p 1 -timeout 40m -run '^$$' -bench . -benchtime 1x ./...

@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -69,7 +68,7 @@ func NewHome(t testing.TB, g Generation, o Options) *Home {
 	modelURL := h.Model.start(t)
 	h.Lacode = filepath.Join(h.Dir, ".local/bin/lacode")
 	h.Env = append(Environment(h.Dir, modelURL), o.Env...)
-	must(t, buildLacode())
+	must(t, rig.BuildRelease())
 	must(t, os.MkdirAll(filepath.Dir(h.Lacode), 0o700))
 	must(t, os.Symlink(filepath.Join(rig.BuildDir(), "lacode"), h.Lacode))
 
@@ -154,8 +153,6 @@ func (g Generation) Binary(t testing.TB) string {
 	}
 	return path
 }
-
-var buildLacode = sync.OnceValue(func() error { return rig.Build("lacode", nil, "") })
 
 // WriteFile writes a file by its path from the home directory, or by an absolute one.
 func (h *Home) WriteFile(t testing.TB, path, content string) {

@@ -11,11 +11,15 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/pool"
+	"github.com/lacode-dev/lacode/tests/rig"
 )
 
 func TestUS9_SixteenProcessesSomeKilledKeepTheWeightsAndLeakNothing(t *testing.T) {
 	const total = 10_000
 	dir, program := t.TempDir(), filepath.Join(t.TempDir(), "claimant")
+	if err := rig.DependOnSources(); err != nil {
+		t.Fatal(err)
+	}
 	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", program, "./claimant")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {

@@ -11,12 +11,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/lacode-dev/lacode/internal/wait"
 )
@@ -44,6 +41,9 @@ type Options struct {
 	Share map[string]string
 	// OnDisk keeps the homes out of memory, for benchmarks.
 	OnDisk bool
+	// Release keeps Binary the release build. Otherwise, in a test that runs under
+	// `go test -race`, it has the race detector, and a race in any of its processes fails the test.
+	Release bool
 }
 
 // A Rig is the two machines, seen from inside as root.
@@ -66,6 +66,9 @@ func Run(t testing.TB, o Options, test func(*Rig)) {
 		wire, err := StartWire(o.RTT)
 		r := &Rig{T: t, Wire: wire}
 		r.Must(err)
+		if o.raced(t) {
+			r.detectRaces()
+		}
 		r.Laptop, r.Devbox = r.LaptopOf("ada"), r.User("dev")
 		test(r)
 		return
@@ -108,36 +111,14 @@ func Repository() string {
 	return dir
 }
 
-// BuildDir holds the binary under test. Inside, it is the folder of Binary.
-func BuildDir() string { return filepath.Join(Repository(), ".cache/rig") }
-
-// Build builds lacode as a release would be, with more flags and environment if given.
-func Build(output string, env []string, ldflags string) error {
-	// Test packages run at once, and would each compile everything.
-	lock := flock.New(filepath.Join(BuildDir(), "build.lock"))
-	if err := cmp.Or(os.MkdirAll(BuildDir(), 0o755), lock.Lock()); err != nil {
-		return err
-	}
-	defer func() { _ = lock.Close() }()
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+ldflags, "-o", filepath.Join(BuildDir(), output), "./cmd/lacode")
-	cmd.Dir, cmd.Env = Repository(), append(append(os.Environ(), "CGO_ENABLED=0"), env...)
-	if said, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, said)
-	}
-	return nil
-}
-
-var buildOnce = sync.OnceValue(func() error {
-	if os.Getenv("RIG_PREBUILT") != "" {
-		return nil // such as a build with the race detector
-	}
-	return Build("lacode", nil, "")
-})
-
 func surround(t testing.TB, o Options) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
-	if err = cmp.Or(err, buildOnce()); err != nil {
+	err = cmp.Or(err, BuildRelease())
+	if err == nil && o.raced(t) {
+		err = buildRaced()
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	var pattern []string

@@ -28,7 +28,7 @@ test-desktops: deps
 lint: js-lint
 	go run $(GOLANGCI_LINT) run --build-tags manpages,desktops
 	go vet ./...
-	GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -v /tests/)
+	GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -v /tests/e2e)
 	git grep --untracked -lzIE '^#!.*[/ ](ba)?sh( |$$)' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
 	APIDIFF=$(APIDIFF) tests/api-diff
 

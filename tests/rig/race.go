@@ -3,11 +3,11 @@ package rig
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/lacode-dev/lacode/internal/disk"
@@ -48,7 +48,7 @@ var buildRaced = sync.OnceValue(func() error {
 func (r *Rig) detectRaces() {
 	r.Must(os.Mkdir(raceDir, 0o777))
 	r.Must(os.Chmod(raceDir, 0o777))
-	r.Must(syscall.Mount(filepath.Join(filepath.Dir(Binary), racedName), Binary, "", syscall.MS_BIND, ""))
+	r.Must(exec.Command("mount", "--bind", filepath.Join(filepath.Dir(Binary), racedName), Binary).Run())
 	t := r.T
 	t.Cleanup(func() {
 		for _, path := range raceReports() {

@@ -3,7 +3,6 @@ package receiver
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
@@ -56,77 +55,131 @@ func (p *popups) take(name string) (handle string) {
 	return handle
 }
 
-// changePopups needs the host's lock.
-func (r Receiver) changePopups(from origin, change func(*popups) error) error {
+// put makes a popup the last of its group.
+func (p *popups) put(name, handle string) {
+	p.take(name)
+	if name != "" && handle != "" {
+		p.Groups = append(p.Groups[max(0, len(p.Groups)+1-maxGroups):], group{name, handle})
+	}
+}
+
+// changePopups holds the host's lock while it changes the state. No popup may be shown meanwhile.
+func (r Receiver) changePopups(ctx context.Context, from origin, change func(*popups)) error {
+	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	var state popups
 	path := r.hostFile(from.name, "popups.json")
 	if err := disk.Reload(path, &state); err != nil {
 		return err
 	}
-	if err := change(&state); err != nil {
-		return err
-	}
-	_ = disk.Overwrite(path, state) // failing now would show the popup again
+	change(&state)
+	_ = disk.Overwrite(path, state) // without it the caps are lax, which must not cost a popup
 	return nil
 }
 
+// A batch is the notices that one popup will stand for.
+type batch struct {
+	first  wire.Notice
+	digest digest
+}
+
 // showCapped shows a notice or a summary or, past the cap, counts it in.
-func (r Receiver) showCapped(ctx context.Context, from origin, arrivals []arrival) error {
-	return r.changePopups(from, func(state *popups) (err error) {
+func (r Receiver) showCapped(ctx context.Context, from origin, b batch) error {
+	popup, cost, thread := r.popup(from, b.first, ""), 1, b.first.Group
+	if b.digest.Count > 1 {
+		popup, cost, thread = r.digestPopup(from, b.digest, "notices", b.first.Silent), summaryCost, ""
+	}
+	capped := false
+	err := r.changePopups(ctx, from, func(state *popups) {
 		now := time.Now()
 		state.Spent = max(0, state.Spent-int(now.Sub(state.Last).Abs().Seconds()))
 		state.Last = now
-		switch n := arrivals[0].Notice; {
-		case r.Burst > 0 && state.Spent >= r.Burst:
-			if now.Sub(state.CountedAt).Abs() > countingLasts {
-				state.Counted, state.Counter = digest{}, ""
-			}
-			state.CountedAt = now
-			state.Counted.add(arrivals)
-			p := r.digestPopup(from, state.Counted, "more", true)
-			p.Replaces = state.Counter
-			state.Counter, err = r.Desktop.Show(ctx, p)
-		case len(arrivals) > 1:
-			state.Spent += summaryCost
-			var d digest
-			d.add(arrivals)
-			_, err = r.Desktop.Show(ctx, r.digestPopup(from, d, "notices", n.Silent))
-		default:
-			state.Spent++
-			p := r.popup(from, n, "")
-			p.Replaces = state.take(n.Group)
-			var handle string
-			if handle, err = r.Desktop.Show(ctx, p); n.Group != "" {
-				state.Groups = append(state.Groups[max(0, len(state.Groups)+1-maxGroups):], group{n.Group, handle})
-			}
+		capped = r.Burst > 0 && state.Spent >= r.Burst
+		if !capped {
+			state.Spent += cost
+			popup.Replaces = state.take(thread)
 		}
-		if err != nil {
-			return setback{wire.Away, err}
-		}
-		return nil
 	})
+	switch {
+	case err != nil:
+		return err
+	case capped:
+		return r.countIn(ctx, from, b.digest)
+	}
+	handle, err := r.show(ctx, popup)
+	if err == nil && thread == "" {
+		return nil
+	}
+	_ = r.changePopups(context.WithoutCancel(ctx), from, func(state *popups) {
+		if err != nil {
+			state.Spent, handle = max(0, state.Spent-cost), popup.Replaces
+		}
+		state.put(thread, handle)
+	})
+	return err
 }
 
-// admit gives a prompt a seat on the desktop, and the popup that it replaces.
-// leave is nil if it has to wait. Seats are locks, so they count across processes.
-func (r Receiver) admit(ctx context.Context, from origin, n wire.Notice) (leave func(), replaces string) {
-	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "lock"))
+// countIn updates the one popup that counts a flood. Its lock makes the
+// notices of that flood take turns at it, and holds up no other popup.
+func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
+	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "counter.lock"))
 	if err != nil {
-		return nil, ""
+		return err
 	}
 	defer unlock()
-	_ = r.changePopups(from, func(state *popups) error {
+	var counted digest
+	var replaces string
+	err = r.changePopups(ctx, from, func(state *popups) {
+		if time.Since(state.CountedAt).Abs() <= countingLasts {
+			counted, replaces = state.Counted, state.Counter
+		}
+	})
+	if err != nil {
+		return err
+	}
+	counted.add(more)
+	popup := r.digestPopup(from, counted, "more", true)
+	popup.Replaces = replaces
+	handle, err := r.show(ctx, popup)
+	if err != nil {
+		return err
+	}
+	_ = r.changePopups(context.WithoutCancel(ctx), from, func(state *popups) {
+		state.Counted, state.CountedAt, state.Counter = counted, time.Now(), handle
+	})
+	return nil
+}
+
+func (r Receiver) show(ctx context.Context, popup Popup) (handle string, err error) {
+	if handle, err = r.Desktop.Show(ctx, popup); err != nil {
+		return "", replyError{wire.Away, err}
+	}
+	r.desktopQueue().markNotice()
+	return handle, nil
+}
+
+// admit gives a prompt one of its host's seats, and the popup that it replaces. The seat is nil if it has to wait.
+func (r Receiver) admit(ctx context.Context, from origin, n wire.Notice) (s *seat, replaces string, err error) {
+	if s, err = r.hostQueue(from).takeSeat(maxPromptPopups); s == nil {
+		return nil, "", err
+	}
+	paced := false
+	err = r.changePopups(ctx, from, func(state *popups) {
 		owed := time.Until(state.PromptsPaid)
 		if owed < 0 || owed > (promptBurst+1)*promptPace { // the latter after the clock was set back
 			owed = 0
 		}
-		for seat := 0; seat < maxPromptPopups && leave == nil && owed < promptBurst*promptPace; seat++ {
-			leave, _ = disk.TryLock(r.hostFile(from.name, "seats", strconv.Itoa(seat)))
-		}
-		if leave != nil {
+		paced = owed >= promptBurst*promptPace
+		if !paced {
 			state.PromptsPaid, replaces = time.Now().Add(owed+promptPace), state.take(n.Group)
 		}
-		return nil
 	})
-	return leave, replaces
+	if paced || err != nil {
+		s.leave()
+		return nil, "", err
+	}
+	return s, replaces, nil
 }

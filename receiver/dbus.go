@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +18,7 @@ import (
 const (
 	service    = "org.freedesktop.Notifications"
 	objectPath = "/org/freedesktop/Notifications"
+	busName    = "org.freedesktop.DBus"
 	callLimit  = 3 * time.Second
 )
 
@@ -25,6 +28,7 @@ type DBus struct {
 	// Addresses lists the session buses to try, the likeliest first.
 	Addresses func() []string
 
+	// mu guards conn and busID.
 	mu    sync.Mutex
 	conn  *dbus.Conn
 	busID string
@@ -32,6 +36,8 @@ type DBus struct {
 	// working is the server that took the last popup, unless it has restarted since.
 	working  atomic.Pointer[server]
 	restarts atomic.Int64
+
+	prompts openPrompts
 }
 
 // A server is one run of the notification server. After a restart it has
@@ -39,18 +45,31 @@ type DBus struct {
 type server struct {
 	conn         *dbus.Conn
 	busID, owner string
-	capabilities []string
+	profile
+	readsMarkup bool
 }
 
-func (s server) handlePrefix() string { return s.busID + s.owner + "/" }
+// An absentError means that nothing at all can be shown now, whatever its text.
+type absentError struct{ error }
 
-// Close ends the connection.
+func (e absentError) Unwrap() error { return e.error }
+
+var errFrozen = errors.New("the notification server does not answer; restart it")
+
+// Close withdraws the open prompts, and ends the connection.
 func (d *DBus) Close() {
+	d.prompts.endAll()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.conn != nil {
 		_ = d.conn.Close()
 	}
+}
+
+// Check reports whether a popup could be shown now.
+func (d *DBus) Check(ctx context.Context) error {
+	_, err := d.find(ctx)
+	return err
 }
 
 func (d *DBus) connect(ctx context.Context) (server, error) {
@@ -62,8 +81,9 @@ func (d *DBus) connect(ctx context.Context) (server, error) {
 			return server{}, fmt.Errorf("%w; log in to your desktop, or set desktop.command in config.json", err)
 		}
 		err = errors.Join(
-			conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetId", 0).Store(&d.busID),
-			conn.AddMatchSignalContext(ctx, dbus.WithMatchInterface(service), dbus.WithMatchMember("ActionInvoked")),
+			conn.BusObject().CallWithContext(ctx, busName+".GetId", 0).Store(&d.busID),
+			conn.AddMatchSignalContext(ctx, dbus.WithMatchInterface(service)),
+			conn.AddMatchSignalContext(ctx, dbus.WithMatchMember(lockChanged)),
 			conn.AddMatchSignalContext(ctx, dbus.WithMatchSender(busName), dbus.WithMatchMember("NameOwnerChanged"), dbus.WithMatchArg(0, service)),
 		)
 		if err != nil {
@@ -78,37 +98,74 @@ func (d *DBus) connect(ctx context.Context) (server, error) {
 	return server{conn: d.conn, busID: d.busID}, nil
 }
 
-// find asks the server a harmless question first. A frozen server fails that,
-// so no popup is handed to one that may never show it.
+// followRestarts runs until the connection ends.
+func (d *DBus) followRestarts(signals <-chan *dbus.Signal) {
+	forget := func() {
+		d.restarts.Add(1)
+		d.working.Store(nil)
+	}
+	defer forget()
+	for signal := range signals {
+		if signal.Sender == busName {
+			forget()
+		}
+	}
+}
+
+// find returns the server that runs now, with its profile. A frozen server
+// fails to describe itself, so no popup is handed to one that may never show it.
 func (d *DBus) find(ctx context.Context) (server, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	s, err := d.connect(ctx)
 	if err != nil {
-		return s, err
+		return s, absentError{err}
 	}
-	askOwner := func() *dbus.Call {
-		return s.conn.BusObject().GoWithContext(ctx, "org.freedesktop.DBus.GetNameOwner", 0, nil, service)
+	if s.owner, err = bus.Owner(ctx, s.conn, service); err == nil {
+		err = s.describe(ctx)
 	}
-	owner := askOwner()
-	err = s.conn.Object(service, objectPath).CallWithContext(ctx, service+".GetCapabilities", 0).Store(&s.capabilities)
-	if err == nil && (<-owner.Done).Store(&s.owner) != nil {
-		err = (<-askOwner().Done).Store(&s.owner) // the question has only now started the server
-	}
-	if err != nil && !bus.Has(context.WithoutCancel(ctx), s.conn, service) {
+	if err != nil && !errors.Is(err, context.Canceled) && !bus.Has(context.WithoutCancel(ctx), s.conn, service) {
 		_ = s.conn.Close() // the next server may come up on another bus
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return s, errors.New("the notification server does not answer; restart it")
+		return s, absentError{errFrozen}
 	case err != nil:
-		return s, errors.New("no notification server is running; start one, such as dunst, or set desktop.command in config.json")
+		return s, absentError{errors.New("no notification server is running; log in to your desktop, start one such as dunst, or set desktop.command in config.json")}
 	}
 	return s, nil
 }
 
-// Check reports whether a popup could be shown now.
-func (d *DBus) Check(ctx context.Context) error {
-	_, err := d.find(ctx)
-	return err
+func (s *server) describe(ctx context.Context) error {
+	information := s.object().GoWithContext(ctx, service+".GetServerInformation", 0, nil)
+	var capabilities []string
+	if err := s.object().CallWithContext(ctx, service+".GetCapabilities", 0).Store(&capabilities); err != nil {
+		return err
+	}
+	var name, vendor, version, specification string
+	// A server that does not say what it is gets the strict profile.
+	if err := (<-information.Done).Store(&name, &vendor, &version, &specification); ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
+	}
+	can := func(capability string) bool { return slices.Contains(capabilities, capability) }
+	s.profile, s.readsMarkup = profileOf(name, version, can), can("body-markup")
+	return nil
+}
+
+// object addresses the server by its own name, so that no call reaches or starts another.
+func (s server) object() dbus.BusObject { return s.conn.Object(s.owner, objectPath) }
+
+// lockChanged is the signal of a screen saver.
+const lockChanged = "ActiveChanged"
+
+// locked reports whether the profile's screen saver is on.
+func (s server) locked(ctx context.Context) (active bool) {
+	if s.screenSaver == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	path := dbus.ObjectPath("/" + strings.ReplaceAll(s.screenSaver, ".", "/"))
+	_ = s.conn.Object(s.screenSaver, path).CallWithContext(ctx, s.screenSaver+".GetActive", dbus.FlagNoAutoStart).Store(&active)
+	return active
 }

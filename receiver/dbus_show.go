@@ -1,15 +1,16 @@
 package receiver
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/esiqveland/notify"
 	"github.com/godbus/dbus/v5"
 
+	"github.com/lacode-dev/lacode/internal/desktopentry"
+	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -25,24 +26,36 @@ func (d *DBus) Show(ctx context.Context, p Popup) (handle string, err error) {
 		}
 		s = &found
 	}
-	call := s.send(s.notification(p))
+	n := s.notification(p)
+	if id, ours := s.idOf(p.Replaces); ours && s.replacesInPlace {
+		n.replaces = id
+	} else {
+		s.closeSoon(p.Replaces)
+	}
+	call := s.send(n)
+	if call.await(callLimit) && call.err != nil && n.replaces != 0 {
+		// Newer GNOME lets only the connection that made a popup replace it.
+		n.replaces = 0
+		call = s.send(n)
+	}
 	if !call.await(callLimit) {
 		go d.showIfLost(call, p)
 		return "", nil // it will still show, so the sender must not send it again
 	}
-	// Should another server take over unseen, an escaped body is still safe with it.
-	if call.err == nil && s.readsMarkup() {
-		d.working.Store(s)
-		if d.restarts.Load() != restarts {
-			d.working.Store(nil)
-		}
+	if call.err != nil {
+		return "", call.err
 	}
-	return s.handlePrefix() + strconv.FormatUint(uint64(call.id), 10), call.err
+	d.working.Store(s)
+	if d.restarts.Load() != restarts {
+		d.working.Store(nil)
+	}
+	return s.handle(call.id), nil
 }
 
 // showIfLost gives a popup to the next server if the frozen one dies with it.
 func (d *DBus) showIfLost(call *notifyCall, p Popup) {
-	if <-call.done; call.err == nil {
+	<-call.done
+	if call.err == nil {
 		return
 	}
 	ctx, done := context.WithTimeout(context.Background(), time.Hour)
@@ -56,64 +69,112 @@ func (d *DBus) showIfLost(call *notifyCall, p Popup) {
 	}, func(error) {})
 }
 
-// followRestarts runs until the connection ends.
-func (d *DBus) followRestarts(signals <-chan *dbus.Signal) {
-	forget := func() {
-		d.restarts.Add(1)
-		d.working.Store(nil)
-	}
-	defer forget()
-	for signal := range signals {
-		if signal.Sender == busName {
-			forget()
+// keepTrying repeats an attempt until ctx ends, pausing after each failure.
+func keepTrying(ctx context.Context, attempt func() error, failed func(error)) {
+	for backoff := (wait.Backoff{Limit: callLimit}); ctx.Err() == nil; {
+		if err := attempt(); err != nil && ctx.Err() == nil {
+			failed(err)
+			wait.Sleep(ctx, backoff.Next())
 		}
 	}
 }
 
-func (s server) readsMarkup() bool { return slices.Contains(s.capabilities, "body-markup") }
+// handle names a popup of this run of this server.
+func (s server) handle(id uint32) string {
+	return s.busID + s.owner + "/" + strconv.FormatUint(uint64(id), 10)
+}
 
-func (s server) notification(p Popup) notify.Notification {
-	n := notify.Notification{
-		AppName: "lacode", AppIcon: p.Icon, Summary: p.Title, Body: p.Body,
-		ExpireTimeout: notify.ExpireTimeoutSetByNotificationServer,
+func (s server) idOf(handle string) (id uint32, ours bool) {
+	digits, ours := strings.CutPrefix(handle, s.busID+s.owner+"/")
+	number, err := strconv.ParseUint(digits, 10, 32)
+	return uint32(number), ours && err == nil && number != 0
+}
+
+// closeSoon closes a popup of this server's, and does not wait for the reply. Calls keep their order.
+func (s server) closeSoon(handle string) {
+	if id, ours := s.idOf(handle); ours {
+		s.object().Go(service+".CloseNotification", dbus.FlagNoReplyExpected, nil, id)
 	}
-	if s.readsMarkup() {
-		n.Body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(n.Body)
+}
+
+// closePopup waits for the reply, so that the process may end afterwards.
+func (s server) closePopup(handle string) {
+	if id, ours := s.idOf(handle); ours {
+		ctx, cancel := context.WithTimeout(context.Background(), callLimit)
+		defer cancel()
+		s.object().CallWithContext(ctx, service+".CloseNotification", 0, id)
 	}
-	if id, ours := strings.CutPrefix(p.Replaces, s.handlePrefix()); ours {
-		replaces, _ := strconv.ParseUint(id, 10, 32)
-		n.ReplacesID = uint32(replaces)
+}
+
+// A notification is the arguments of Notify.
+type notification struct {
+	app, icon, title, body string
+	replaces               uint32
+	// actions alternate between keys and labels.
+	actions []string
+	hints   map[string]dbus.Variant
+	timeout int32
+}
+
+const serversTimeout, noTimeout = -1, 0
+
+func (s server) notification(p Popup) notification {
+	n := notification{
+		app: "lacode", icon: cmp.Or(s.icons[p.Icon], p.Icon), title: p.Title, body: p.Body, timeout: serversTimeout,
+		hints: map[string]dbus.Variant{"urgency": dbus.MakeVariant(map[string]byte{wire.Normal: 1, wire.Critical: 2}[p.Urgency])},
 	}
-	n.SetUrgency(map[string]notify.Urgency{wire.Normal: notify.UrgencyNormal, wire.Critical: notify.UrgencyCritical}[p.Urgency])
+	if s.readsMarkup {
+		n.body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(n.body)
+	}
+	if s.readsMarkup && s.spacesAsEntities {
+		n.body = strings.ReplaceAll(n.body, noBreakSpace, "&#160;")
+	}
+	if s.capsEachApp && p.Urgency == wire.Critical {
+		n.app = "lacode alert"
+	}
+	if s.desktopEntry {
+		n.hints["desktop-entry"] = dbus.MakeVariant(desktopentry.ID)
+	}
 	if p.Sound == "" {
-		n.AddHint(notify.Hint{ID: "suppress-sound", Variant: dbus.MakeVariant(true)})
+		n.hints["suppress-sound"] = dbus.MakeVariant(true)
 	} else {
-		n.AddHint(notify.HintSoundWithName(p.Sound))
+		n.hints["sound-name"] = dbus.MakeVariant(p.Sound)
 	}
 	return n
 }
 
-// A notifyCall runs in the background, as the library's call has no deadline.
+// A notifyCall runs in the background and has no deadline: a frozen server
+// shows the popup when it thaws, and only then says which id it has.
 type notifyCall struct {
-	done chan struct{}
-	id   uint32
-	err  error
+	started time.Time
+	done    chan struct{}
+	id      uint32
+	err     error
 }
 
-func (s server) send(n notify.Notification) *notifyCall {
-	call := &notifyCall{done: make(chan struct{})}
+func (s server) send(n notification) *notifyCall {
+	call := &notifyCall{started: time.Now(), done: make(chan struct{})}
 	go func() {
 		defer close(call.done)
-		call.id, call.err = notify.SendNotification(s.conn, n)
+		call.err = s.object().Call(service+".Notify", 0, n.app, n.replaces, n.icon, n.title, n.body, n.actions, n.hints, n.timeout).Store(&call.id)
 	}()
 	return call
 }
 
+// await reports whether the call ends within limit of its start.
 func (c *notifyCall) await(limit time.Duration) bool {
 	select {
 	case <-c.done:
+	case <-time.After(time.Until(c.started.Add(limit))):
+	}
+	return c.ended()
+}
+
+func (c *notifyCall) ended() bool {
+	select {
+	case <-c.done:
 		return true
-	case <-time.After(limit):
+	default:
 		return false
 	}
 }

@@ -30,6 +30,8 @@ type Entry struct {
 	Title string    `json:"title"`
 	Body  string    `json:"body"`
 	Place string    `json:"place,omitempty"`
+	// Setback says why a prompt was asked again.
+	Setback string `json:"setback,omitempty"`
 	// Age is the seconds that it waited in the outbox, if that was a minute or more.
 	Age int64 `json:"age,omitempty"`
 	// Replaced lists the values that the whitelists turned away.
@@ -164,8 +166,8 @@ func readEntries(file *os.File, each func(Entry) error) (offset int64, err error
 			return 0, err
 		}
 		var entry Entry
-		// A line that a power cut damaged is passed over.
-		if err := disk.Unmarshal(line, &entry); errors.Is(err, disk.ErrFormat) {
+		// A line that a power cut damaged is passed over. 0.1.0 wrote the next entry straight after its zeros.
+		if err := disk.Unmarshal(line[bytes.LastIndexByte(line, 0)+1:], &entry); errors.Is(err, disk.ErrFormat) {
 			return 0, fmt.Errorf("%s: %w", file.Name(), err)
 		} else if err != nil {
 			continue

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
@@ -14,25 +13,77 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
+// A sender of lacode's holds its next prompt back until this one has a reply, to keep
+// their order. After slowOutput it gets one, even if the output is still at work.
+const slowOutput = 500 * time.Millisecond
+
+// These say why a prompt is not on the screen although nothing is wrong.
+var (
+	errWaitsItsTurn = errors.New("the prompt waits for its turn on the desktop")
+	errPutAway      = errors.New("the user has put the prompt away")
+)
+
 // prompt holds a prompt's popup for as long as its session lasts, and replies with the answer.
 func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.Reader, stdout io.Writer) error {
-	open, err := r.record(ctx, from, []arrival{a}, markSettled)
-	if err == nil && len(open) == 0 {
+	asked := promptOf(from.name, a.Notice)
+	open, err := r.recordPrompt(ctx, from, a, asked)
+	if err != nil {
+		return err
+	}
+	if !open {
 		return wire.Reply{ID: a.ID, State: wire.Settled}.Write(stdout)
 	}
+	w, detach, err := r.attach(ctx, from, asked, a.Settles)
 	if err != nil {
 		return err
 	}
-	w, unlock, err := r.attach(ctx, from, a.Notice)
-	if err != nil {
-		return err
+	defer detach()
+	if !a.Settles {
+		// Nobody will say how it ended. An answer that stayed would be given to the next prompt with this id.
+		defer w.discard()
 	}
-	defer unlock()
-	changed := wait.NewSignal()
-	defer bell.Listen(w.path("bell"), changed)()
+	s := &promptSession{Receiver: r, from: from, notice: a.Notice, asked: asked, folder: w, stdout: stdout}
+	return s.run(ctx, stdin)
+}
 
-	var holding sync.WaitGroup
-	defer holding.Wait()
+// recordPrompt logs a prompt unless it is a resend, and reports whether it is still open.
+func (r Receiver) recordPrompt(ctx context.Context, from origin, a arrival, asked Prompt) (open bool, err error) {
+	seen, err := r.lookUp(from.name, []fingerprint{asked.mark()})
+	if err != nil {
+		return false, err
+	}
+	// 0.1.0 set no such mark, but its open prompts have their folders.
+	if !seen[asked.mark()] && !r.waiting(from.name, a.ID).holds(asked) {
+		a.newText = new(asked.mark())
+	}
+	unsettled, err := r.record(ctx, from, []arrival{a}, markSettled)
+	if err == nil && len(unsettled) == 0 && a.newText != nil {
+		return false, replyError{wire.Refused, fmt.Errorf("the id %s was that of another prompt; use a new one", a.ID)}
+	}
+	return len(unsettled) > 0, err
+}
+
+// A promptSession is one session that brings a prompt.
+type promptSession struct {
+	Receiver
+	from   origin
+	notice wire.Notice
+	asked  Prompt
+	folder waiting
+	stdout io.Writer
+
+	// attempts and answers come from the goroutine that shows the popup. All replies come from run, so none overlap.
+	attempts chan error
+	answers  chan wire.Answer
+	// last is the latest reply about the popup.
+	last wire.Reply
+}
+
+func (s *promptSession) run(ctx context.Context, stdin io.Reader) error {
+	changed := wait.NewSignal()
+	defer bell.Listen(s.folder.path("bell"), changed)()
+	var showing sync.WaitGroup
+	defer showing.Wait()
 	session, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	go func() {
@@ -40,77 +91,79 @@ func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.R
 		withdraw()
 	}()
 
-	attempts := make(chan error)
-	if _, answered := w.answer(); !answered {
-		holding.Go(func() { r.hold(session, from, a.Notice, w, attempts) })
+	s.attempts, s.answers = make(chan error), make(chan wire.Answer, 1)
+	var slow <-chan time.Time
+	if _, answered := s.folder.answer(); !answered {
+		showing.Go(func() { s.keepShown(session) })
 	}
-	// Each pass handles one event; all replies come from here, so none overlap.
-	for poll := time.Tick(time.Second); w.exists(); {
-		if choice, answered := w.answer(); answered {
-			_ = wire.Reply{ID: a.ID, State: wire.Answered, Choice: choice}.Write(stdout)
-			return nil
+	if s.notice.Settles {
+		slow = time.After(slowOutput)
+	}
+	for poll := time.Tick(time.Second); s.folder.exists(); {
+		if answer, answered := s.folder.answer(); answered {
+			return s.sendAnswer(answer)
 		}
 		select {
-		case away := <-attempts:
-			if err := r.commit(ctx, from, nil, markShown); err != nil {
-				return err
-			}
-			reply := wire.Reply{ID: a.ID, State: wire.Shown}
-			if away != nil {
-				reply.State, reply.Error = wire.Away, away.Error()
-			}
-			_ = reply.Write(stdout)
+		case answer := <-s.answers:
+			return s.sendAnswer(answer)
+		case away := <-s.attempts:
+			slow = nil
+			s.sendAttempt(ctx, away)
+		case <-slow:
+			s.sendAttempt(ctx, errWaitsItsTurn)
 		case <-changed:
 		case <-poll:
 		case <-session.Done():
-			if !a.Settles {
-				return os.RemoveAll(string(w))
-			}
 			return nil
 		}
 	}
-	return wire.Reply{ID: a.ID, State: wire.Settled}.Write(stdout)
+	return wire.Reply{ID: s.notice.ID, State: wire.Settled}.Write(s.stdout)
 }
 
-func (r Receiver) hold(ctx context.Context, from origin, n wire.Notice, w waiting, attempts chan<- error) {
-	report := func(err error) {
-		select {
-		case attempts <- err:
-		case <-ctx.Done():
-		}
-	}
-	p, keys := r.promptPopup(from, n)
-	var leave func()
-	for first := true; ; first = false {
-		if leave, p.Replaces = r.admit(ctx, from, n); leave != nil {
-			break
-		}
-		if first {
-			report(errors.New("the host has too many prompts on the desktop; this one waits its turn"))
-		}
-		if !wait.Sleep(ctx, time.Second) {
-			return
-		}
-	}
-	defer leave()
-	r.Desktop.Hold(ctx, p, report, func(button int) {
-		if button < len(keys) {
-			_ = w.give(ctx, keys[button]) // it fails if another answer came first
-		}
-	})
+func (s *promptSession) sendAnswer(answer wire.Answer) error {
+	// A sender that has gone asks again, and gets the answer from the folder.
+	_ = wire.Reply{ID: s.notice.ID, State: wire.Answered, Choice: answer.Choice, Reason: answer.Reason}.Write(s.stdout)
+	return nil
 }
 
-// settle ends a prompt for good, and owns up to an answer that was not used.
+// sendAttempt tells the sender whether the popup is up, each time that this changes. away is nil if it is.
+func (s *promptSession) sendAttempt(ctx context.Context, away error) {
+	reply := wire.Reply{ID: s.notice.ID, State: wire.Shown}
+	if away != nil {
+		reply = replyTo(s.notice.ID, replyError{wire.Away, away})
+	}
+	if reply == s.last {
+		return
+	}
+	if s.last.State == "" {
+		// A failure here must not take the popup away: the prompt is stored, and can be answered.
+		if err := s.commit(ctx, s.from, nil); err != nil {
+			s.log(s.from).Warn("a prompt may be missing from the log", "id", s.notice.ID, "cause", err)
+		}
+	}
+	s.last = reply
+	s.folder.setProblem(reply.Problem())
+	if reply.Problem() != "" {
+		s.log(s.from).Warn("cannot show a prompt, and will try again", "id", s.notice.ID, "cause", reply.Error)
+	}
+	_ = reply.Write(s.stdout)
+}
+
+// settle closes a prompt. If the user's answer came too late to be used, it tells them.
 func (r Receiver) settle(ctx context.Context, from origin, a arrival) error {
 	open, err := r.record(ctx, from, []arrival{a}, markSettled)
-	if err == nil {
-		err = r.commit(ctx, from, open, markSettled)
-	}
 	if err != nil {
 		return err
 	}
-	w := r.waiting(from.name, a.ID)
-	choice, answered, err := w.close(ctx)
+	marks := markSettled.ofAll(open)
+	if len(open) > 0 {
+		marks = append(marks, promptOf(from.name, a.Notice).mark())
+	}
+	if err := r.commit(ctx, from, marks); err != nil {
+		return err
+	}
+	answer, answered, err := r.waiting(from.name, a.ID).close(ctx)
+	r.CloseAbandoned(ctx)
 	if err != nil || !answered || a.Settled == wire.Taken {
 		return err
 	}
@@ -118,7 +171,7 @@ func (r Receiver) settle(ctx context.Context, from origin, a arrival) error {
 	_ = r.announce(ctx, from, []arrival{{Notice: wire.Notice{
 		ID: "late-" + a.ID, Kind: "late", Urgency: wire.Normal, Icon: wire.IconWarning, Place: a.Place,
 		Title: "Your answer came too late",
-		Body:  fmt.Sprintf("“%s” was not used. This was already answered or withdrawn: %s", wire.CleanLine(choice), a.Title),
+		Body:  fmt.Sprintf("“%s” was not used. This was already answered or withdrawn: %s", wire.CleanLine(answer.Choice), a.Title),
 	}}})
 	return nil
 }

@@ -5,21 +5,19 @@
 package receiver
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"log/slog"
 	"net/url"
 	"path/filepath"
+	"syscall"
+	"time"
 
-	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
-
-// maxSummaryBytes is twice what a sender puts under one summary.
-const maxSummaryBytes = 8 << 20
 
 // A Receiver shows and logs notices.
 type Receiver struct {
@@ -30,6 +28,10 @@ type Receiver struct {
 	Burst int
 	// Silent, TitlesOnly and NoButtons hold for every popup, whatever its sender asks.
 	Silent, TitlesOnly, NoButtons bool
+	// Remind is how long a prompt that the user put away stays away. Zero is for good.
+	Remind time.Duration
+	// Log, if set, hears of what is dropped or will be tried again.
+	Log *slog.Logger
 }
 
 // An origin is the host that a notice came from.
@@ -42,6 +44,8 @@ type origin struct {
 type arrival struct {
 	wire.Notice
 	replaced []string
+	// newText is the mark of a prompt whose text is new. It is logged even if its id is known.
+	newText *fingerprint
 }
 
 func decode(payload string) arrival {
@@ -49,16 +53,32 @@ func decode(payload string) arrival {
 	if n.ID == "" {
 		n.ID = wire.NewID(12)
 	}
-	return arrival{n, replaced}
+	return arrival{Notice: n, replaced: replaced}
 }
 
-// A setback is an error with the state that tells the sender what to do next.
-type setback struct {
+// A replyError is an error with the state that tells the sender what to do next.
+type replyError struct {
 	state string
 	error
 }
 
-func (s setback) Unwrap() error { return s.error }
+func (e replyError) Unwrap() error { return e.error }
+
+// replyTo words an error for the sender. One without a state is a failure to store.
+func replyTo(id string, err error) wire.Reply {
+	cause := replyError{state: wire.Failed}
+	errors.As(err, &cause)
+	reply := wire.Reply{ID: id, State: cause.state, Error: err.Error()}
+	switch {
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+		reply.Error = "the laptop's disk is full; free some space there"
+	case errors.As(err, new(absentError)):
+		reply.Until = wire.UntilDesktop
+	case errors.Is(err, errWaitsItsTurn) || errors.Is(err, errPutAway):
+		reply.Until = wire.UntilTurn
+	}
+	return reply
+}
 
 // Serve handles one session. host names the sender, and is empty for this
 // machine. Replies go to stdout. The end of stdin, or of ctx, withdraws a
@@ -68,17 +88,20 @@ func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Read
 	if !from.remote {
 		from.name = machine.Name()
 	}
-	if payload == wire.Probe {
+	switch payload {
+	case wire.Probe:
 		return wire.Reply{State: wire.Ready}.Write(stdout)
+	case wire.DesktopProbe:
+		return r.checkDesktop(ctx).Write(stdout)
 	}
 	a := decode(payload)
 	reply := wire.Reply{ID: a.ID, State: wire.Shown}
 	var err error
 	switch {
 	case payload == "":
-		err = setback{wire.Refused, errors.New("this key only delivers notifications; pass one as the ssh command")}
+		err = replyError{wire.Refused, errors.New("this key only delivers notifications; pass one as the ssh command")}
 	case len(payload) > wire.MaxPayload:
-		err = setback{wire.Refused, wire.ErrTooLarge}
+		err = replyError{wire.Refused, wire.ErrTooLarge}
 	case a.Settled != "":
 		reply.State, err = wire.Settled, r.settle(ctx, from, a)
 	case a.IsPrompt():
@@ -91,72 +114,30 @@ func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Read
 		err = r.announce(ctx, from, []arrival{a})
 	}
 	if err != nil {
-		cause := setback{state: wire.Failed}
-		errors.As(err, &cause)
-		reply.State, reply.Error = cause.state, err.Error()
+		reply = replyTo(a.ID, err)
+		r.log(from).Warn("did not show a notice", "id", a.ID, "reply", reply.State, "cause", err)
+	}
+	if reply.State == wire.Failed && isStorageError(err) {
+		r.warnOfStorage(ctx, from, reply.Error)
 	}
 	// A sender that has gone will send again, and be told then.
 	_ = reply.Write(stdout)
 	return err
 }
 
-// summary reads one summary of a host at a time, which bounds the memory that a host can take.
-func (r Receiver) summary(ctx context.Context, from origin, count int, stdin io.Reader) error {
-	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "summary.lock"))
-	if err != nil {
-		return err
+// checkDesktop answers wire.DesktopProbe.
+func (r Receiver) checkDesktop(ctx context.Context) wire.Reply {
+	if d, isDBus := r.Desktop.(*DBus); isDBus {
+		if err := d.Check(ctx); err != nil {
+			return replyTo("", replyError{wire.Away, err})
+		}
 	}
-	defer unlock()
-	members, err := readMembers(stdin, count)
-	if err != nil {
-		return err
-	}
-	return r.announce(ctx, from, members)
+	return wire.Reply{State: wire.Ready}
 }
 
-func readMembers(stdin io.Reader, count int) ([]arrival, error) {
-	tooMany := setback{wire.Refused, fmt.Errorf("a summary can bring at most %d notices and 8 MiB", wire.MaxMembers)}
-	if count > wire.MaxMembers {
-		return nil, tooMany
-	}
-	lines := bufio.NewScanner(stdin)
-	lines.Buffer(nil, wire.MaxMemberLine)
-	members := make([]arrival, 0, count)
-	for size := 0; len(members) < count; {
-		lines.Scan()
-		payload, whole := wire.DecodeMember(lines.Text())
-		if !whole {
-			return nil, fmt.Errorf("the summary broke off after %d of %d notices", len(members), count)
-		}
-		if size += len(payload); size > maxSummaryBytes {
-			return nil, tooMany
-		}
-		if len(payload) > wire.MaxPayload {
-			return nil, setback{wire.Refused, wire.ErrTooLarge}
-		}
-		members = append(members, decode(payload))
-	}
-	return members, nil
-}
-
-// announce logs the notices that are new, and shows those not yet shown under one popup.
-func (r Receiver) announce(ctx context.Context, from origin, arrivals []arrival) error {
-	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "lock"))
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	unshown, err := r.record(ctx, from, arrivals, markShown)
-	if err != nil {
-		return err
-	}
-	if len(unshown) > 0 {
-		if err := r.showCapped(ctx, from, unshown); err != nil {
-			return errors.Join(r.commit(ctx, from, nil, markShown), err)
-		}
-	}
-	// The popup is up, so it must be remembered even if the sender has gone.
-	return r.commit(context.WithoutCancel(ctx), from, unshown, markShown)
+// log takes what is dropped or will be tried again.
+func (r Receiver) log(from origin) *slog.Logger {
+	return cmp.Or(r.Log, slog.New(slog.DiscardHandler)).With("host", from.name)
 }
 
 func (r Receiver) hostFile(host string, elem ...string) string {

@@ -211,10 +211,7 @@ func TestPastTheCapOnePopupCounts(t *testing.T) {
 	f.Burst = 2
 	// A large debt keeps a slow machine from earning the host a popup.
 	flood := func(n wire.Notice) {
-		f.equal(f.changePopups(origin{name: "box"}, func(p *popups) error {
-			p.Spent = 1000
-			return nil
-		}), nil)
+		f.equal(f.changePopups(t.Context(), origin{name: "box"}, func(p *popups) { p.Spent = 1000 }), nil)
 		f.serve("box", n)
 	}
 	f.serve("box", wire.Notice{}, named("a"), named("b"))
@@ -222,10 +219,7 @@ func TestPastTheCapOnePopupCounts(t *testing.T) {
 	flood(named("d"))
 	f.serve("quiet", named("e"))
 	f.equal(f.popups[2].Body, "✗ c\n• d\nAll of them: lacode log")
-	f.equal(f.changePopups(origin{name: "box"}, func(p *popups) error {
-		p.Last = p.Last.Add(-time.Hour)
-		return nil
-	}), nil)
+	f.equal(f.changePopups(t.Context(), origin{name: "box"}, func(p *popups) { p.Last = p.Last.Add(-time.Hour) }), nil)
 	f.serve("box", named("f"))
 	f.equal(f.shown(), []string{"[box] 2 notices", "[box] 1 more, 1 failed", "[box] 2 more, 1 failed#2", "[quiet] e", "[box] f"})
 	f.equal(f.logged(0), []string{"a", "b", "c", "d", "e", "f"})
@@ -250,8 +244,8 @@ func TestWhatAPopupShows(t *testing.T) {
 	const body = "shop\nrm x\n(2h1m ago)\nlacode answer id"
 	for name, c := range map[string]struct {
 		Receiver
-		wire.Notice
-		want []any
+		Notice wire.Notice
+		want   []any
 	}{
 		"as it is":    {Receiver{}, n, []any{body, []string{"Yes", "n"}, "window-attention"}},
 		"silent":      {Receiver{Silent: true}, n, []any{body, []string{"Yes", "n"}, ""}},
@@ -259,7 +253,10 @@ func TestWhatAPopupShows(t *testing.T) {
 		"titles only": {Receiver{TitlesOnly: true}, n, []any{"shop\n(2h1m ago)\nlacode answer id", []string(nil), "window-attention"}},
 		"four":        {Receiver{}, four, []any{body, []string(nil), "window-attention"}},
 	} {
-		p, _ := c.promptPopup(origin{name: "box"}, c.Notice)
+		f := newFixture(t)
+		f.Silent, f.TitlesOnly, f.NoButtons = c.Silent, c.TitlesOnly, c.NoButtons
+		f.open(c.Notice)
+		p := f.popups[0]
 		if diff := cmp.Diff(c.want, []any{p.Body, p.Buttons, p.Sound}); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}

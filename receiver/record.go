@@ -26,45 +26,67 @@ func (r Receiver) lockLog(ctx context.Context) (unlock func(), err error) {
 // Until commit, the log is not synced, so that the popup need not wait for the disk.
 func (r Receiver) record(ctx context.Context, from origin, arrivals []arrival, m mark) (lacking []arrival, err error) {
 	err = r.withLog(ctx, func(log *os.File) error {
-		seen, err := r.lookUp(from.name, arrivals, markLogged, m)
+		seen, err := r.lookUp(from.name, append(markLogged.ofAll(arrivals), m.ofAll(arrivals)...))
 		if err != nil {
 			return err
 		}
 		var lines []byte
+		var texts []fingerprint
 		for _, a := range arrivals {
-			if seen.add(markLogged.of(a.ID)) {
+			isNew := seen.add(markLogged.of(a.ID))
+			if isNew || a.newText != nil {
 				line, err := disk.Marshal(a.entry(from))
 				if err != nil {
 					return err
 				}
 				lines = append(lines, line...)
 			}
+			if a.newText != nil {
+				texts = append(texts, *a.newText)
+			}
 			if seen.add(m.of(a.ID)) {
 				lacking = append(lacking, a)
 			}
 		}
-		_, err = log.Write(lines)
-		return err
+		if err := appendLines(log, lines); err != nil {
+			return err
+		}
+		return r.remember(from.name, texts)
 	})
 	return lacking, err
 }
 
+// appendLines starts on a line of its own, also after one that a power cut has left without its end.
+func appendLines(log *os.File, lines []byte) error {
+	size, err := log.Seek(0, io.SeekEnd)
+	if err != nil || len(lines) == 0 {
+		return err
+	}
+	last := []byte{'\n'}
+	if size > 0 {
+		if _, err := log.ReadAt(last, size-1); err != nil {
+			return err
+		}
+	}
+	if last[0] != '\n' {
+		lines = append([]byte{'\n'}, lines...)
+	}
+	_, err = log.Write(lines)
+	return err
+}
+
 func (a arrival) entry(from origin) Entry {
-	e := Entry{ID: a.ID, Time: time.Now(), Host: from.name, Kind: a.Kind, Title: a.Title, Body: a.Body, Place: a.Place, Replaced: a.replaced}
+	e := Entry{ID: a.ID, Time: time.Now(), Host: from.name, Kind: a.Kind, Title: a.Title, Body: a.Body, Place: a.Place, Setback: a.Setback, Replaced: a.replaced}
 	if a.Age >= 60 {
 		e.Age = a.Age
 	}
 	return e
 }
 
-// commit marks the arrivals and syncs the log. Only then may the sender forget them.
-func (r Receiver) commit(ctx context.Context, from origin, arrivals []arrival, m mark) error {
+// commit sets marks and syncs the log. Only then may the sender forget its notices.
+func (r Receiver) commit(ctx context.Context, from origin, marks []fingerprint) error {
 	return r.withLog(ctx, func(log *os.File) error {
-		prints := make([]fingerprint, len(arrivals))
-		for i, a := range arrivals {
-			prints[i] = m.of(a.ID)
-		}
-		return errors.Join(r.remember(from.name, prints), log.Sync())
+		return errors.Join(r.remember(from.name, marks), log.Sync())
 	})
 }
 
@@ -123,11 +145,16 @@ func (r Receiver) catchUp(log *os.File) (size int64, err error) {
 	if err == nil && whole < size {
 		err = log.Truncate(whole)
 	}
-	for host, prints := range logged {
-		err = errors.Join(err, r.remember(host, prints))
+	if err == nil {
+		err = log.Sync() // a mark that outlived its line would keep a resend out of the log
 	}
 	if err != nil {
 		return 0, err
+	}
+	for host, prints := range logged {
+		if err := r.remember(host, prints); err != nil {
+			return 0, err
+		}
 	}
 	return whole, disk.Overwrite(path, index{whole})
 }

@@ -30,6 +30,8 @@ const (
 	markLogged  mark = "logged"
 	markShown   mark = "shown"
 	markSettled mark = "settled"
+	// markAsked is of a prompt's id together with its text.
+	markAsked mark = "asked"
 )
 
 type fingerprint [fingerprintSize]byte
@@ -37,6 +39,21 @@ type fingerprint [fingerprintSize]byte
 func (m mark) of(id string) fingerprint {
 	sum := sha256.Sum256([]byte(string(m) + " " + id))
 	return fingerprint(sum[:fingerprintSize])
+}
+
+func (m mark) ofAll(arrivals []arrival) []fingerprint {
+	prints := make([]fingerprint, len(arrivals))
+	for i, a := range arrivals {
+		prints[i] = m.of(a.ID)
+	}
+	return prints
+}
+
+func joinPrints(prints []fingerprint) (joined []byte) {
+	for _, print := range prints {
+		joined = append(joined, print[:]...)
+	}
+	return joined
 }
 
 type fingerprints map[fingerprint]bool
@@ -48,19 +65,16 @@ func (set fingerprints) add(print fingerprint) bool {
 	return isNew
 }
 
-// lookUp says which of these marks the arrivals have.
-func (r Receiver) lookUp(host string, arrivals []arrival, marks ...mark) (fingerprints, error) {
+// lookUp says which of these marks the host has.
+func (r Receiver) lookUp(host string, marks []fingerprint) (fingerprints, error) {
 	all, err := r.readSeen(host)
 	if err != nil {
 		return nil, err
 	}
 	seen := fingerprints{}
 	var wanted [256]bool // spares most of the file a visit to the map
-	for _, a := range arrivals {
-		for _, m := range marks {
-			print := m.of(a.ID)
-			seen[print], wanted[print[0]] = false, true
-		}
+	for _, print := range marks {
+		seen[print], wanted[print[0]] = false, true
 	}
 	for stored := range slices.Chunk(all, fingerprintSize) {
 		if !wanted[stored[0]] {
@@ -93,10 +107,7 @@ func (r Receiver) remember(host string, prints []fingerprint) (err error) {
 	if len(prints) == 0 {
 		return nil
 	}
-	var added []byte
-	for _, print := range prints {
-		added = append(added, print[:]...)
-	}
+	added := joinPrints(prints)
 	path := r.hostFile(host, "seen")
 	info, err := os.Stat(path)
 	if err != nil || info.Size() < fingerprintSize || info.Size()%fingerprintSize != 0 || info.Size() > 2*seenKept*fingerprintSize {

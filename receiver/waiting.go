@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/bell"
@@ -22,32 +21,17 @@ const (
 	promptLife = 7 * 24 * time.Hour
 )
 
-// A Choice is one possible answer to a Prompt.
-type Choice = wire.Choice
-
-// A Prompt is a notice that waits for an answer.
-type Prompt struct {
-	ID      string    `json:"id"`
-	Host    string    `json:"host"`
-	Time    time.Time `json:"time"`
-	Title   string    `json:"title"`
-	Place   string    `json:"place,omitempty"`
-	Body    string    `json:"body"`
-	Detail  string    `json:"detail,omitempty"`
-	Choices []Choice  `json:"choices"`
-	// FreeText says that any typed answer will do.
-	FreeText bool `json:"free_text,omitempty"`
-	// Connected is false while the link is down. An answer is then kept until it returns.
-	Connected bool `json:"-"`
-}
-
 type storedPrompt struct {
 	Prompt
 	Settles bool `json:"settles"`
 }
 
-type storedAnswer struct {
-	Choice string `json:"choice"`
+type storedTime struct {
+	Time time.Time `json:"time"`
+}
+
+type storedProblem struct {
+	Problem string `json:"problem"`
 }
 
 // A waiting is the folder of one prompt. The session that shows it holds the lock in it.
@@ -59,15 +43,49 @@ func (r Receiver) waiting(host, id string) waiting {
 
 func (w waiting) path(name string) string { return filepath.Join(string(w), name) }
 
-func (w waiting) exists() bool {
-	_, err := os.Stat(w.path("prompt.json"))
-	return err == nil
+// exists is true unless the prompt is known to be gone.
+func (w waiting) exists() bool { return !disk.Gone(w.path("prompt.json")) }
+
+func (w waiting) load() (stored storedPrompt, err error) {
+	err = disk.Load(w.path("prompt.json"), &stored)
+	return stored, err
 }
 
-func (w waiting) answer() (choice string, answered bool) {
-	var stored storedAnswer
-	err := disk.Load(w.path("answer.json"), &stored)
-	return stored.Choice, err == nil
+// holds reports whether the folder has this very prompt, and not another with its id.
+func (w waiting) holds(p Prompt) bool {
+	stored, err := w.load()
+	return err == nil && stored.mark() == p.mark()
+}
+
+func (w waiting) answer() (answer wire.Answer, answered bool) {
+	err := disk.Load(w.path("answer.json"), &answer)
+	return answer, err == nil
+}
+
+// putAwayAt is when the user last closed the popup, or zero.
+func (w waiting) putAwayAt() time.Time {
+	var stored storedTime
+	_ = disk.Reload(w.path("put-away.json"), &stored)
+	return stored.Time
+}
+
+func (w waiting) putAway(at time.Time) {
+	_ = disk.Overwrite(w.path("put-away.json"), storedTime{at}) // it matters only after a reconnect
+}
+
+// problem says why the popup cannot be shown.
+func (w waiting) problem() string {
+	var stored storedProblem
+	_ = disk.Reload(w.path("problem.json"), &stored)
+	return stored.Problem
+}
+
+func (w waiting) setProblem(problem string) {
+	if problem == "" {
+		_ = os.Remove(w.path("problem.json"))
+	} else {
+		_ = disk.Overwrite(w.path("problem.json"), storedProblem{problem}) // the sender is told as well
+	}
 }
 
 // lockAnswers makes giving an answer and closing the prompt exclude each other.
@@ -78,17 +96,22 @@ func (w waiting) lockAnswers(ctx context.Context) (unlock func(), err error) {
 var errTooLate = errors.New("too late: the prompt was already answered or withdrawn")
 
 // give stores the first answer, and wakes the session that will carry it.
-func (w waiting) give(ctx context.Context, choice string) error {
+// An answer belongs to one text, so it is refused if the id now stands for another.
+func (w waiting) give(ctx context.Context, to Prompt, answer wire.Answer) error {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if _, answered := w.answer(); answered || !w.exists() {
+	_, answered := w.answer()
+	stored, err := w.load()
+	if answered || disk.Missing(err) || err == nil && stored.mark() != to.mark() {
 		return errTooLate
+	} else if err != nil {
+		return err
 	}
 	// The answer sets off while the disk catches up.
-	if err := disk.Overwrite(w.path("answer.json"), storedAnswer{choice}); err != nil {
+	if err := disk.Overwrite(w.path("answer.json"), answer); err != nil {
 		return err
 	}
 	bell.Ring(w.path("bell"))
@@ -96,39 +119,71 @@ func (w waiting) give(ctx context.Context, choice string) error {
 }
 
 // close removes the prompt, and returns the answer that it had.
-func (w waiting) close(ctx context.Context) (choice string, answered bool, err error) {
+func (w waiting) close(ctx context.Context) (answer wire.Answer, answered bool, err error) {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
-		return "", false, err
+		return answer, false, err
 	}
 	defer unlock()
-	choice, answered = w.answer()
+	answer, answered = w.answer()
 	err = disk.Remove(w.path("prompt.json"))
 	bell.Ring(w.path("bell"))
-	return choice, answered, errors.Join(err, os.RemoveAll(string(w)))
+	return answer, answered, errors.Join(err, os.RemoveAll(string(w)))
+}
+
+// discard removes the folder for the session that holds its lock. The lock goes
+// last, since from then on the next session with this id can fill the folder again.
+func (w waiting) discard() {
+	files, _ := os.ReadDir(string(w))
+	for _, file := range files {
+		if file.Name() != "lock" {
+			_ = os.Remove(w.path(file.Name()))
+		}
+	}
+	_ = os.Remove(w.path("lock"))
+	_ = os.Remove(string(w))
 }
 
 // attach makes this session the one that shows the prompt.
-func (r Receiver) attach(ctx context.Context, from origin, n wire.Notice) (w waiting, unlock func(), err error) {
-	w = r.waiting(from.name, n.ID)
-	if !w.exists() && !makeRoom(filepath.Dir(string(w))) {
-		return "", nil, setback{wire.Refused, fmt.Errorf("%d prompts from %s are waiting already", maxPrompts, from.name)}
+func (r Receiver) attach(ctx context.Context, from origin, p Prompt, settles bool) (w waiting, detach func(), err error) {
+	w = r.waiting(from.name, p.ID)
+	if !w.exists() && !r.makeRoom(from, filepath.Dir(string(w))) {
+		return "", nil, replyError{wire.Refused, fmt.Errorf("%d prompts from %s are waiting already", maxPrompts, from.name)}
 	}
-	if unlock, err = disk.Lock(ctx, w.path("lock")); err != nil {
+	if stored, err := w.load(); err == nil && stored.mark() != p.mark() && disk.Held(w.path("lock")) {
+		return "", nil, replyError{wire.Refused, fmt.Errorf("another prompt is open under the id %s; use a new one", p.ID)}
+	}
+	if detach, err = disk.Lock(ctx, w.path("lock")); err != nil {
 		return "", nil, err
 	}
-	err = disk.Overwrite(w.path("prompt.json"), storedPrompt{Settles: n.Settles, Prompt: Prompt{
-		ID: n.ID, Host: from.name, Time: time.Now(), Title: n.Title, Place: n.Place, Body: n.Body, Detail: n.Detail,
-		Choices: append([]Choice{}, n.Choices...), FreeText: n.FreeText,
-	}})
-	if err != nil {
-		unlock()
+	if err := w.store(ctx, storedPrompt{Prompt: p, Settles: settles}); err != nil {
+		detach()
+		return "", nil, err
 	}
-	return w, unlock, err
+	return w, detach, nil
+}
+
+// store writes the prompt. What the folder has of an earlier one stays only if this is its resend.
+func (w waiting) store(ctx context.Context, next storedPrompt) error {
+	unlock, err := w.lockAnswers(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	earlier, err := w.load()
+	if isStorageError(err) && !disk.Missing(err) {
+		return err
+	}
+	if err != nil || !earlier.Settles || earlier.mark() != next.mark() {
+		if err := errors.Join(disk.Remove(w.path("answer.json")), disk.Remove(w.path("put-away.json"))); err != nil {
+			return err
+		}
+	}
+	return disk.Overwrite(w.path("prompt.json"), next)
 }
 
 // makeRoom removes a prompt that no session holds, once a host has too many.
-func makeRoom(dir string) bool {
+func (r Receiver) makeRoom(from origin, dir string) bool {
 	folders := subfolders(dir)
 	if len(folders) < maxPrompts {
 		return true
@@ -145,7 +200,11 @@ func makeRoom(dir string) bool {
 			oldest = folder
 		}
 	}
-	return oldest != "" && os.RemoveAll(oldest) == nil
+	if oldest == "" || os.RemoveAll(oldest) != nil {
+		return false
+	}
+	r.log(from).Warn("dropped the oldest prompt that has no session, to make room", "prompt", filepath.Base(oldest))
+	return true
 }
 
 func subfolders(dir string) (paths []string) {
@@ -164,11 +223,14 @@ func (r Receiver) Waiting() []Prompt {
 	for _, host := range subfolders(filepath.Join(r.Dir, "hosts")) {
 		for _, folder := range subfolders(filepath.Join(host, "prompts")) {
 			w := waiting(folder)
-			var stored storedPrompt
-			if _, answered := w.answer(); answered || disk.Load(w.path("prompt.json"), &stored) != nil {
+			stored, err := w.load()
+			if _, answered := w.answer(); answered || err != nil {
 				continue
 			}
 			stored.Connected = disk.Held(w.path("lock"))
+			if stored.Connected {
+				stored.Problem = w.problem()
+			}
 			if stored.Connected || stored.Settles && time.Since(stored.Time) < promptLife {
 				prompts = append(prompts, stored.Prompt)
 			}
@@ -176,39 +238,6 @@ func (r Receiver) Waiting() []Prompt {
 	}
 	slices.SortFunc(prompts, func(a, b Prompt) int { return a.Time.Compare(b.Time) })
 	return prompts
-}
-
-// Answer answers a prompt with the key or label of a choice, in any letter case,
-// or with free text where the prompt takes it.
-func (r Receiver) Answer(ctx context.Context, p Prompt, answer string) error {
-	choice, err := p.choose(wire.Clean(answer))
-	if err != nil {
-		return err
-	}
-	return r.waiting(p.Host, p.ID).give(ctx, choice)
-}
-
-func (p Prompt) choose(answer string) (string, error) {
-	keys := make([]string, len(p.Choices))
-	for i, c := range p.Choices {
-		keys[i] = c.Key
-	}
-	loosely := slices.IndexFunc(p.Choices, func(c Choice) bool {
-		return strings.EqualFold(c.Key, answer) || strings.EqualFold(c.Label, answer)
-	})
-	switch {
-	case slices.Contains(keys, answer):
-		return answer, nil
-	case answer == "":
-		return "", errors.New("the answer is empty")
-	case loosely >= 0:
-		return keys[loosely], nil
-	case !p.FreeText:
-		return "", fmt.Errorf("%q is not one of the choices: %s", answer, strings.Join(keys, ", "))
-	case len(answer) > wire.MaxAnswer:
-		return "", errors.New("an answer can hold at most 8 KiB")
-	}
-	return answer, nil
 }
 
 // Rename carries what is known of a host's notices over to its new name, so

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 const (
@@ -116,7 +117,7 @@ func (c *Client) open(ctx context.Context) (openSession, error) {
 		if err == nil {
 			return session, nil
 		}
-		if full := new(ssh.OpenChannelError); !errors.As(err, &full) {
+		if !isFull(err) {
 			_ = known.Close()
 			c.conns = slices.DeleteFunc(c.conns, func(other *conn) bool { return other == known })
 		}
@@ -130,15 +131,23 @@ func (c *Client) open(ctx context.Context) (openSession, error) {
 	// Some servers ignore the options in authorized_keys, and would hand the text to a shell.
 	session, err := fresh.open(ctx)
 	if err == nil {
-		err = probe(ctx, session.run)
+		err = probe(ctx, session.run, wire.Probe)
 	}
 	if err != nil {
 		_ = fresh.Close()
 		return openSession{}, err
 	}
 	c.conns = append(c.conns, fresh)
-	return fresh.open(ctx)
+	// An sshd with MaxSessions 1 has no room until the probe's process has exited.
+	_ = wait.Until(ctx, func() bool {
+		session, err = fresh.open(ctx)
+		return !isFull(err)
+	})
+	return session, err
 }
+
+// isFull reports whether a connection works but has no room for another session.
+func isFull(err error) bool { return errors.As(err, new(*ssh.OpenChannelError)) }
 
 func (c *Client) connect(ctx context.Context) (*conn, error) {
 	stream, err := c.dial(ctx)

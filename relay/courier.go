@@ -1,10 +1,14 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,16 +36,18 @@ var errNoReply = errors.New("the receiver ended without a reply")
 
 var errForeign = fmt.Errorf("the receiver's reply was %w", disk.ErrFormat)
 
-// probe sends nothing of the user's, and fails unless a receiver answers.
-func probe(ctx context.Context, transport Transport) error {
+// probe sends nothing of the user's, and fails unless a receiver says that it is ready.
+func probe(ctx context.Context, transport Transport, payload string) error {
 	ctx, cancel := context.WithTimeout(ctx, sessionLimit(0))
 	defer cancel()
-	var state string
-	err := transport(ctx, wire.Probe, nil, &wire.ReplyWriter{Found: func(r wire.Reply) { state = r.State }})
+	var reply wire.Reply
+	err := transport(ctx, payload, nil, &wire.ReplyWriter{Found: func(r wire.Reply) { reply = r }})
 	switch {
-	case state == wire.Ready:
+	case reply.State == wire.Ready:
 		return nil
-	case state == wire.Foreign:
+	case reply.State == wire.Away:
+		return errors.New(reply.Error)
+	case reply.State == wire.Foreign:
 		return errForeign
 	case err != nil:
 		return err
@@ -53,8 +59,10 @@ func probe(ctx context.Context, transport Transport) error {
 type Courier struct {
 	Outbox    Outbox
 	Transport Transport
-	// Report, if set, hears why plain notices are stuck, and nil once they are not.
+	// Report, if set, hears why notices or prompts are stuck, and nil once none is. Its calls do not overlap.
 	Report func(error)
+	// Log, if set, hears of what is dropped or will be tried again.
+	Log *slog.Logger
 	// Linger, if set, ends Run when the outbox has been empty for that long.
 	Linger time.Duration
 }
@@ -69,30 +77,28 @@ func (c Courier) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	problems := &problems{report: c.Report}
 	changed, plainTurn := wait.NewSignal(), wait.NewSignal()
 	defer bell.Listen(c.Outbox.path("bell"), changed)()
-	workers.Go(func() { (&drainer{Courier: c, strikes: map[uint64]int{}}).run(ctx, plainTurn) })
+	workers.Go(func() { newNoticeWorker(c, problems).run(ctx, plainTurn) })
 
-	carriers := map[ask]*carrier{}
+	prompts := map[ask]*promptWorker{}
+	var newest *promptWorker
 	for busy := time.Now(); ; {
-		for a, carrier := range carriers {
-			if carrier.finished.Load() {
-				delete(carriers, a)
-			}
-		}
-		for _, a := range c.Outbox.asks() {
-			if carriers[a] == nil {
-				carrier := newCarrier(ctx, c, a, changed)
-				carriers[a] = carrier
-				workers.Go(func() { carrier.run(ctx) })
-			}
+		maps.DeleteFunc(prompts, func(_ ask, w *promptWorker) bool { return w.finished.Load() })
+		fresh := slices.DeleteFunc(c.Outbox.asks(), func(a ask) bool { return prompts[a] != nil })
+		for _, a := range oldestFirst(fresh) {
+			w := newPromptWorker(ctx, c, a, newest, changed, problems)
+			prompts[a], newest = w, w
+			workers.Go(func() { w.run(ctx) })
 		}
 		poll, promptsFirst := idlePoll, false
-		for a, carrier := range carriers {
+		for a, w := range prompts {
 			if !a.open() {
-				carrier.withdraw()
+				w.withdraw()
 			}
-			poll, promptsFirst = askPoll, promptsFirst || carrier.hasRightOfWay()
+			poll, promptsFirst = askPoll, promptsFirst || w.hasRightOfWay()
 		}
 		if !promptsFirst {
 			plainTurn.Poke()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -210,34 +209,5 @@ func TestPastItsSizeTheOutboxDropsTheOldest(t *testing.T) {
 	}
 	if err := s.awaitDelivery(t.Context(), 1); err == nil {
 		t.Error("a dropped notice counts as shown")
-	}
-}
-
-func TestTheAskerTakesOnlyItsOwnChoices(t *testing.T) {
-	for answer, want := range map[string][]string{"yes": {"yes"}, "forged": nil} {
-		t.Run(answer, func(t *testing.T) {
-			s := newScripted(t)
-			ctx, giveUp := context.WithTimeout(t.Context(), 3*time.Second)
-			defer giveUp()
-			if want != nil {
-				ctx = t.Context()
-			}
-			settled := make(chan string, 1)
-			s.run(nil, func(n Notice, output io.Writer) error {
-				if n.Settled != "" {
-					settled <- n.Settled
-					return wire.Reply{ID: n.ID, State: wire.Settled}.Write(output)
-				}
-				return wire.Reply{ID: n.ID, State: wire.Answered, Choice: answer}.Write(output)
-			})
-			var used []string
-			err := s.Sender().Ask(ctx, Notice{Title: "?", Choices: []Choice{{Key: "yes"}}}, func(answer string) error {
-				used = append(used, answer)
-				return nil
-			})
-			if how := <-settled; !slices.Equal(used, want) || (err == nil) != (want != nil) || (how == wire.Taken) != (want != nil) {
-				t.Errorf("used %q, settled as %s, %v", used, how, err)
-			}
-		})
 	}
 }

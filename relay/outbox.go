@@ -32,6 +32,9 @@ type Outbox struct {
 	// Unattended, if set, is called when a notice is queued and no Courier on
 	// this machine heard of it.
 	Unattended func()
+	// Provisional marks the outbox of a machine that has no desktop and no link yet.
+	// A prompt in it also goes to each outbox that appears later.
+	Provisional bool
 }
 
 // An entry is a notice as the outbox stores it.
@@ -98,10 +101,7 @@ var errDamaged = errors.New("damaged entry")
 func (o Outbox) read(seq uint64) (n Notice, payload string, err error) {
 	var e entry
 	err = disk.Load(o.queued(seq), &e)
-	// A read that fails, as when NFS is away, may well work later.
-	var unreadable *fs.PathError
-	lasting := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR)
-	if errors.Is(err, disk.ErrFormat) || errors.As(err, &unreadable) && !lasting {
+	if errors.Is(err, disk.ErrFormat) || mayPass(err) {
 		return n, "", err
 	}
 	if n = e.notice(); err == nil {
@@ -111,6 +111,12 @@ func (o Outbox) read(seq uint64) (n Notice, payload string, err error) {
 		return n, "", errDamaged
 	}
 	return n, payload, nil
+}
+
+// mayPass reports whether a read that failed may well work later, as when NFS is away.
+func mayPass(err error) bool {
+	lasting := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR)
+	return errors.As(err, new(*fs.PathError)) && !lasting
 }
 
 func (o Outbox) takeOut(t *tally, seq uint64, remove func(path string) error) error {
@@ -193,17 +199,13 @@ func (o Outbox) sequence() ([]uint64, error) {
 
 // awaitDelivery returns once an entry has left the queue.
 func (o Outbox) awaitDelivery(ctx context.Context, seq uint64) error {
-	gone := func(path string) bool {
-		_, err := os.Lstat(path)
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	if err := wait.Until(ctx, func() bool { return gone(o.queued(seq)) }); err != nil {
+	if err := wait.Until(ctx, func() bool { return disk.Gone(o.queued(seq)) }); err != nil {
 		return err
 	}
-	if aside := o.path("aside", fileName(seq)); !gone(aside) {
+	if aside := o.path("aside", fileName(seq)); !disk.Gone(aside) {
 		return fmt.Errorf("the desktop kept refusing the notice; it is kept in %s", aside)
 	}
-	if gone(o.Dir) {
+	if disk.Gone(o.Dir) {
 		return errors.New("the link to the desktop was uninstalled before the notice crossed")
 	}
 	if t, _ := o.readTally(); seq <= t.LastDropped {

@@ -5,19 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
+	"strings"
 	"time"
 
-	"github.com/lacode-dev/lacode/internal/disk"
-	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 // A prompt's id is short because people type it.
 const noticeIDLength, promptIDLength = 16, 8
-
-// ErrUnlinked ends a prompt whose last link was uninstalled.
-var ErrUnlinked = errors.New("the link to the desktop was uninstalled before an answer came")
 
 // A Sender queues notices for every desktop that should get them.
 type Sender struct {
@@ -34,6 +29,9 @@ func (o Outbox) Sender() *Sender {
 func (s *Sender) prepare(n Notice) (entry, []Outbox, error) {
 	grown := n
 	grown.Age, grown.Settled = math.MaxInt64, wire.Withdrawn
+	if n.IsPrompt() {
+		grown.Setback = strings.Repeat(`"`, wire.MaxSetback)
+	}
 	if _, err := wire.Encode(grown); err != nil {
 		return entry{}, nil, err
 	}
@@ -93,65 +91,4 @@ func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Cont
 		waits = append(waits, func(ctx context.Context) error { return o.awaitDelivery(ctx, seq) })
 	}
 	return waits, err
-}
-
-// Ask shows a prompt on every desktop and calls use with the first answer that
-// the prompt offers. If use fails, the user is told that the answer came too
-// late. The end of ctx, or of this process, withdraws the prompt.
-func (s *Sender) Ask(ctx context.Context, n Notice, use func(answer string) error) error {
-	return s.Prompt(ctx, n, func(a Answer) error { return use(a.Choice) }, nil)
-}
-
-// Prompt is Ask for an asker that also wants the reason for a refusal.
-func (s *Sender) Prompt(ctx context.Context, n Notice, use func(Answer) error, trouble func(error)) error {
-	if !n.IsPrompt() {
-		return errors.New("a prompt needs choices")
-	}
-	n.ID, n.Settles = wire.NewID(promptIDLength), true
-	e, outboxes, err := s.prepare(n)
-	if err != nil {
-		return err
-	}
-	var asks []ask
-	answered := wait.NewSignal()
-	for _, o := range outboxes {
-		a, end, failed := o.addAsk(ctx, n.ID, e, answered)
-		if failed != nil {
-			err = fmt.Errorf("cannot queue the prompt: %w", failed)
-			continue
-		}
-		defer end()
-		asks = append(asks, a)
-	}
-	if len(asks) == 0 {
-		return err
-	}
-	for answered.Wait(ctx, time.Second) {
-		for _, a := range asks {
-			var stored storedAnswer
-			if disk.Load(a.path("answer.json"), &stored) != nil {
-				continue
-			}
-			answer, ok := ownAnswer(n, stored.Choice)
-			if !ok {
-				continue
-			}
-			if err := use(Answer{Choice: answer}); err != nil {
-				return err
-			}
-			_ = os.WriteFile(a.path("taken"), nil, 0o600) // at worst, a needless "too late"
-			return nil
-		}
-	}
-	return context.Cause(ctx)
-}
-
-// ownAnswer finds the asker's spelling of a key that was cleaned on its way out.
-func ownAnswer(n Notice, choice string) (string, bool) {
-	for _, c := range n.Choices {
-		if wire.CleanLine(c.Key) == choice {
-			return c.Key, true
-		}
-	}
-	return choice, n.Accepts(choice)
 }

@@ -31,6 +31,12 @@ func (o Outbox) readTally() (t tally, err error) {
 	return t, err
 }
 
+// nextSeq is the number that the next notice will get. It reads no more than the tally.
+func (o Outbox) nextSeq() uint64 {
+	t, _ := o.readTally()
+	return t.Next
+}
+
 // change alters the queue and its tally together, under the outbox's lock.
 func (o Outbox) change(ctx context.Context, alter func(*tally) error) error {
 	unlock, err := disk.Lock(ctx, o.path("lock"))

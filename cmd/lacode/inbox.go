@@ -53,7 +53,7 @@ func printEntry(out io.Writer, e receiver.Entry) {
 		heading += fmt.Sprintf("  (queued for %s)", time.Duration(e.Age)*time.Second)
 	}
 	fmt.Fprintln(out, wire.CleanLine(heading))
-	printIndented(out, e.Place, e.Body, strings.Join(e.Replaced, "\n"))
+	printIndented(out, e.Place, e.Body, e.Setback, strings.Join(e.Replaced, "\n"))
 }
 
 // printIndented keeps a sender's lines from passing for lacode's own.
@@ -66,13 +66,17 @@ func printIndented(out io.Writer, texts ...string) {
 }
 
 func answerCommand() *cobra.Command {
-	return &cobra.Command{
+	var reason string
+	cmd := &cobra.Command{
 		Use:   "answer ID [CHOICE]",
 		Short: "Show a waiting prompt whole, or answer it",
 		Long: `Show a waiting prompt whole, or answer it.
 
 CHOICE is a key or a label. A question from opencode also takes your own words,
-and one argument for each of its parts.`,
+and one argument for each of its parts. It works on the laptop, and on the host
+that asked.`,
+		Example: `  lacode answer k3xq7w2m
+  lacode answer k3xq7w2m reject --reason "Use the staging database"`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: complete(completeAnswer),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
@@ -81,32 +85,51 @@ and one argument for each of its parts.`,
 			if err != nil {
 				return err
 			}
+			if len(args) == 1 && reason != "" {
+				return misuse{errors.New("--reason needs the choice that it goes with, such as reject")}
+			}
 			if len(args) == 1 {
 				printPrompt(out, prompt)
+				a.MarkRead(prompt)
 				return nil
 			}
-			if err := a.Inbox().Answer(cmd.Context(), prompt, strings.Join(args[1:], "\n")); err != nil {
+			if err := a.Answer(cmd.Context(), prompt, args[1:], reason); err != nil {
 				return err
 			}
-			if prompt.Connected {
+			switch {
+			case prompt.Here:
+				fmt.Fprintln(out, "Answered.")
+			case prompt.Connected:
 				fmt.Fprintf(out, "Sent to %s.\n", prompt.Host)
-			} else {
+			default:
 				fmt.Fprintf(out, "Kept until the link to %s is back.\n", prompt.Host)
+				a.CloseAbandoned(cmd.Context())
 			}
 			return nil
 		}),
 	}
+	cmd.Flags().StringVar(&reason, "reason", "", "tell the agent why you refuse, in `TEXT`")
+	return cmd
 }
 
-func printPrompt(out io.Writer, p receiver.Prompt) {
+func printPrompt(out io.Writer, p app.Prompt) {
 	fmt.Fprintf(out, "[%s] %s\n", p.Host, p.Title)
 	printIndented(out, p.Place, p.Body, p.Detail)
+	if p.Setback != "" {
+		fmt.Fprintln(out, "\nYour last answer was not used:")
+		printIndented(out, p.Setback)
+	}
 	fmt.Fprintln(out, "\nAnswer with:")
 	table := newTable(out)
 	for _, choice := range p.Choices {
 		fmt.Fprintf(table, "  lacode answer %s %s\t%s\n", p.ID, shellWord(choice.Key), choice.Label)
+		if choice.TakesReason {
+			fmt.Fprintf(table, "  lacode answer %s --reason 'TEXT' %s\t%s, and say why\n", p.ID, shellWord(choice.Key), choice.Label)
+		}
 	}
-	if p.FreeText {
+	if len(p.Questions) > 1 {
+		fmt.Fprintf(table, "  lacode answer %s%s\tone for each question\n", p.ID, strings.Repeat(" 'ANSWER'", len(p.Questions)))
+	} else if p.FreeText {
 		fmt.Fprintf(table, "  lacode answer %s 'TEXT'\tyour own words\n", p.ID)
 	}
 	_ = table.Flush()
@@ -125,7 +148,7 @@ func shellWord(key string) string {
 }
 
 func completeAnswer(a *app.App, args []string) (words []cobra.Completion) {
-	for _, p := range a.Inbox().Waiting() {
+	for _, p := range a.Prompts() {
 		if len(args) == 0 {
 			words = append(words, p.ID)
 		} else if len(args) == 1 && args[0] == p.ID {

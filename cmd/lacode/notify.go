@@ -44,8 +44,12 @@ A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
 				if err != nil {
 					return fmt.Errorf("cannot read the body: %w", err)
 				}
-				n.Body = strings.TrimRight(strings.TrimPrefix(string(body), "\ufeff"), "\r\n")
+				if len(body) > wire.MaxPayload {
+					return wire.ErrTooLarge // before anything is trimmed, which would hide that the rest is missing
+				}
+				n.Body = strings.TrimRight(wire.StripColours(strings.TrimPrefix(string(body), "\ufeff")), "\r\n")
 			}
+			n.Title, n.Body = wire.StripColours(n.Title), wire.StripColours(n.Body)
 			for _, problem := range wire.Check(n) {
 				warn(problem + "; using the default, see `lacode notify --help`")
 			}
@@ -83,9 +87,12 @@ func send(cmd *cobra.Command, a *app.App, n wire.Notice, wait bool, timeout time
 		if !cmd.Flags().Changed("icon") {
 			n.Icon = wire.IconQuestion
 		}
-		return a.Sender().Ask(ctx, n, func(key string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), key)
+		printKey := func(answer wire.Answer) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), answer.Choice)
 			return err
+		}
+		return a.Sender().Prompt(ctx, n, printKey, func(trouble error) {
+			warn(trouble.Error() + " (it stays open, and `lacode answer` takes it here)")
 		})
 	case wait:
 		return a.Sender().SendAndWait(ctx, n)

@@ -33,6 +33,8 @@ func tunnelCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: complete(completeHost),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			a.LogForHost(args[0])
+			go a.CloseAbandoned(cmd.Context())
 			return a.Tunnel(cmd.Context(), args[0])
 		}),
 	}

@@ -45,15 +45,35 @@ func printStatus(out io.Writer, status app.Status) {
 	_ = table.Flush()
 	switch {
 	case status.Laptops > 0:
-		fmt.Fprintf(out, "Laptops that get this host's notices: %d\n", status.Laptops)
+		printLaptops(out, status.Linked)
 	case len(status.Hosts) == 0:
 		fmt.Fprintln(out, "No hosts yet. Add one with `lacode install --remote HOST`.")
 	}
 	for _, prompt := range status.Waiting {
 		fmt.Fprintf(out, "Waiting: [%s] %s  (lacode answer %s)\n", prompt.Host, prompt.Title, prompt.ID)
+		if prompt.Problem != "" {
+			printIndented(out, "It has no popup: "+prompt.Problem)
+		}
 	}
 	fmt.Fprintf(out, "Queued here: %d\n", status.Queued)
 	if status.SetAside > 0 {
 		fmt.Fprintf(out, "Set aside as undeliverable: %d, in the folders named aside below ~/.local/state/lacode\n", status.SetAside)
 	}
+}
+
+func printLaptops(out io.Writer, laptops []app.LaptopStatus) {
+	fmt.Fprintf(out, "Laptops that get this host's notices: %d\n", len(laptops))
+	table := newTable(out)
+	for _, laptop := range laptops {
+		who, heard := laptop.User, "never heard from"
+		if laptop.Name != "" {
+			who += "@" + laptop.Name
+		}
+		if !laptop.Heard.IsZero() {
+			heard = "last heard " + max(0, time.Since(laptop.Heard)).Round(time.Second).String() + " ago"
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%d queued\n", laptop.ID, who, heard, laptop.Queued)
+	}
+	_ = table.Flush()
+	fmt.Fprintln(out, "To drop one that is gone for good: lacode uninstall --laptop ID")
 }

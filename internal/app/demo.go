@@ -35,7 +35,8 @@ func (a *App) Demo(ctx context.Context, say func(string), attended bool) error {
 	session := a.sessionBus()
 	defer session.Close()
 	r := a.receiver(session)
-	if r.Dir = remote.State("inbox"); a.checkDesktop(ctx) != nil {
+	r.Dir = remote.State("inbox")
+	if a.checkDesktop(ctx) != nil {
 		say("There is no desktop here, so the popups are printed.")
 		r.Desktop = printedDesktop(say)
 	}

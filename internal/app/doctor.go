@@ -49,6 +49,14 @@ func (a *App) Doctor(ctx context.Context, only string, report func(host string, 
 			here(verdict("links", "", err))
 		}
 	}
+	for _, p := range a.Prompts() {
+		if p.Problem != "" && (only == "" || p.Host == only) {
+			here(Finding{
+				Hop: "prompt", Health: Warning, Detail: fmt.Sprintf("%q from %s has no popup: %s", p.Title, p.Host, p.Problem),
+				Fix: "mend that, or run `lacode answer " + p.ID + "`",
+			})
+		}
+	}
 	onlyRemote := len(markers) > 0 && !a.installedHere()
 	desktop := !onlyRemote && here(verdict("desktop", "it takes notifications", a.checkDesktop(ctx)))
 	for _, host := range hosts {

@@ -13,6 +13,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/sshkey"
+	"github.com/lacode-dev/lacode/internal/troublelog"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/relay"
@@ -99,11 +100,15 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 			warn(&unbound, err)
 		})
 	}
+	outbox := marker.Outbox(a.Paths)
+	log := troublelog.New(func() string { return outbox.Dir })
 	client := relay.NewClient(far.Open, marker.User, key, hostKey)
 	go client.Keep(ctx, func(err error) {
+		if err != nil {
+			log.Warn("cannot reach the laptop's receiver, and will try again", "cause", err)
+		}
 		far.Tell(func(h *tunnel.Health) { h.Ready, h.Problem = err == nil, text(withFix(err)) })
 	})
-	outbox := marker.Outbox(a.Paths)
 	if !a.installedHere() {
 		// What was sent before any laptop was linked. An install that may yet be undone must not take it.
 		go func() {
@@ -115,6 +120,7 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 	return relay.Courier{
 		Outbox:    outbox,
 		Transport: client.Run,
+		Log:       log,
 		Report:    func(err error) { warn(&stuck, err) },
 	}.Run(ctx)
 }
@@ -136,13 +142,17 @@ func text(err error) string {
 	return err.Error()
 }
 
+// ownerFile names the newest far end. A far end ends when its laptop falls silent,
+// and until then renews the file's time, which so says when the laptop was last heard.
+const ownerFile = "owner.json"
+
 // awaitSuccessor takes the link over from any earlier far end, also on another
 // machine with the same home, and returns when a later one has done the same.
 func (a *App) awaitSuccessor(ctx context.Context, marker link.Marker) {
 	type owner struct {
 		ID string `json:"id"`
 	}
-	me, path := owner{wire.NewID(16)}, marker.File(a.Paths, "owner.json")
+	me, path := owner{wire.NewID(16)}, marker.File(a.Paths, ownerFile)
 	if disk.Overwrite(path, me) != nil {
 		<-ctx.Done() // a full disk must not stop the delivery of what is queued
 	}
@@ -151,5 +161,6 @@ func (a *App) awaitSuccessor(ctx context.Context, marker link.Marker) {
 		if err := disk.Load(path, &now); now != me || errors.Is(err, os.ErrNotExist) {
 			return
 		}
+		_ = os.Chtimes(path, time.Time{}, time.Now())
 	}
 }

@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os/exec"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/lacode-dev/lacode/internal/bus"
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/troublelog"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
 )
@@ -59,7 +60,7 @@ func (a *App) Inbox() receiver.Receiver { return receiver.Receiver{Dir: a.Paths.
 func (a *App) receiver(session *receiver.DBus) receiver.Receiver {
 	settings, _ := a.settings()
 	r := a.Inbox()
-	r.Desktop, r.Burst = session, settings.Desktop.Burst
+	r.Desktop, r.Burst, r.Remind, r.Log = session, settings.Desktop.Burst, time.Duration(settings.Notify.Remind), a.Log
 	r.Silent, r.TitlesOnly, r.NoButtons = !settings.Notify.Sounds, settings.Notify.TitlesOnly, !settings.Notify.Buttons
 	if len(settings.Desktop.Command) > 0 {
 		r.Desktop = receiver.Command(settings.Desktop.Command)
@@ -72,26 +73,38 @@ func (a *App) proveHere(ctx context.Context) error {
 	session := a.sessionBus()
 	defer session.Close()
 	payload, _ := wire.Encode(testNotice())
-	return a.receiver(session).Serve(ctx, "", payload, nil, io.Discard)
+	r := a.receiver(session)
+	r.Log = nil // the caller reports the error
+	return r.Serve(ctx, "", payload, nil, io.Discard)
 }
 
 // Receive is the forced command.
 func (a *App) Receive(ctx context.Context, host string, stdin io.Reader, stdout io.Writer) error {
 	session := a.sessionBus()
 	defer session.Close()
-	return a.receiver(session).Serve(ctx, host, a.Getenv("SSH_ORIGINAL_COMMAND"), stdin, stdout)
+	r := a.receiver(session)
+	r.Log = a.hostLog(host) // stderr goes to the host
+	return r.Serve(ctx, host, a.Getenv("SSH_ORIGINAL_COMMAND"), stdin, stdout)
 }
 
-// Prompt finds a waiting prompt by its id, or by HOST/ID.
-func (a *App) Prompt(id string) (receiver.Prompt, error) {
-	found := slices.DeleteFunc(a.Inbox().Waiting(), func(p receiver.Prompt) bool {
-		return !strings.EqualFold(p.ID, id) && p.Host+"/"+p.ID != id
+// hostLog takes what this laptop's end of one link drops or tries again.
+func (a *App) hostLog(name string) *slog.Logger {
+	return troublelog.New(func() string {
+		if host, err := link.Named(a.Paths, name); err == nil {
+			return host.File(a.Paths, "")
+		}
+		return a.Inbox().Dir
 	})
-	switch len(found) {
-	case 0:
-		return receiver.Prompt{}, fmt.Errorf("no prompt %s is waiting, so it is too late if there was one; `lacode status` lists those that are", id)
-	case 1:
-		return found[0], nil
-	}
-	return receiver.Prompt{}, fmt.Errorf("%d prompts have the id %s; say which, as in %s/%s", len(found), id, found[0].Host, found[0].ID)
+}
+
+// LogForHost makes a.Log write its warnings to the host's own file too.
+func (a *App) LogForHost(name string) {
+	a.Log = slog.New(slog.NewMultiHandler(a.Log.Handler(), a.hostLog(name).Handler()))
+}
+
+// CloseAbandoned closes the popups of the prompts that a killed tunnel has left on the screen.
+func (a *App) CloseAbandoned(ctx context.Context) {
+	session := a.sessionBus()
+	defer session.Close()
+	a.receiver(session).CloseAbandoned(ctx)
 }

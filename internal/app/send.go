@@ -12,6 +12,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/troublelog"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/receiver"
 	"github.com/lacode-dev/lacode/relay"
@@ -55,7 +56,7 @@ func (a *App) HasDesktop(ctx context.Context) bool {
 }
 
 func (a *App) localOutbox() relay.Outbox {
-	return relay.Outbox{Dir: a.Paths.State("outbox"), Unattended: a.startDeliverer}
+	return relay.Outbox{Dir: a.Paths.State("outbox"), Unattended: a.startDeliverer, Provisional: !a.installedHere()}
 }
 
 func (a *App) delivererLock() string { return a.Paths.State("outbox", "deliverer.lock") }
@@ -88,7 +89,8 @@ func (a *App) Deliver(ctx context.Context) error {
 	outbox := relay.Outbox{Dir: a.localOutbox().Dir}
 	session := a.sessionBus()
 	defer session.Close()
-	courier := relay.Courier{Outbox: outbox, Linger: linger, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
+	a.Log = troublelog.New(func() string { return outbox.Dir })
+	courier := relay.Courier{Outbox: outbox, Linger: linger, Log: a.Log, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
 	// A sender that rang as the courier left relies on one more look.
 	for (outbox.Len() > 0 || disk.Held(a.expectingLock())) && ctx.Err() == nil {
 		unlock, err := disk.TryLock(a.delivererLock())
@@ -98,7 +100,8 @@ func (a *App) Deliver(ctx context.Context) error {
 			return err
 		}
 		err = courier.Run(ctx)
-		if unlock(); err != nil {
+		unlock()
+		if err != nil {
 			return err
 		}
 	}

@@ -3,11 +3,13 @@ package app
 import (
 	"cmp"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
 )
 
@@ -19,6 +21,8 @@ type Status struct {
 	Queued int `json:"queued"`
 	// Laptops counts those that get this machine's notices.
 	Laptops int `json:"laptops"`
+	// Linked describes them.
+	Linked []LaptopStatus `json:"linked_laptops"`
 	// SetAside counts the notices that could not be delivered.
 	SetAside int `json:"set_aside"`
 }
@@ -32,17 +36,30 @@ type HostStatus struct {
 	Error     string    `json:"error"`
 }
 
+// A LaptopStatus is one link, seen from the host.
+type LaptopStatus struct {
+	ID string `json:"id"`
+	// Name is empty for a link that 0.1.0 made.
+	Name string `json:"name"`
+	User string `json:"user"`
+	// Heard is left out for a laptop that has never connected.
+	Heard  time.Time `json:"last_heard,omitzero"`
+	Queued int       `json:"queued"`
+}
+
 // A Waiting is a prompt that has no answer yet.
 type Waiting struct {
 	ID      string            `json:"id"`
 	Host    string            `json:"host"`
 	Title   string            `json:"title"`
 	Choices []receiver.Choice `json:"choices"`
+	// Problem says why no popup shows it.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Status reads files alone. It returns what it could read, even with an error.
 func (a *App) Status() (Status, error) {
-	status := Status{Hosts: []HostStatus{}, Waiting: []Waiting{}}
+	status := Status{Hosts: []HostStatus{}, Waiting: []Waiting{}, Linked: []LaptopStatus{}}
 	hosts, err := link.Hosts(a.Paths)
 	for _, host := range hosts {
 		s := host.Status(a.Paths)
@@ -52,15 +69,26 @@ func (a *App) Status() (Status, error) {
 		})
 	}
 	slices.SortFunc(status.Hosts, func(a, b HostStatus) int { return strings.Compare(a.Name, b.Name) })
-	for _, p := range a.Inbox().Waiting() {
-		status.Waiting = append(status.Waiting, Waiting{ID: p.ID, Host: p.Host, Title: p.Title, Choices: p.Choices})
+	for _, p := range a.Prompts() {
+		choices := append([]receiver.Choice{}, p.Choices...)
+		status.Waiting = append(status.Waiting, Waiting{ID: p.ID, Host: p.Host, Title: p.Title, Choices: choices, Problem: p.Problem})
 	}
+	markers, _ := link.Markers(a.Paths) // outboxes reports the error
+	for _, m := range markers {
+		status.Linked = append(status.Linked, a.laptopStatus(m))
+	}
+	status.Laptops = len(markers)
 	outboxes, unreadable := a.outboxes()
 	for _, outbox := range outboxes {
 		status.Queued, status.SetAside = status.Queued+outbox.Len(), status.SetAside+outbox.Aside()
-		if outbox.Dir != a.localOutbox().Dir {
-			status.Laptops++
-		}
 	}
 	return status, cmp.Or(err, unreadable)
+}
+
+func (a *App) laptopStatus(m link.Marker) LaptopStatus {
+	s := LaptopStatus{ID: m.Laptop, Name: wire.CleanLine(m.Name), User: wire.CleanLine(m.User), Queued: m.Outbox(a.Paths).Len()}
+	if info, err := os.Stat(m.File(a.Paths, ownerFile)); err == nil {
+		s.Heard = info.ModTime().Truncate(time.Second)
+	}
+	return s
 }

@@ -57,7 +57,8 @@ func Connect(ctx context.Context, addresses []string, service string) (*dbus.Con
 }
 
 func dial(ctx context.Context, address string) *dbus.Conn {
-	conn, err := dbus.Dial(address)
+	// The default handler may reorder signals, and a press must be seen before the close that follows it.
+	conn, err := dbus.Dial(address, dbus.WithSignalHandler(dbus.NewSequentialSignalHandler()))
 	if err != nil {
 		return nil
 	}

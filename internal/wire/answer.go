@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,4 +77,106 @@ func (q Question) resolveOne(text string) (string, error) {
 func isNumber(text string) bool {
 	_, err := strconv.Atoi(strings.TrimSpace(text))
 	return err == nil
+}
+
+// 0.1.0 sends no Questions. Only these sentences in its Detail tell how its answer is split.
+const oldFormHint, oldMultipleHint = "Give one argument for each question, in order.", "You can choose several, with commas between them."
+
+// IsForm reports whether the answer has several parts, one on each line.
+func (n Notice) IsForm() bool {
+	return len(n.Questions) > 1 || len(n.Questions) == 0 && strings.HasSuffix(n.Detail, oldFormHint)
+}
+
+// question is the one question of a prompt that is no form.
+func (n Notice) question() Question {
+	if len(n.Questions) == 1 {
+		return n.Questions[0]
+	}
+	return Question{Choices: n.Choices, FreeText: n.FreeText, Multiple: n.FreeText && strings.HasSuffix(n.Detail, oldMultipleHint)}
+}
+
+// Join makes one answer of a command line's words. Each is a part of a form, or
+// one of several choices; otherwise they are a sentence.
+func (n Notice) Join(words []string) string {
+	q := n.question()
+	q.FreeText = false
+	_, notAllChoices := q.Resolve(strings.Join(words, ","))
+	switch {
+	case n.IsForm():
+		return strings.Join(words, "\n")
+	case q.Multiple && notAllChoices == nil:
+		return strings.Join(words, ",")
+	}
+	return strings.Join(words, " ")
+}
+
+// Resolve checks an answer as the user typed it, and returns it as the asker takes it.
+func (n Notice) Resolve(typed Answer) (resolved Answer, err error) {
+	typed = Answer{Choice: Clean(typed.Choice), Reason: strings.TrimSpace(Clean(typed.Reason))}
+	if len(typed.Choice)+len(typed.Reason) > MaxAnswer {
+		return Answer{}, errors.New("an answer can hold at most 8 KiB")
+	}
+	if n.IsForm() {
+		resolved.Choice, err = n.resolveForm(typed.Choice)
+	} else {
+		resolved.Choice, err = n.question().Resolve(typed.Choice)
+	}
+	if err != nil {
+		return Answer{}, err
+	}
+	resolved.Reason = typed.Reason
+	if resolved.Reason != "" && !n.Chosen(resolved).TakesReason {
+		return Answer{}, errors.New("this asker takes no reason with that answer; leave the reason out")
+	}
+	return resolved, nil
+}
+
+func (n Notice) resolveForm(typed string) (string, error) {
+	parts := strings.Split(typed, "\n")
+	if len(n.Questions) == 0 && len(parts) > 1 {
+		return typed, nil // 0.1.0 does not say what its questions take
+	}
+	if len(parts) != len(n.Questions) {
+		count := "several"
+		if len(n.Questions) > 0 {
+			count = strconv.Itoa(len(n.Questions))
+		}
+		return "", fmt.Errorf("this prompt has %s questions, not %d; give one argument for each, with quotes around one of several words", count, len(parts))
+	}
+	for i, q := range n.Questions {
+		var err error
+		if parts[i], err = q.Resolve(parts[i]); err != nil {
+			return "", fmt.Errorf("question %d: %w", i+1, err)
+		}
+	}
+	return strings.Join(parts, "\n"), nil
+}
+
+// Chosen is the choice that an answer names, or the zero Choice for the user's own words.
+func (n Notice) Chosen(a Answer) Choice {
+	if i := slices.IndexFunc(n.Choices, func(c Choice) bool { return c.Key == a.Choice }); i >= 0 {
+		return n.Choices[i]
+	}
+	return Choice{}
+}
+
+// Refusal reports whether a choice grants nothing. 0.1.0 has no mark for that, and one such key.
+func (n Notice) Refusal(c Choice) bool {
+	return c.Refuses || n.Kind == KindPermission && c.Key == "reject"
+}
+
+// TextSum stands for all that the user reads in a prompt. An answer is good for one such sum alone.
+// It leaves out the kind and the marks on choices, which 0.1.0 did not store, so that a prompt is the same after an upgrade.
+func (n Notice) TextSum() string {
+	texts := []string{n.Title, n.Place, n.Body, n.Detail}
+	for _, c := range n.Choices {
+		texts = append(texts, c.Key, c.Label)
+	}
+	for _, q := range n.Questions {
+		texts = append(texts, q.Text, strconv.Itoa(len(q.Choices)))
+		for _, c := range q.Choices {
+			texts = append(texts, c.Key, c.Label)
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %t", texts, len(n.Choices), n.FreeText)))
 }

@@ -19,6 +19,9 @@ const (
 	MaxSetback = 300
 	// Probe asks whether a receiver is listening. A shell takes it for a comment.
 	Probe = "#lacode-probe"
+	// DesktopProbe asks whether a popup could be shown. 0.1.0 would show it as
+	// text, so it is sent only to a receiver that has replied UntilDesktop.
+	DesktopProbe = Probe + " desktop"
 
 	tag     = "lacode/1 "
 	maxName = 64

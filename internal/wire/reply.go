@@ -27,6 +27,14 @@ const (
 	Foreign = "foreign"
 )
 
+// What a popup that is Away can wait for.
+const (
+	// UntilTurn means that nothing is wrong: the prompt will show by itself.
+	UntilTurn = "turn"
+	// UntilDesktop means that nothing can be shown now, and that DesktopProbe tells when that has changed.
+	UntilDesktop = "desktop"
+)
+
 // MaxAnswer is the size of the longest typed answer, in bytes.
 const MaxAnswer = 8 << 10
 
@@ -41,6 +49,16 @@ type Reply struct {
 	Reason string `json:"reason,omitempty"`
 	// Error is the cause of Away, Failed or Refused.
 	Error string `json:"error,omitempty"`
+	// Until, with Away, says what the popup waits for, where the receiver knows.
+	Until string `json:"until,omitempty"`
+}
+
+// Problem is why the popup is not up, or nothing if it is or only waits for its turn.
+func (r Reply) Problem() string {
+	if r.Until == UntilTurn {
+		return ""
+	}
+	return r.Error
 }
 
 // Write sends the reply as one line.

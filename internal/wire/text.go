@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -29,6 +30,15 @@ func Clean(text string) string {
 
 // isOverride leaves out the plain direction marks, which right-to-left prose needs.
 func isOverride(r rune) bool { return r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069 }
+
+// StripColours removes the codes with which programs colour their output and mark links in it.
+// Other escapes stay, and Clean makes them visible.
+func StripColours(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return regexp.MustCompile(`\x1b(\[[0-9;:]*m|\[0?K|\(B|\]8;[^\a\x1b\n]*(\a|\x1b\\))`).ReplaceAllString(text, "")
+}
 
 // CleanLine is Clean for one line: it draws line breaks as ⏎.
 func CleanLine(text string) string { return strings.ReplaceAll(Clean(text), "\n", "⏎") }

@@ -1,0 +1,221 @@
+package receiver
+
+import (
+	"context"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// An outcome is how one showing of a prompt ended.
+type outcome int
+
+const (
+	// stillShowing is no end.
+	stillShowing outcome = iota
+	// ended means that the prompt is no longer wanted.
+	ended
+	answered
+	// dismissed means that the user put the popup away.
+	dismissed
+	// evicted means that the server took it away.
+	evicted
+	// showAgain means that the prompt needs a new popup for a reason of lacode's own.
+	showAgain
+)
+
+const (
+	// The keys that the specification and Plasma reserve.
+	clickOnText, inlineReply = "default", "inline-reply"
+	// closedByUser is one of the reasons in NotificationClosed.
+	closedByUser = 2
+	// typingPause is how long after a press of the button with the keyboard no other
+	// press counts. Such a press is a space in what the user types, and a Tab and Enter may follow.
+	typingPause = 1500 * time.Millisecond
+	// noticePoll is how often a prompt looks whether a notice has pushed it out of sight.
+	noticePoll = 250 * time.Millisecond
+)
+
+// A showing is one popup of a prompt. Its text never changes, and its keys are random
+// and its own, so a press proves which text the user had before them. A popup is never
+// replaced in place either: GNOME would drop its buttons, and Plasma may keep it hidden.
+type showing struct {
+	server
+	prompt  *heldPrompt
+	id      uint32
+	buttons map[string]button
+	// typedAt is when the button with the keyboard was last pressed.
+	typedAt time.Time
+}
+
+// show puts a prompt on the screen, follows the popup to its end, and withdraws it.
+func (s server) show(ctx context.Context, prompt *heldPrompt) (outcome, error) {
+	signals := make(chan *dbus.Signal, 16)
+	s.conn.Signal(signals)
+	defer s.conn.RemoveSignal(signals)
+
+	sh := &showing{server: s, prompt: prompt, buttons: map[string]button{}}
+	lastNotice := prompt.lastNotice()
+	s.closeSoon(prompt.text.Replaces)
+	call := s.send(sh.notification())
+	defer sh.withdraw(call)
+	if !call.await(callLimit) {
+		prompt.report(errFrozen)
+	}
+	select {
+	case <-call.done:
+	case <-ctx.Done():
+		return ended, nil
+	}
+	if call.err != nil {
+		return ended, call.err
+	}
+	sh.id = call.id
+	prompt.notePopup(s.handle(call.id))
+	prompt.text.Replaces, prompt.text.Sound = "", "" // only the first showing is news
+	prompt.leaveQueue()
+	prompt.report(nil)
+	return sh.follow(ctx, signals, lastNotice), nil
+}
+
+func (sh *showing) notification() notification {
+	text, fitted := sh.prompt.text, sh.layOut(sh.prompt.text)
+	popup := text.Popup
+	popup.Title, popup.Body = fitted.title, fitted.body
+	n := sh.server.notification(popup)
+	n.timeout = noTimeout
+	if sh.capsEachApp {
+		n.app = "lacode prompt"
+	}
+	if sh.narrowedByIcon {
+		n.icon = ""
+	}
+	for _, b := range sh.profile.buttons(text, fitted.whole, sh.prompt.page) {
+		key := wire.NewID(20)
+		if b.effect == typeAnswer {
+			key = inlineReply
+			n.hints["x-kde-reply-placeholder-text"] = dbus.MakeVariant(b.label)
+		}
+		sh.buttons[key], n.actions = b, append(n.actions, key, b.label)
+	}
+	if sh.resident {
+		// Without both, a click on the text destroys the popup.
+		n.hints["resident"], n.actions = dbus.MakeVariant(true), append(n.actions, clickOnText, "")
+	}
+	return n
+}
+
+func (sh *showing) follow(ctx context.Context, signals <-chan *dbus.Signal, lastNotice time.Time) outcome {
+	refresh := time.Tick(sh.showAgainEvery) // it never ticks if that is zero
+	var poll <-chan time.Time
+	if sh.newestOnly {
+		poll = time.Tick(noticePoll)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return ended
+		case <-refresh:
+			// A new popup would wake a locked screen. The unlock brings one anyway.
+			if !sh.locked(ctx) {
+				return showAgain
+			}
+		case <-poll:
+			if !sh.prompt.lastNotice().Equal(lastNotice) {
+				return showAgain
+			}
+		case signal, connected := <-signals:
+			if !connected {
+				return evicted
+			}
+			if result := sh.hear(signal); result != stillShowing {
+				return result
+			}
+		}
+	}
+}
+
+// hear takes one signal in. Any program on the bus can send one, so only the server's own can answer.
+func (sh *showing) hear(signal *dbus.Signal) outcome {
+	body := signal.Body
+	switch {
+	case signal.Sender == busName && signal.Name == busName+".NameOwnerChanged" && len(body) == 3 && body[1] == sh.owner:
+		return evicted
+	case signal.Name == sh.screenSaver+"."+lockChanged && len(body) == 1 && body[0] == false:
+		return showAgain
+	case signal.Sender != sh.owner || len(body) != 2 || body[0] != sh.id:
+		return stillShowing
+	}
+	text, _ := body[1].(string)
+	switch signal.Name {
+	case service + ".ActionInvoked":
+		return sh.pressed(text)
+	case service + ".NotificationReplied":
+		return sh.typed(text)
+	case service + ".NotificationClosed":
+		if body[1] == uint32(closedByUser) {
+			return dismissed
+		}
+		return evicted
+	}
+	return stillShowing
+}
+
+func (sh *showing) pressed(key string) outcome {
+	if key == clickOnText && sh.resident {
+		// The click may have been in GNOME's list, where a popup has no buttons.
+		return showAgain
+	}
+	b, known := sh.buttons[key]
+	switch {
+	case !known || b.effect == typeAnswer:
+		return stillShowing
+	case b.effect == turnPage:
+		sh.prompt.page++
+		return showAgain
+	case b.effect == putAway:
+		return dismissed
+	case b.effect == keepOpen && !sh.resident:
+		return showAgain
+	case b.effect == keepOpen || time.Since(sh.typedAt) < typingPause:
+		sh.typedAt = time.Now()
+		return stillShowing
+	}
+	return sh.give(wire.Answer{Choice: b.choice})
+}
+
+func (sh *showing) typed(text string) outcome {
+	field, offered := sh.buttons[inlineReply]
+	switch {
+	case !offered:
+		return stillShowing
+	case field.choice != "":
+		return sh.give(wire.Answer{Choice: field.choice, Reason: text})
+	}
+	return sh.give(wire.Answer{Choice: text})
+}
+
+func (sh *showing) give(answer wire.Answer) outcome {
+	if err := sh.prompt.answer(answer); err != nil {
+		sh.prompt.text.setBack(err.Error())
+		return showAgain
+	}
+	return answered
+}
+
+func (sh *showing) withdraw(call *notifyCall) {
+	closePopup := func() {
+		<-call.done
+		if call.err == nil {
+			sh.closePopup(sh.handle(call.id))
+		}
+	}
+	if !call.ended() {
+		go closePopup() // the server froze before it gave the popup an id
+		return
+	}
+	closePopup()
+	sh.prompt.notePopup("")
+}

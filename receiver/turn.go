@@ -1,0 +1,130 @@
+package receiver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// keepShown shows the prompt until it is answered or ctx ends, with a pause each time that the user puts it away.
+func (s *promptSession) keepShown(ctx context.Context) {
+	backoff := wait.Backoff{Limit: callLimit}
+	for putAwayAt := s.folder.putAwayAt(); s.awaitReminder(ctx, putAwayAt); {
+		result, err := s.takeTurn(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			s.report(ctx, err)
+			wait.Sleep(ctx, backoff.Next())
+		case result == dismissed:
+			putAwayAt = time.Now().Round(0) // the wall clock also counts the time that the laptop sleeps
+			s.folder.putAway(putAwayAt)
+		default:
+			return
+		}
+	}
+}
+
+// report passes on nil after each showing, and otherwise why there is none.
+func (s *promptSession) report(ctx context.Context, err error) {
+	select {
+	case s.attempts <- err:
+	case <-ctx.Done():
+	}
+}
+
+// awaitReminder returns when a prompt that was put away is due again, and false if ctx ends first.
+func (s *promptSession) awaitReminder(ctx context.Context, putAwayAt time.Time) bool {
+	due := func() bool { return putAwayAt.IsZero() || s.Remind > 0 && time.Since(putAwayAt).Abs() >= s.Remind }
+	if !due() {
+		s.report(ctx, errPutAway)
+	}
+	for !due() && ctx.Err() == nil {
+		wait.Sleep(ctx, min(time.Second, cmp.Or(s.Remind, time.Second)))
+	}
+	return ctx.Err() == nil
+}
+
+// takeTurn waits for room under the host's cap and then on the screen, and holds the popup there.
+func (s *promptSession) takeTurn(ctx context.Context) (outcome, error) {
+	atHost, err := s.hostQueue(s.from).join(ctx)
+	if err != nil {
+		return ended, err
+	}
+	defer atHost.leave()
+	prompt := &heldPrompt{
+		text:   s.promptText(s.from, s.notice),
+		report: func(err error) { s.report(ctx, err) },
+		answer: func(typed wire.Answer) error { return s.take(ctx, typed) },
+	}
+	var hostSeat *seat
+	var failure error
+	err = atHost.await(ctx, func() { prompt.report(errWaitsItsTurn) }, func() bool {
+		hostSeat, prompt.text.Replaces, failure = s.admit(ctx, s.from, s.notice)
+		return hostSeat != nil || failure != nil
+	})
+	if hostSeat == nil {
+		return ended, cmp.Or(err, failure)
+	}
+	defer hostSeat.leave()
+
+	d, isDBus := s.Desktop.(*DBus)
+	if !isDBus {
+		atHost.leave()
+		s.holdOnOtherDesktop(ctx, prompt)
+		return ended, nil
+	}
+	// It joins the second queue before it leaves the first, so that no later prompt gets ahead.
+	atDesktop, err := s.desktopQueue().join(ctx)
+	if err != nil {
+		return ended, err
+	}
+	defer atDesktop.leave()
+	atHost.leave()
+	prompt.ticket = &atDesktop
+	return d.holdPrompt(ctx, prompt), nil
+}
+
+// holdOnOtherDesktop is for a Desktop of which lacode knows only the interface.
+func (s *promptSession) holdOnOtherDesktop(ctx context.Context, prompt *heldPrompt) {
+	p := otherDesktopProfile()
+	fitted, popup := p.layOut(prompt.text), prompt.text.Popup
+	popup.Title, popup.Body = fitted.title, fitted.body
+	buttons := p.buttons(prompt.text, fitted.whole, 0)
+	for _, b := range buttons {
+		popup.Buttons = append(popup.Buttons, b.label)
+	}
+	s.Desktop.Hold(ctx, popup, prompt.report, func(i int) {
+		if i >= 0 && i < len(buttons) && buttons[i].effect == giveAnswer {
+			_ = prompt.answer(wire.Answer{Choice: buttons[i].choice}) // a button's own key always resolves
+		}
+	})
+}
+
+// take stores an answer from the popup. Its error says why the answer will not do.
+func (s *promptSession) take(ctx context.Context, typed wire.Answer) error {
+	answer := typed
+	if s.notice.Chosen(typed).Key == "" || typed.Reason != "" {
+		var err error
+		if answer, err = s.notice.Resolve(typed); err != nil {
+			return err
+		}
+	}
+	// The press is stored even if the link has broken in this very moment.
+	err := s.folder.give(context.WithoutCancel(ctx), s.asked, answer)
+	if err == nil || errors.Is(err, errTooLate) {
+		return nil
+	}
+	// The answer still goes to the sender. If it is lost on the way, the user is asked again.
+	s.log(s.from).Warn("cannot store an answer", "id", s.notice.ID, "cause", err)
+	select {
+	case s.answers <- answer:
+	default:
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+const (
+	// rightOfWay is the longest that plain notices wait for a new prompt to show.
+	rightOfWay = 5 * time.Second
+	// orderPatience is the longest that a prompt waits for the receiver to take the one before it.
+	orderPatience = 30 * time.Second
+)
+
+// A promptWorker takes one prompt to the desktop and its answer back, and then tells the desktop how it ended.
+type promptWorker struct {
+	Courier
+	ask      ask
+	problems *problems
+	started  time.Time
+
+	// asking ends when the asker is gone.
+	asking   context.Context
+	withdraw context.CancelFunc
+
+	// taken is closed by markTaken, once the receiver has replied to the prompt or an attempt has
+	// failed. earlier is that of the prompt before, which this one waits for: concurrent sessions lose their order.
+	taken     chan struct{}
+	earlier   <-chan struct{}
+	markTaken func()
+
+	finished atomic.Bool
+	// problem is why the desktop does not have the prompt. Only one session at a time sets it.
+	problem string
+}
+
+// newPromptWorker pokes changed when the receiver has taken the prompt. before may be nil.
+func newPromptWorker(ctx context.Context, c Courier, a ask, before *promptWorker, changed wait.Signal, p *problems) *promptWorker {
+	w := &promptWorker{Courier: c, ask: a, problems: p, started: time.Now(), taken: make(chan struct{})}
+	w.asking, w.withdraw = context.WithCancel(ctx)
+	w.markTaken = sync.OnceFunc(func() {
+		close(w.taken)
+		changed.Poke()
+	})
+	if before != nil {
+		w.earlier = before.taken
+	}
+	return w
+}
+
+func (w *promptWorker) hasRightOfWay() bool {
+	select {
+	case <-w.taken:
+		return false
+	default:
+		return time.Since(w.started) < rightOfWay
+	}
+}
+
+func (w *promptWorker) run(ctx context.Context) {
+	defer w.finished.Store(true)
+	defer w.withdraw()
+	w.ask.setProblem("") // it was an earlier courier's
+	e, err := w.read(ctx)
+	if w.earlier != nil {
+		select {
+		case <-w.earlier:
+		case <-time.After(orderPatience):
+		case <-ctx.Done():
+		}
+	}
+	switch {
+	case err != nil && !disk.Missing(err):
+		w.setProblem("its file cannot be read: " + err.Error())
+	case err == nil && w.ask.open():
+		w.show(e)
+	}
+	w.markTaken()
+	if errors.Is(err, disk.ErrFormat) {
+		<-ctx.Done() // it stays for the release that wrote it
+		return
+	}
+	<-w.asking.Done()
+	w.setProblem("")
+	if ctx.Err() == nil && (err != nil || w.settle(ctx, e)) {
+		_ = os.RemoveAll(string(w.ask))
+	}
+}
+
+// read tries again after a failure that may pass, as when the process is out of descriptors.
+func (w *promptWorker) read(ctx context.Context) (e entry, err error) {
+	_ = wait.Until(ctx, func() bool {
+		e, err = w.ask.load()
+		return disk.Missing(err) || !mayPass(err)
+	})
+	return e, err
+}
+
+// show keeps a session open until it brings an answer or the asker is gone.
+func (w *promptWorker) show(e entry) {
+	backoff := wait.Backoff{Limit: longestRetry}
+	for {
+		var last wire.Reply
+		var unstored error
+		err := w.session(w.asking, e.notice(), nil, func(r wire.Reply) {
+			last = r
+			if r.State == wire.Answered {
+				unstored = w.ask.passOn(w.asking, storedAnswer{Answer: Answer{Choice: r.Choice, Reason: r.Reason}})
+			} else {
+				w.setProblem(r.Problem())
+			}
+			w.markTaken()
+		})
+		w.markTaken()
+		switch {
+		case w.asking.Err() != nil:
+			return
+		case last.State == wire.Answered && (unstored == nil || errors.Is(unstored, errAnswered)):
+			w.setProblem("")
+			return
+		case last.State == wire.Answered:
+			w.setProblem("its answer cannot be stored on the host: " + unstored.Error())
+		case last.State == wire.Foreign:
+			w.setProblem(errForeign.Error())
+		case last.State == "":
+			w.setProblem(cmp.Or(err, errNoReply).Error())
+		case last.Problem() == "":
+			w.Log.Warn("a prompt's session ended without an answer, and will be opened again", "id", last.ID, "cause", err)
+		}
+		if !wait.Sleep(w.asking, backoff.Next()) {
+			return
+		}
+	}
+}
+
+// setProblem tells the asker, the laptop and the log why the prompt is not on the desktop. "" means that it is.
+func (w *promptWorker) setProblem(problem string) {
+	problem = wire.Cut(wire.CleanLine(problem), 400)
+	if problem == w.problem {
+		return
+	}
+	w.problem = problem
+	w.ask.setProblem(problem)
+	if problem == "" {
+		w.problems.set(w, nil)
+		return
+	}
+	w.problems.set(w, promptError(problem))
+	w.Log.Warn("cannot deliver a prompt, and will try again", "id", w.ask.id(), "cause", problem)
+}
+
+func (w *promptWorker) settle(ctx context.Context, e entry) bool {
+	backoff := wait.Backoff{Limit: longestRetry}
+	for first := true; ; first = false {
+		n := e.notice()
+		n.Settled = w.ask.settlement()
+		reply, err := w.exchange(ctx, n, nil)
+		if reply.State == wire.Settled || reply.State == wire.Refused {
+			return true
+		}
+		if first && ctx.Err() == nil {
+			w.Log.Warn("cannot tell the desktop that a prompt has ended, and will try again", "id", n.ID, "cause", cmp.Or(err, errors.New(reply.Error)))
+		}
+		if !wait.Sleep(ctx, backoff.Next()) {
+			return false
+		}
+	}
+}

@@ -5,11 +5,41 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 )
 
-// describe lists what install will do. Only a host that has this release can be asked for its part.
-func (h *host) describe(ctx context.Context) ([]string, error) {
+// describe words one step of a plan.
+func (h *home) describe(step edits.Step) string {
+	path := h.short(step.Path)
+	switch whole := step.Kind == edits.KindFile; {
+	case step.Action == edits.Write && whole:
+		return fmt.Sprintf("write %s: %s", path, step.Note)
+	case step.Action == edits.Write:
+		return fmt.Sprintf("edit %s: %s", path, step.Note)
+	case step.Action == edits.Leave:
+		return "leave " + path + ", which you changed"
+	case step.Action == edits.Restore && whole:
+		return "put your " + path + " back"
+	case whole:
+		return "remove " + path
+	case step.Kind == edits.KindSetting:
+		return fmt.Sprintf("take %q out of %s", step.Key, path)
+	}
+	return fmt.Sprintf("take lacode's %s out of %s", step.Kind, path)
+}
+
+// describeAll words the plan for some changes.
+func (h *home) describeAll(c changes) (lines []string, err error) {
+	steps, err := h.plan(c)
+	for _, step := range steps {
+		lines = append(lines, h.describe(step))
+	}
+	return lines, err
+}
+
+// describeInstall lists what install will do. Only a host that has this release can be asked for its part.
+func (h *host) describeInstall(ctx context.Context) ([]string, error) {
 	request, tunnelKey, err := h.request(ctx)
 	if err != nil {
 		return nil, err
@@ -22,10 +52,10 @@ func (h *host) describe(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	response := setupResponse{Key: key, Steps: []string{
+	response := setupResponse{ID: h.ID, Key: key, Steps: []string{
 		fmt.Sprintf("%s: upload lacode for %s to %s", h.Name, h.platform, installedBinary),
-		h.Name + ": write the opencode plugin in ~/.config/opencode, and your choice and pool in ~/.config/lacode unless it has its own",
-		h.Name + ": keep a relay key and an outbox in ~/.local/state/lacode",
+		h.Name + ": write the plugin in opencode's config folder, and a copy of your pool.json unless it has its own",
+		h.Name + ": keep your answer about the pool, a relay key and an outbox in ~/.local/state/lacode",
 	}}
 	if h.TunnelKey {
 		response.Steps = append(response.Steps, h.Name+": edit ~/.ssh/authorized_keys: let the tunnel's key start the far end, and nothing else")
@@ -37,22 +67,19 @@ func (h *host) describe(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		_ = remote.Finish(5 * time.Second)
-		response = exact
+		response.Key, response.Laptop, response.Steps = exact.Key, exact.Laptop, exact.Steps
 	}
-	planned := h.Host
-	if planned.ID == "" {
-		planned.ID = "ID"
+	if response.ID == "" {
+		response.ID = "ID"
 	}
-	steps, err := h.planHere(ctx, planned, response, tunnelKey)
-	return append(response.Steps, texts(steps)...), err
+	half, err := h.planHalf(ctx, response, tunnelKey)
+	return append(response.Steps, half.lines...), err
 }
 
 // likelyKey is the one that the host sent last time or, for a new host, a stand-in.
 func (h *host) likelyKey() (string, error) {
-	for _, e := range h.l.record.Edits {
-		if e.Owner == ownerHost+h.ID && e.Kind == kindLine && e.Key != "" {
-			return e.Key, nil
-		}
+	if lines := h.l.editsOf(ownerHost+h.ID, isKeyLine); len(lines) > 0 {
+		return lines[0].Key, nil
 	}
 	standIn, _, err := sshkey.New()
 	if err != nil {

@@ -1,7 +1,6 @@
 package installer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,29 +12,219 @@ import (
 	"syscall"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/edits"
+	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/paths"
 )
 
-// A step is one line of a plan, and what it does. One without a line speaks for itself.
-type step struct {
-	text string
-	do   func(context.Context) error
-}
+// Who an edit is for. It is undone when its owner goes.
+const (
+	// ownerMachine is the binary, the plugin and the consent, which laptop and host both need.
+	ownerMachine = "machine"
+	ownerDesktop = "desktop"
+	ownerHost    = "host:"   // and its id; on the laptop
+	ownerLost    = "lost:"   // and the name of a host that the laptop was linked to before it lost its state
+	ownerLaptop  = "laptop:" // and its id; on the host
+)
 
 // A home is one user's files on one machine, as an install sees and changes them.
 type home struct {
-	paths  paths.Paths
-	record *record
-	say    func(string)
+	paths paths.Paths
+	// record is only read while planning, and open between begin and end.
+	record *edits.Record
+	// damaged is why the record could not be read, so that it is being rebuilt.
+	damaged error
+	// opencode is the folder of opencode's global config.
+	opencode          string
+	say, detail, warn func(string)
 
-	// What a rollback goes back to, and how.
-	saved *record
-	undo  []func(context.Context) error
+	// removed means that an uninstall has emptied the state folder of all that should go.
+	removed bool
+	// undo takes back, last first, what has been done and not kept.
+	undo []func(context.Context) error
 }
 
-func openHome(p paths.Paths, say func(string)) (*home, error) {
-	r, err := loadRecord(p)
-	return &home{paths: p, record: r, say: say}, err
+func (in Installer) readHome() (*home, error) {
+	p, err := paths.Find(in.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	h := &home{paths: p, opencode: p.Opencode(), say: in.Say, detail: in.Detail, warn: in.Warn}
+	if h.record, err = edits.Read(p.State()); errors.Is(err, edits.ErrDamaged) {
+		h.damaged, err = err, nil
+	}
+	return h, h.explain(err)
+}
+
+// begin takes the home's lock, and settles any write that an earlier run left unfinished.
+func (h *home) begin(ctx context.Context) error {
+	record, err := edits.Open(ctx, h.paths.State(), edits.Options{Rebuild: true})
+	if errors.Is(err, disk.ErrLocked) && ctx.Err() == nil {
+		return errors.New("another install or uninstall is running; try again when it has ended")
+	} else if err != nil {
+		return h.explain(err)
+	}
+	h.record = record
+	disk.RemoveLeftovers(link.IdentityFile(h.paths))
+	if h.damaged != nil {
+		h.warn(fmt.Sprintf("%s was damaged, and is rebuilt from the files that lacode can tell for its own; any file of yours that it had replaced is in %s",
+			h.short(h.paths.State(edits.RecordFile)), h.short(h.paths.State(edits.BackupsFolder))))
+	}
+	return nil
+}
+
+// end unlocks the home. If no install has ever been kept, it removes a state folder that one made.
+func (h *home) end() (err error) {
+	if len(h.record.Edits()) == 0 && h.record.Made(h.paths.State()) && h.damaged == nil && !h.removed {
+		err = h.clearState()
+	}
+	return errors.Join(err, h.explain(h.record.Close()))
+}
+
+// hasState reports whether an install has left anything in the state folder that an uninstall removes.
+func (h *home) hasState() bool { return h.record.Exists() || exists(link.IdentityFile(h.paths)) }
+
+// clearState empties the state folder, but for the named files and those of package edits.
+// The identity goes last, since a laptop takes it as the sign that something is left.
+func (h *home) clearState(kept ...string) error {
+	kept = append(kept, edits.RecordFile, edits.LockFile, edits.BackupsFolder)
+	entries, _ := os.ReadDir(h.paths.State())
+	identity := filepath.Base(link.IdentityFile(h.paths))
+	var names []string
+	for _, entry := range entries {
+		if entry.Name() != identity {
+			names = append(names, entry.Name())
+		}
+	}
+	for _, name := range append(names, identity) {
+		if slices.Contains(kept, name) {
+			continue
+		}
+		if err := h.removeAll(h.paths.State(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeAll tries twice, since a process that is just leaving may write one more file.
+func (h *home) removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	return h.trouble(path, os.RemoveAll(path))
+}
+
+// converge makes the goals hold, as far as it can, in a way that rollBack undoes. It returns the steps that it took.
+func (h *home) converge(ctx context.Context, c changes) ([]edits.Step, error) {
+	change, err := h.record.Converge(ctx, c.goals...)
+	h.onUndo(func(ctx context.Context) error { return h.explain(h.record.Undo(ctx, change)) })
+	if err != nil {
+		return nil, h.explain(err)
+	}
+	taken, advice, err := h.sort(change.Steps, c)
+	for _, step := range taken {
+		h.detail(h.describe(step))
+		if step.Saved != "" {
+			h.warn(fmt.Sprintf("your %s was in the way, and is kept as %s", h.short(step.Path), h.short(step.Saved)))
+		}
+	}
+	for _, line := range advice {
+		h.warn(line)
+	}
+	return taken, err
+}
+
+// plan returns the steps that converge would take.
+func (h *home) plan(c changes) ([]edits.Step, error) {
+	steps, _, err := h.sort(h.record.Plan(c.goals...), c)
+	return steps, err
+}
+
+// changes are goals, with what to tell the user of a part that turns out to be read-only.
+type changes struct {
+	goals []edits.Goal
+	// byHand has the paths that an install can do without, and for each what the user can do instead.
+	byHand map[string]string
+	// strict makes an error of an edit that cannot be taken out.
+	strict bool
+}
+
+// dropping is the changes that undo all of some owners' edits.
+func dropping(owners ...string) changes {
+	c := changes{strict: true}
+	for _, owner := range owners {
+		c.goals = append(c.goals, edits.Goal{Owner: owner})
+	}
+	return c
+}
+
+// sort divides steps into those that can be taken, advice for those that can be done without, and the first error.
+func (h *home) sort(steps []edits.Step, c changes) (taken []edits.Step, advice []string, err error) {
+	for _, step := range steps {
+		instead, optional := c.byHand[step.Path]
+		switch readOnly := edits.IsReadOnly(step.Blocked); {
+		case step.Blocked == nil && step.Action != edits.Skip:
+			taken = append(taken, step)
+		case step.Blocked == nil:
+		case readOnly && step.Action == edits.Remove && !c.strict:
+			advice = append(advice, fmt.Sprintf("%s cannot be changed; take lacode's old %s out by hand", h.short(step.Path), step.Kind))
+		case readOnly && optional:
+			advice = append(advice, fmt.Sprintf("%s cannot be written; %s", h.short(step.Path), instead))
+		case err == nil:
+			err = h.trouble(step.Path, step.Blocked)
+		}
+	}
+	return taken, slices.Compact(advice), err
+}
+
+// blocked reports whether a want that does not hold yet is for a place that cannot be written.
+func (h *home) blocked(owner string, w edits.Want) bool {
+	goal := edits.Goal{Owner: owner, Wants: append(h.kept(owner, func(edits.Edit) bool { return true }), w)}
+	return slices.ContainsFunc(h.record.Plan(goal), func(step edits.Step) bool { return edits.IsReadOnly(step.Blocked) })
+}
+
+// editsOf lists an owner's edits that match.
+func (h *home) editsOf(owner string, match func(edits.Edit) bool) []edits.Edit {
+	return slices.DeleteFunc(h.record.Edits(), func(e edits.Edit) bool { return e.Owner != owner || !match(e) })
+}
+
+// kept wants an owner's edits that match to stay as they are.
+func (h *home) kept(owner string, match func(edits.Edit) bool) (wants []edits.Want) {
+	for _, e := range h.editsOf(owner, match) {
+		wants = append(wants, edits.Keep(e))
+	}
+	return wants
+}
+
+// owners lists what follows the prefix in the names of the owners that have it.
+func (h *home) owners(prefix string) (names []string) {
+	for _, owner := range h.record.Owners() {
+		if name, found := strings.CutPrefix(owner, prefix); found {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (h *home) onUndo(undo func(context.Context) error) { h.undo = append(h.undo, undo) }
+
+// keep puts what has been done so far beyond a rollback.
+func (h *home) keep() { h.undo = nil }
+
+// rollBack undoes what was not kept, even after a Ctrl-C, and returns cause.
+func (h *home) rollBack(ctx context.Context, cause error) error {
+	var failed error
+	for _, undo := range slices.Backward(h.undo) {
+		if err := undo(context.WithoutCancel(ctx)); failed == nil {
+			failed = err
+		}
+	}
+	h.undo = nil
+	if failed != nil {
+		return fmt.Errorf("%w (undoing it failed too: %w; run `lacode uninstall`)", cause, failed)
+	}
+	return cause
 }
 
 // short writes a path as its user would.
@@ -46,188 +235,31 @@ func (h *home) short(path string) string {
 	return path
 }
 
+// explain gives an error of package edits its next step.
+func (h *home) explain(err error) error {
+	if failed := new(edits.FileError); errors.As(err, &failed) {
+		return h.trouble(failed.Path, failed.Err)
+	}
+	return err
+}
+
 // trouble gives a failed read, parse or write its next step.
 func (h *home) trouble(path string, err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("cannot write %s: the disk is full; free some space and try again", h.short(path))
 	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
 		return fmt.Errorf("cannot change %s (%w); make it writable and try again", h.short(path), err)
+	case path == link.InstallLock(h.paths) && (errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported)):
+		return fmt.Errorf("the file system of %s has no file locks (flock: %w), and lacode needs them; mount it with locking, or make that folder a symlink to one on a local disk",
+			h.short(h.paths.State()), err)
 	}
 	return fmt.Errorf("cannot change %s (%w); mend it and try again", h.short(path), err)
 }
 
-// read returns nil for a missing file.
-func read(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err == nil && !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	}
-	return os.ReadFile(path)
-}
-
-// converge plans the steps after which the owner's edits are exactly the wanted ones.
-func (h *home) converge(owner string, wants ...want) (steps []step, err error) {
-	for i := range wants {
-		wants[i].Owner = owner
-	}
-	for _, e := range slices.Backward(h.record.Edits) {
-		if e.Owner == owner && !slices.ContainsFunc(wants, func(w want) bool { return w.same(e) }) {
-			steps = append(steps, h.reverting(e))
-		}
-	}
-	for _, w := range wants {
-		_, _, changed, err := h.try(w, h.record.clone())
-		if err != nil {
-			return nil, err
-		}
-		if changed != nil {
-			verb := map[bool]string{true: "write", false: "edit"}[w.Kind == kindFile]
-			steps = append(steps, step{fmt.Sprintf("%s %s: %s", verb, h.short(w.Path), w.what), func(context.Context) error { return h.apply(w) }})
-		}
-	}
-	return steps, nil
-}
-
-func (h *home) try(w want, r *record) (current, next []byte, changed *edit, err error) {
-	if current, err = read(w.Path); err == nil {
-		next, changed, err = w.apply(current, r.find(w.edit), r.Unterminated)
-	}
-	if err != nil {
-		err = h.trouble(w.Path, err)
-	}
-	return current, next, changed, err
-}
-
-func (h *home) backupFile(sum string) string { return h.paths.State("backups", sum) }
-
-func (h *home) apply(w want) error {
-	old := h.record.find(w.edit)
-	current, next, changed, err := h.try(w, h.record)
-	if err != nil || changed == nil {
-		return err
-	}
-	if theirs := w.Kind == kindFile && current != nil && (old == nil || old.Sum != sum(current)); theirs && !bytes.Equal(current, next) {
-		backup := h.backupFile(sum(current))
-		if err := h.write(backup, nil, current, 0o600); err != nil {
-			return err
-		}
-		h.say(fmt.Sprintf("keep your %s as %s", filepath.Base(w.Path), h.short(backup)))
-	}
-	if err := h.write(w.Path, current, next, w.mode); err != nil {
-		return err
-	}
-	h.record.put(*changed)
-	return h.save()
-}
-
-func (h *home) reverting(e edit) step {
-	text := "take lacode's " + e.Kind + " out of " + h.short(e.Path)
-	switch {
-	case e.Kind == kindSetting:
-		text = fmt.Sprintf("take %q out of %s", e.Key, h.short(e.Path))
-	case e.Kind != kindFile:
-	case e.changedSince():
-		text = "leave " + h.short(e.Path) + ", which you changed"
-	case e.Backup != "":
-		text = "put your " + h.short(e.Path) + " back"
-	default:
-		text = "remove " + h.short(e.Path)
-	}
-	return step{text, func(context.Context) error {
-		if err := h.revert(e); err != nil {
-			return err
-		}
-		h.record.Edits = slices.DeleteFunc(h.record.Edits, e.same)
-		return h.save()
-	}}
-}
-
-func (e edit) changedSince() bool {
-	current, _ := read(e.Path)
-	return current != nil && sum(current) != e.Sum || isLink(e.Path) && !e.Linked
-}
-
-func (h *home) revert(e edit) error {
-	current, err := read(e.Path)
-	var next []byte
-	switch {
-	case err != nil:
-	case e.Kind != kindFile && current == nil, e.Kind == kindFile && e.changedSince():
-		return nil
-	case e.Kind != kindFile:
-		next, err = e.revert(current, h.record.Unterminated)
-		next = append([]byte{}, next...)
-	case e.Backup != "":
-		next, err = os.ReadFile(h.backupFile(e.Backup))
-	}
-	if err != nil {
-		return h.trouble(e.Path, err)
-	}
-	if err := h.write(e.Path, current, next, 0o600); err != nil {
-		return err
-	}
-	if shared := h.record.has(func(other edit) bool { return other.Backup == e.Backup && !other.same(e) }); e.Backup != "" && !shared {
-		return h.write(h.backupFile(e.Backup), next, nil, 0)
-	}
-	return nil
-}
-
-// write changes a file in a way that a rollback can undo. nil stands for no file.
-func (h *home) write(path string, current, next []byte, mode fs.FileMode) error {
-	if bytes.Equal(current, next) && (current == nil) == (next == nil) {
-		return nil
-	}
-	target, err := disk.Resolve(path)
-	if err != nil {
-		return h.trouble(path, err)
-	}
-	if info, err := os.Stat(target); err == nil {
-		mode = info.Mode().Perm()
-	}
-	put := func(content []byte) error {
-		if content == nil {
-			return disk.Remove(target)
-		}
-		return disk.Write(target, content, mode)
-	}
-	h.record.noteMissing(target)
-	if err := put(next); err != nil {
-		return h.trouble(path, err)
-	}
-	h.undo = append(h.undo, func(context.Context) error { return put(current) })
-	return nil
-}
-
-func (h *home) save() error {
-	if err := disk.Save(recordFile(h.paths), h.record); err != nil {
-		return h.trouble(recordFile(h.paths), err)
-	}
-	return nil
-}
-
-// run says each step once it is done.
-func (h *home) run(ctx context.Context, steps []step) error {
-	for _, s := range steps {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err := s.do(ctx); err != nil {
-			return err
-		}
-		h.say(s.text)
-	}
-	return nil
-}
-
-func texts(steps []step) (lines []string) {
-	for _, s := range steps {
-		if s.text != "" {
-			lines = append(lines, s.text)
-		}
-	}
-	return lines
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -5,59 +5,79 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/desktopentry"
 	"github.com/lacode-dev/lacode/internal/disk"
-	"github.com/lacode-dev/lacode/internal/jsonc"
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
-	"github.com/lacode-dev/lacode/internal/systemd"
+	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/internal/version"
 )
 
-// A laptop is this machine during one install or uninstall.
+// hostsAtOnce stays below the ten logins that an sshd takes at once, since hosts may share a jump host.
+const hostsAtOnce = 8
+
+// A laptop is this machine during one install or uninstall. Each host works
+// on a copy, with its own plan, choice and undo, so that hosts can go side by side.
 type laptop struct {
 	Installer
 	*home
-	plan *Plan
-	me   link.Identity
-	// manager is nil where there is no systemd.
-	manager *systemd.Manager
-
+	plan    *Plan
+	me      link.Identity
+	manager service.Manager
 	options Options
+	choice  choice
+	// relay is set by planHere, and only read while hosts are at work.
+	relay *relayFacts
+}
+
+// relayFacts are what each host's link needs to know of the laptop's part of an install.
+type relayFacts struct {
 	hostKey ssh.PublicKey
-	// shares is the consent that hosts get a copy of, by setting.
-	shares map[string]bool
+	// supervised means that a service manager will run the tunnels.
+	supervised bool
 	// upgraded means that running tunnels have an old binary, unit or key.
 	upgraded bool
 }
 
 // start gives prepare a laptop, and closes the plan if that fails.
 func (in Installer) start(ctx context.Context, prepare func(*laptop) error) (*Plan, error) {
-	l := &laptop{Installer: in, plan: &Plan{}}
+	l := &laptop{Installer: in.withOutputs(), plan: &Plan{}, relay: &relayFacts{}}
 	var err error
-	if l.home, err = in.openHome(); err != nil {
+	if l.home, err = l.readHome(); err != nil {
 		return nil, err
 	}
-	if l.me, err = link.Identify(l.paths); err != nil {
+	if l.me, _, err = l.identity(); err != nil {
 		return nil, err
 	}
-	if l.manager, err = systemd.Connect(ctx, in.Getenv, l.paths.Home); err == nil {
-		l.plan.cleanUp = append(l.plan.cleanUp, l.manager.Close)
-	} else if !errors.Is(err, systemd.ErrAbsent) {
+	if l.manager, err = service.Connect(ctx, in.Getenv, l.paths.Home); err != nil {
 		return nil, err
 	}
+	l.plan.cleanUp, l.relay.supervised = append(l.plan.cleanUp, l.manager.Close), l.manager.Present()
+	l.say = func(line string) { l.Say(thisMachine + ": " + line) }
+	l.warn = func(line string) { l.Warn(thisMachine + ": " + line) }
 	if err := prepare(l); err != nil {
 		l.plan.Close()
 		return nil, err
 	}
 	return l.plan, nil
+}
+
+// forHost returns the copy of the laptop that one host works on. Its lines name the host themselves.
+func (l *laptop) forHost() *laptop {
+	copied, home := *l, *l.home
+	copied.home, copied.plan = &home, &Plan{}
+	home.say, home.undo = l.Say, nil
+	l.plan.cleanUp = append(l.plan.cleanUp, copied.plan.Close)
+	return &copied
 }
 
 // Install looks at this machine and at each host, and plans what is missing or out of date.
@@ -67,31 +87,37 @@ func (in Installer) Install(ctx context.Context, options Options) (*Plan, error)
 		if err := cmp.Or(in.CheckDesktop(ctx), l.refuseDowngrade(ctx)); err != nil {
 			return err
 		}
-		var hosts []*host
-		for _, name := range options.Hosts {
-			if slices.ContainsFunc(hosts, func(h *host) bool { return h.Name == name }) {
-				continue
-			}
-			h, err := l.inspect(ctx, name)
-			if err != nil {
-				return err
-			}
-			hosts = append(hosts, h)
+		warnings := l.findConfig(ctx, l.Getenv)
+		if err := l.reclaim(l.desktopFiles()); err != nil {
+			return err
 		}
-		steps, err := l.planHere(ctx)
+		hosts, down := l.inspectAll(ctx)
+		if ctx.Err() != nil || len(down) > 0 && !options.All {
+			return cmp.Or(context.Cause(ctx), l.report(down))
+		}
+		if err := l.choose(ctx, hosts); err != nil {
+			return err
+		}
+		here, _, err := l.planHere(len(hosts) > 0)
+		if err == nil {
+			l.plan.Steps, err = l.describeAll(here)
+		}
 		if err != nil {
 			return err
 		}
-		l.plan.Steps = texts(steps)
-		for _, h := range hosts {
-			lines, err := h.describe(ctx)
-			if err != nil {
-				return err
-			}
-			l.plan.Steps = append(l.plan.Steps, lines...)
+		hosts, unplanned := l.describeHosts(ctx, hosts)
+		if ctx.Err() != nil || len(unplanned) > 0 && !options.All {
+			return cmp.Or(context.Cause(ctx), l.report(unplanned))
+		}
+		down = append(down, unplanned...)
+		for _, f := range down {
+			l.plan.Unreachable = append(l.plan.Unreachable, f.err)
 		}
 		l.plan.apply = func(ctx context.Context) error {
-			return l.transact(ctx, func() error { return l.install(ctx, steps, hosts) })
+			for _, warning := range warnings {
+				l.warn(warning)
+			}
+			return l.transact(ctx, func() error { return l.install(ctx, hosts, down) })
 		}
 		return nil
 	})
@@ -107,103 +133,250 @@ func (l *laptop) refuseDowngrade(ctx context.Context) error {
 	return nil
 }
 
-func (l *laptop) planHere(ctx context.Context) ([]step, error) {
-	wants, err := l.machineWants(l.options.ConfigEntry)
-	if err != nil {
-		return nil, err
+// A failure is why one host was not done.
+type failure struct {
+	host string
+	err  error
+}
+
+// report makes one error of the failures. If there are several, it warns of each.
+func (l *laptop) report(failures []failure) error {
+	if len(failures) == 0 {
+		return nil
+	} else if len(failures) == 1 {
+		return failures[0].err
 	}
-	consent, err := l.consent(ctx)
-	if err != nil {
-		return nil, err
+	var names []string
+	for _, f := range failures {
+		l.Warn(f.err.Error())
+		names = append(names, f.host)
 	}
-	// A machine that is also a remote keeps the pool.json that its laptop gave it.
-	steps, err := l.converge(ownerMachine, slices.Concat(wants, consent, l.copiedPool(nil))...)
+	return fmt.Errorf("%d hosts failed: %s; mend what is said of each, and try again", len(names), strings.Join(names, ", "))
+}
+
+// each calls do for the numbers below count: side by side for Options.All, and otherwise
+// in turn, since two of the names that the user gave may be one home.
+func (l *laptop) each(count int, do func(i int)) {
+	turns := make(chan struct{}, 1)
+	if l.options.All {
+		turns = make(chan struct{}, hostsAtOnce)
+	}
+	var group sync.WaitGroup
+	for i := range count {
+		turns <- struct{}{}
+		group.Go(func() {
+			defer func() { <-turns }()
+			do(i)
+		})
+	}
+	group.Wait()
+}
+
+// hostNames lists the hosts of this install, each once.
+func (l *laptop) hostNames() (names []string) {
+	all := slices.Clone(l.options.Hosts)
+	if l.options.All {
+		known, _ := link.Hosts(l.paths)
+		for _, h := range known {
+			all = append(all, h.Name)
+		}
+		all = append(all, l.owners(ownerLost)...)
+		slices.Sort(all)
+	}
+	for _, name := range all {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (l *laptop) inspectAll(ctx context.Context) (hosts []*host, down []failure) {
+	names := l.hostNames()
+	views, found, errs := make([]*laptop, len(names)), make([]*host, len(names)), make([]error, len(names))
+	for i := range names {
+		views[i] = l.forHost()
+	}
+	// A login for a tunnel key may ask on the terminal, which only one can do at a time.
+	var terminal sync.Mutex
+	l.each(len(names), func(i int) {
+		if known, _ := link.Named(l.paths, names[i]); or(l.options.TunnelKey, known.TunnelKey) {
+			terminal.Lock()
+			defer terminal.Unlock()
+		}
+		found[i], errs[i] = views[i].inspect(ctx, names[i])
+	})
+	for i, name := range names {
+		if errs[i] != nil {
+			down = append(down, failure{name, errs[i]})
+		} else {
+			hosts = append(hosts, found[i])
+		}
+	}
+	return hosts, down
+}
+
+func (l *laptop) describeHosts(ctx context.Context, hosts []*host) (planned []*host, failures []failure) {
+	lines, errs := make([][]string, len(hosts)), make([]error, len(hosts))
+	l.each(len(hosts), func(i int) { lines[i], errs[i] = hosts[i].describeInstall(ctx) })
+	for i, h := range hosts {
+		if errs[i] != nil {
+			failures = append(failures, failure{h.Name, errs[i]})
+		} else {
+			planned, l.plan.Steps = append(planned, h), append(l.plan.Steps, lines[i]...)
+		}
+	}
+	return planned, failures
+}
+
+func (l *laptop) desktopEntry() edits.Want {
+	return file(desktopentry.Path(l.paths.Home, l.Getenv), "lacode's name and icon, for Plasma's history", desktopentry.File())
+}
+
+func (l *laptop) serviceFiles() (wants []edits.Want) {
+	names := l.hostNames()
+	known, _ := link.Hosts(l.paths)
+	for _, h := range known {
+		if !slices.Contains(names, h.Name) {
+			names = append(names, h.Name)
+		}
+	}
+	for _, f := range l.manager.Files(names...) {
+		wants = append(wants, file(f.Path, f.What, f.Content))
+	}
+	return wants
+}
+
+// desktopFiles are those outside the state folder that only a laptop gets.
+func (l *laptop) desktopFiles() []edits.Want { return append(l.serviceFiles(), l.desktopEntry()) }
+
+// planHere wants all that the laptop needs whichever its hosts are, and sets l.relay.
+func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err error) {
+	program, err := readSelf()
 	if err != nil {
-		return nil, err
+		return c, nil, err
+	}
+	if c, warnings, err = l.planMachine(machineRequest{program: program, configEntry: l.options.ConfigEntry, choice: l.choice}); err != nil {
+		return c, nil, err
 	}
 	var recorded link.Desktop
 	_ = disk.Load(link.DesktopFile(l.paths), &recorded)
 	session := link.Desktop{Bus: cmp.Or(l.Getenv("DBUS_SESSION_BUS_ADDRESS"), recorded.Bus), ConfigHome: l.paths.ConfigHome}
-	desktop := []want{stateFile(link.DesktopFile(l.paths), "where your desktop is", session)}
-	desktop = append(desktop, file(desktopentry.Path(l.paths.Home, l.Getenv), "lacode's name and icon, for Plasma's history", desktopentry.File()))
-	forTunnels := []want{wants[0]}
-	if known, _ := link.Hosts(l.paths); len(l.options.Hosts)+len(known) > 0 {
-		var key want
-		if key, l.hostKey, err = keyFile(link.HostKeyFile(l.paths), "the relay's host key"); err != nil {
-			return nil, err
+	wants := []edits.Want{stateFile(link.DesktopFile(l.paths), "where your desktop is", session), l.desktopEntry()}
+	c.byHand[l.desktopEntry().Path] = "only Plasma's history of notifications needs it"
+	forTunnels := []string{l.paths.Binary()}
+	if linked, _ := l.links("hosts", ownerHost); withHosts || len(linked)+len(l.owners(ownerLost)) > 0 {
+		var key []byte
+		if key, l.relay.hostKey, err = loadKey(link.HostKeyFile(l.paths)); err != nil {
+			return c, nil, err
 		}
-		if desktop = append(desktop, key); l.manager != nil {
-			desktop = append(desktop, file(filepath.Join(l.manager.UnitDir(), systemd.Template), "the tunnels' unit", systemd.UnitFile()))
+		for _, w := range append(l.serviceFiles(), ownFile(link.HostKeyFile(l.paths), "the relay's host key", key)) {
+			wants, forTunnels = append(wants, w), append(forTunnels, w.Path)
 		}
-		forTunnels = append(forTunnels, desktop[2:]...)
+		for _, w := range l.serviceFiles() {
+			c.byHand[w.Path] = "have `lacode tunnel HOST` started for each host when you log in"
+			l.relay.supervised = l.relay.supervised && (exists(w.Path) || !l.blocked(ownerDesktop, w))
+		}
 	}
-	l.upgraded = recorded.ConfigHome != session.ConfigHome || slices.ContainsFunc(forTunnels, func(w want) bool {
-		current, _ := read(w.Path)
-		return sum(current) != sum(w.content)
+	c.goals = append(c.goals, edits.Goal{Owner: ownerDesktop, Wants: wants})
+	steps, err := l.home.plan(c)
+	l.relay.upgraded = recorded.ConfigHome != session.ConfigHome || exists(l.unfinishedFile()) ||
+		slices.ContainsFunc(steps, func(step edits.Step) bool { return slices.Contains(forTunnels, step.Path) })
+	return c, warnings, err
+}
+
+// unfinishedFile exists while an install runs. After one that was killed, tunnels may not have what is on disk.
+func (l *laptop) unfinishedFile() string { return l.paths.State("unfinished") }
+
+// transact runs work under the laptop's lock, and then removes what is left of links that were never confirmed.
+func (l *laptop) transact(ctx context.Context, work func() error) error {
+	if err := l.begin(ctx); err != nil {
+		return err
+	}
+	err := l.reclaim(l.desktopFiles())
+	if err == nil {
+		err = work()
+	}
+	if failed := l.tidyHosts(context.WithoutCancel(ctx)); failed != nil && err == nil {
+		l.warn(failed.Error())
+	}
+	return cmp.Or(err, l.end())
+}
+
+// install plans again, now that it has the lock: another install may have come first.
+func (l *laptop) install(ctx context.Context, hosts []*host, failures []failure) error {
+	before := l.runningTunnels()
+	changed, err := l.installHere(ctx, len(hosts) > 0)
+	if err == nil && len(hosts) == 0 {
+		err = l.ProveHere(ctx)
+	}
+	if err != nil {
+		return l.giveUp(ctx, err, nil)
+	}
+	errs := make([]error, len(hosts))
+	l.each(len(hosts), func(i int) {
+		hosts[i].l.record, hosts[i].l.me = l.record, l.me
+		errs[i] = hosts[i].install(ctx)
 	})
-	more, err := l.converge(ownerDesktop, desktop...)
-	return append(steps, more...), err
+	var done []string
+	for i, h := range hosts {
+		if errs[i] == nil || errors.Is(errs[i], errUnconfirmed) {
+			done = append(done, h.Name)
+		}
+		if errs[i] != nil {
+			failures = append(failures, failure{h.Name, errs[i]})
+		}
+	}
+	if len(hosts) > 0 && len(done) == 0 {
+		return l.giveUp(ctx, cmp.Or(context.Cause(ctx), l.report(failures)), before)
+	}
+	l.keep()
+	l.summarize(changed, len(hosts) == 0)
+	restarted := l.restartOthers(context.WithoutCancel(ctx), before, done)
+	return cmp.Or(l.report(failures), restarted, l.removeAll(l.unfinishedFile()))
 }
 
-// consent asks on the first install alone. --yes never overrules what the user wrote in the file.
-func (l *laptop) consent(ctx context.Context) (wants []want, err error) {
-	on, m := l.options.Yes, replaceNone
-	written, _ := jsonc.Load(l.paths.Config("config.json")) // planning the edit reports a broken file
-	switch {
-	case l.options.NotifyOnly:
-		on, m = false, replaceAny
-	case l.options.Yes:
-		m = replaceOurs
-	case l.Consent != nil && (written.Get(settingPool) == nil || written.Get(settingMap) == nil):
-		if on, err = l.Consent(ctx); err != nil {
-			return nil, err
+// installHere reports whether it changed anything.
+func (l *laptop) installHere(ctx context.Context, withHosts bool) (changed bool, err error) {
+	if l.me, err = l.identify(); err != nil {
+		return false, err
+	}
+	here, warnings, err := l.planHere(withHosts)
+	if err != nil {
+		return false, err
+	}
+	if !exists(l.unfinishedFile()) {
+		l.onUndo(func(context.Context) error { return disk.Remove(l.unfinishedFile()) })
+		if err := os.WriteFile(l.unfinishedFile(), nil, 0o600); err != nil {
+			return false, l.trouble(l.unfinishedFile(), err)
 		}
 	}
-	now, _ := config.Load(l.paths)
-	l.shares = map[string]bool{settingPool: now.Pool, settingMap: now.ContextMap}
-	for _, key := range []string{settingPool, settingMap} {
-		w := setting(l.paths, key, on, m)
-		w.Owner = ownerMachine
-		if _, _, changed, _ := l.try(w, l.record); changed != nil {
-			l.shares[key] = on
-		}
-		wants = append(wants, w)
+	steps, err := l.converge(ctx, here)
+	for _, warning := range warnings {
+		l.warn(warning)
 	}
-	return wants, nil
+	return len(steps) > 0, err
 }
 
-func (l *laptop) install(ctx context.Context, steps []step, hosts []*host) error {
-	if err := l.identify(l.me); err != nil {
-		return err
-	}
-	if err := l.run(ctx, steps); err != nil {
-		return err
-	}
-	for _, h := range hosts {
-		if err := h.install(ctx); err != nil {
-			return err
-		}
-	}
-	if len(hosts) == 0 {
-		if err := l.ProveHere(ctx); err != nil {
-			return err
-		}
-		l.say("send a test notice: it is on your desktop")
-		l.keep()
-	}
-	return l.restartOthers(ctx)
+// giveUp undoes the laptop's part, and then starts again the tunnels that the hosts' installs stopped.
+func (l *laptop) giveUp(ctx context.Context, cause error, before []link.Host) error {
+	err := l.rollBack(ctx, cause)
+	l.relay.upgraded = false
+	_ = l.restartOthers(context.WithoutCancel(ctx), before, nil) // `status` shows a tunnel that did not start
+	return err
 }
 
-// restartOthers moves the tunnels of the hosts that were not named to the new binary.
-func (l *laptop) restartOthers(ctx context.Context) error {
-	known, _ := link.Hosts(l.paths)
-	for _, h := range known {
-		if l.upgraded && l.manager != nil && !slices.Contains(l.options.Hosts, h.Name) && h.Running(l.paths) {
-			if err := l.manager.Restart(ctx, h.Name); err != nil {
-				return err
-			}
-			l.say("restart " + systemd.UnitName(h.Name))
-		}
+func (l *laptop) summarize(changed, provedHere bool) {
+	line := "lacode " + version.Number + " is up to date"
+	if changed {
+		line = "lacode " + version.Number + " is installed"
 	}
-	return nil
+	if provedHere {
+		line += ", and a test notice is on your desktop"
+	}
+	l.say(line)
+	l.say(l.sharing().String())
+	for _, name := range l.owners(ownerLost) {
+		l.warn(fmt.Sprintf("it was linked to %s before it lost its state; take that link back with `lacode install --remote %[1]s`", name))
+	}
 }

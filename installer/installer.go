@@ -1,21 +1,25 @@
 // Package installer plans, applies, proves and undoes an install, on the laptop
-// and on its hosts. It records each change, so that undoing one gives the
-// user's files back as they were.
+// and on its hosts. It records each change before it makes it, so that undoing
+// one gives the user's files back as they were, even after a kill.
 package installer
 
 import (
 	"context"
 	"slices"
+	"sync"
 
-	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/receiver"
 )
 
 // An Installer works on the files of the user whose environment it is given.
 type Installer struct {
 	Getenv func(string) string
-	// Say prints one line of progress.
+	// Say prints one line of progress. No two calls of Say, Detail and Warn overlap.
 	Say func(string)
+	// Detail, if set, takes from Say the line for each file and each service.
+	Detail func(string)
+	// Warn, if set, takes from Say the lines about what is left for the user to do.
+	Warn func(string)
 	// Progress, if set, hears how far each upload is, from several goroutines.
 	// An upload's last call has sent == total, also if it failed.
 	Progress func(host string, sent, total int64)
@@ -27,11 +31,20 @@ type Installer struct {
 	ProveHere func(context.Context) error
 	// Consent, if set, asks whether the user's code may go to the pool's providers.
 	Consent func(context.Context) (bool, error)
+	// Ask, if set, is used in place of Consent.
+	Ask func(context.Context, Question) (bool, error)
+}
+
+// A Question asks whether code on some machines may go to some providers.
+type Question struct {
+	Machines, Providers []string
 }
 
 // Options say what to install. A nil one keeps what an earlier install chose.
 type Options struct {
 	Hosts []string
+	// All adds every linked host. The hosts are then done side by side, and one that is down stops no other.
+	All bool
 	// SSHDPort, unless zero, is the port of the laptop's own sshd, which then runs the receiver.
 	SSHDPort *int
 	// Port, unless zero, publishes the relay on each host's loopback.
@@ -42,7 +55,7 @@ type Options struct {
 	ConfigEntry *bool
 	// Binary is the file to upload to the hosts.
 	Binary string
-	// Yes agrees to the pool and the context map, and NotifyOnly turns both off.
+	// Yes agrees to the pool and the context map, and NotifyOnly turns both off, here and on each host.
 	Yes, NotifyOnly bool
 }
 
@@ -50,6 +63,8 @@ type Options struct {
 type Plan struct {
 	// Steps says what Apply will change. It is empty if all is as it should be.
 	Steps []string
+	// Unreachable has an error for each host of Options.All that could not be planned for. Apply reports them too.
+	Unreachable []error
 
 	apply   func(context.Context) error
 	cleanUp []func()
@@ -68,10 +83,29 @@ func (p *Plan) Close() {
 	p.cleanUp = nil
 }
 
-func (in Installer) openHome() (*home, error) {
-	p, err := paths.Find(in.Getenv)
-	if err != nil {
-		return nil, err
+// withOutputs returns an Installer whose Say, Detail and Warn are all set, and safe to call from any goroutine.
+func (in Installer) withOutputs() Installer {
+	var mu sync.Mutex
+	say := in.Say
+	guarded := func(output func(string)) func(string) {
+		if output == nil {
+			output = say
+		}
+		return func(line string) {
+			mu.Lock()
+			defer mu.Unlock()
+			if output != nil {
+				output(line)
+			}
+		}
 	}
-	return openHome(p, in.Say)
+	in.Say, in.Detail, in.Warn = guarded(in.Say), guarded(in.Detail), guarded(in.Warn)
+	return in
+}
+
+func or[T any](given *T, fallback T) T {
+	if given != nil {
+		return *given
+	}
+	return fallback
 }

@@ -1,17 +1,21 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/internal/sshkey"
@@ -19,33 +23,64 @@ import (
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
-// request says what the host should have, and returns the tunnel key's private half if there is to be one.
-func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []byte, err error) {
+// errUnconfirmed marks an install that the laptop has kept, and the host may have.
+var errUnconfirmed = errors.New("did not confirm the install")
+
+// introduce starts a request with who the laptop is, as this host knows it.
+func (h *host) introduce() (request setupRequest, linked bool, err error) {
 	me, err := user.Current()
 	if err != nil {
-		return request, nil, fmt.Errorf("cannot find your user name (%w); set USER", err)
+		return request, false, fmt.Errorf("cannot find your user name (%w); set USER", err)
 	}
-	hostKey := h.l.hostKey
+	request.Marker = link.Marker{Laptop: h.l.me.ID, Name: machine.Name(), User: me.Username}
+	known, linked := h.l.hostByID(h.ID)
+	if !linked {
+		known, _ = link.Named(h.l.paths, h.Name)
+	}
+	if link.CheckID(known.Laptop) == nil && known.Laptop != h.l.me.ID {
+		request.Marker.Laptop, request.Marker.Identity = known.Laptop, h.l.me.ID
+	}
+	for _, name := range h.l.owners(ownerLost) {
+		for _, line := range h.l.editsOf(ownerLost+name, isKeyLine) {
+			request.KnownKeys = append(request.KnownKeys, line.Key)
+		}
+	}
+	return request, linked, nil
+}
+
+// request says what the host should have, and returns the tunnel key's private half if there is to be one.
+func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []byte, err error) {
+	l := h.l
+	request, linked, err := h.introduce()
+	if err != nil {
+		return request, nil, err
+	}
+	h.Laptop = request.Marker.Laptop
+	hostKey := l.relay.hostKey
 	if h.SSHDPort != 0 {
 		if hostKey, err = sshdHostKey(ctx, h.SSHDAddress()); err != nil {
 			return request, nil, fmt.Errorf("no sshd answers on %s (%w); start it, or leave out --sshd", h.SSHDAddress(), err)
 		}
 	}
-	request = setupRequest{
-		Marker:      link.Marker{Laptop: h.Laptop, Name: machine.Name(), User: me.Username, HostKey: sshkey.Text(hostKey), Port: h.Port},
-		ConfigEntry: h.l.options.ConfigEntry, Shares: h.l.shares,
+	request.Marker.HostKey, request.Marker.Port = sshkey.Text(hostKey), h.Port
+	request.ConfigEntry, request.Choice = l.options.ConfigEntry, l.choice
+	request.Shares = map[string]bool{settingPool: l.choice.Pool, settingMap: l.choice.ContextMap}
+	if here := consent.Status(l.paths); linked && !l.choice.Given {
+		// 0.1.0 cannot be told to keep its choice, and has always had its laptop's.
+		request.Shares = map[string]bool{settingPool: here.Pool, settingMap: here.ContextMap}
 	}
-	if request.Pool, err = read(h.l.paths.Config("pool.json")); err != nil {
-		return request, nil, h.l.trouble(h.l.paths.Config("pool.json"), err)
+	if request.Pool, err = l.readPool(); err != nil || !h.TunnelKey {
+		return request, nil, err
 	}
-	if h.TunnelKey {
-		key, public, err := keyFile(h.File(h.l.paths, link.KeyFile), "")
-		if err != nil {
-			return request, nil, err
-		}
-		request.TunnelKey, tunnelKey = sshkey.Text(public), key.content
+	holder := h.Host
+	if !linked {
+		holder, _ = link.Named(l.paths, h.Name) // a host that lost its identity may still list that key
 	}
-	return request, tunnelKey, nil
+	tunnelKey, public, err := loadKey(holder.File(l.paths, link.KeyFile))
+	if err == nil {
+		request.TunnelKey = sshkey.Text(public)
+	}
+	return request, tunnelKey, err
 }
 
 // sshdHostKey asks this machine's own sshd, on loopback.
@@ -68,59 +103,105 @@ func sshdHostKey(ctx context.Context, address string) (key ssh.PublicKey, err er
 	return nil, err
 }
 
-func (h *host) setUp(ctx context.Context, program string, request setupRequest) (*tunnel.Line, setupResponse, error) {
-	ctx, cancel := h.within(ctx, 2*time.Minute)
-	defer cancel()
-	var response setupResponse
-	remote, err := h.callSetup(ctx, program, request, &response)
-	if err != nil {
-		return nil, response, h.failed("run lacode", err)
-	}
-	for i, line := range response.Steps {
-		response.Steps[i] = h.Name + ": " + line
-	}
-	return remote, response, nil
+// A half is the plan for the laptop's half of a link.
+type half struct {
+	link link.Host
+	// renamed is the same link under the name that it had so far.
+	renamed *link.Host
+	// stops lists the names whose tunnels end for good.
+	stops   []string
+	changes changes
+	// restart, unless empty, words the start of the link's service.
+	restart string
+	lines   []string
 }
 
-// planHere is the laptop's half of a link.
-func (h *host) planHere(ctx context.Context, record link.Host, response setupResponse, tunnelKey []byte) (steps []step, err error) {
+func (h *host) planHalf(ctx context.Context, response setupResponse, tunnelKey []byte) (p half, err error) {
 	l := h.l
 	// Parsing drops any option or second line that a hostile host sends along.
-	key, err := sshkey.Parse(response.Key)
+	parsed, err := sshkey.Parse(response.Key)
 	if err != nil {
-		return nil, fmt.Errorf("%s sent no usable key (%w); delete %s there and try again", h.Name, err, installedBinary)
+		return p, fmt.Errorf("%s sent no usable key (%w); delete %s there and try again", h.Name, err, installedBinary)
 	}
-	authorized, err := relay.AuthorizedLine(l.paths.Binary(), h.Name, key)
+	authorized, err := relay.AuthorizedLine(l.paths.Binary(), h.Name, parsed)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
-	if old, found := l.hostByID(record.ID); found && old.Name != h.Name {
-		steps = append(steps, l.renaming(old, h.Name))
+	key := sshkey.Text(parsed)
+	p.link = h.Host
+	p.link.ID, p.link.Laptop = response.ID, cmp.Or(response.Laptop, h.Laptop)
+	if err := link.CheckID(p.link.Laptop); err != nil {
+		return p, h.failed("", err)
 	}
-	if old, err := link.Named(l.paths, h.Name); err == nil && old.ID != record.ID {
+	if old, found := l.hostByID(p.link.ID); found && old.Name != h.Name {
+		p.renamed, p.stops = &old, []string{old.Name}
+		p.lines = append(p.lines, fmt.Sprintf("rename %s to %s: they are the same host", old.Name, h.Name))
+	}
+	if old, err := link.Named(l.paths, h.Name); err == nil && old.ID != p.link.ID {
 		// The name now stands for another home, as after the host was set up anew.
-		dropped, _ := l.converge(ownerHost + old.ID)
-		steps = append(append(steps, l.stopping(old.Name)...), dropped...)
+		p.stops, p.changes.goals = append(p.stops, old.Name), append(p.changes.goals, edits.Goal{Owner: ownerHost + old.ID})
 	}
-	wants := []want{
-		stateFile(record.File(l.paths, link.RecordFile), "the link to "+h.Name, record),
-		keyLine(record.AuthorizedKeys(l.paths), "let "+h.Name+" send notices, and nothing else", authorized, sshkey.Text(key)),
+	for _, name := range l.lostLinks(h.Name, key) {
+		p.stops, p.changes.goals = append(p.stops, name), append(p.changes.goals, edits.Goal{Owner: ownerLost + name})
 	}
+	owner := ownerHost + p.link.ID
+	line := func() edits.Want {
+		return keyLine(p.link.AuthorizedKeys(l.paths), "let "+h.Name+" send notices, and nothing else", authorized, key)
+	}
+	p.link.KeysInState = p.link.SSHDPort == 0 && l.blocked(owner, line())
+	wants := []edits.Want{stateFile(p.link.File(l.paths, link.RecordFile), "the link to "+h.Name, p.link), line()}
 	if tunnelKey != nil {
-		wants = append(wants, file(record.File(l.paths, link.KeyFile), "the tunnel's key", tunnelKey))
+		wants = append(wants, ownFile(p.link.File(l.paths, link.KeyFile), "the tunnel's key", tunnelKey))
 	}
-	edits, err := l.converge(ownerHost+record.ID, wants...)
+	p.changes.goals = append(p.changes.goals, edits.Goal{Owner: owner, Wants: wants})
+	lines, err := l.describeAll(p.changes)
 	if err != nil {
-		return nil, err
+		if p.link.SSHDPort != 0 && l.blocked(owner, line()) {
+			err = fmt.Errorf("%w, or leave out --sshd", err)
+		}
+		return p, err
 	}
-	steps = append(steps, edits...)
-	starting, err := l.starting(ctx, record, l.upgraded || len(steps)+len(response.Steps) > 0)
-	return append(steps, starting...), err
+	p.lines = append(p.lines, lines...)
+	if p.restart, err = l.planRestart(ctx, p.link, l.relay.upgraded || len(p.lines)+len(response.Steps) > 0); p.restart != "" {
+		p.lines = append(p.lines, p.restart)
+	}
+	return p, err
 }
 
-// install links the host and proves it. Until then, either side can be undone.
+// lostLinks names the links from before the laptop lost its state that have this name or this relay key.
+func (l *laptop) lostLinks(name, key string) []string {
+	return slices.DeleteFunc(l.owners(ownerLost), func(lost string) bool {
+		return lost != name && len(l.editsOf(ownerLost+lost, func(e edits.Edit) bool { return e.Key == key })) == 0
+	})
+}
+
+// install links the host and proves it. If the host's last word is lost, it does it all again, which
+// changes nothing if the host kept its half, and makes a new one if it did not.
 func (h *host) install(ctx context.Context) error {
+	err := h.attempt(ctx)
+	if !errors.Is(err, errUnconfirmed) {
+		return err
+	}
+	again, failed := h.l.inspect(ctx, h.Name)
+	if failed == nil {
+		failed = again.attempt(ctx)
+	}
+	if failed == nil {
+		return nil
+	}
+	// The second attempt's rollback may have stopped the tunnel of the link that stays.
+	if h.l.relay.supervised && !h.Running(h.l.paths) {
+		_ = h.l.manager.Restart(context.WithoutCancel(ctx), h.Name)
+	}
+	return fmt.Errorf("%s %w, which is kept here (%v); run `lacode install --remote %[1]s` again, or `lacode uninstall --remote %[1]s`", h.Name, errUnconfirmed, failed)
+}
+
+// attempt undoes both halves if it fails, unless the error is errUnconfirmed.
+func (h *host) attempt(ctx context.Context) error {
 	l := h.l
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	request, tunnelKey, err := h.request(ctx)
 	if err != nil {
 		return err
@@ -131,71 +212,127 @@ func (h *host) install(ctx context.Context) error {
 	}
 	remote, response, err := h.setUp(ctx, program, request)
 	if err != nil {
-		if program != installedBinary {
-			h.discardUpload(ctx)
+		if errors.As(err, new(*tunnel.ExitError)) || errors.As(err, new(*tunnel.LoginError)) {
+			h.tidy(ctx, request)
 		}
 		return err
 	}
-	l.undo = append(l.undo, func(context.Context) error {
-		_ = remote.Finish(30 * time.Second) // unconfirmed, the host undoes its half
-		return nil
-	})
 	for _, line := range response.Steps {
-		l.say(line)
+		l.detail(line)
 	}
-	if err := link.CheckID(response.ID); err != nil {
-		return h.failed("", err)
+	for _, line := range response.Warnings {
+		l.Warn(line)
 	}
-	h.ID = response.ID
-	steps, err := h.planHere(ctx, h.Host, response, tunnelKey)
+	stop := keepWaiting(remote, response)
+	err = h.installHalf(ctx, response, tunnelKey)
+	stop()
+	if err == nil {
+		err = l.removeAll(h.File(l.paths, unconfirmedFile))
+	}
 	if err != nil {
-		return err
-	}
-	l.restoreTunnelsOnUndo(h.Host)
-	l.record.noteMissing(h.File(l.paths, ""))
-	if err := h.RecordLogin(ctx, l.paths, l.Getenv); err != nil {
-		return l.trouble(h.File(l.paths, ""), err)
-	}
-	start := time.Now()
-	if err := l.run(ctx, steps); err != nil {
-		return err
-	}
-	if err := h.prove(ctx, start); err != nil {
-		return err
-	}
-	if err := h.confirm(remote); err != nil {
+		err = l.rollBack(ctx, err)
+		// Unconfirmed, the host undoes its half, unless it has been killed.
+		if remote.Finish(10*time.Second) != nil {
+			h.tidy(ctx, request)
+		}
 		return err
 	}
 	l.keep()
-	h.mention(response)
+	if confirm(remote) != nil {
+		return fmt.Errorf("%s %w", h.Name, errUnconfirmed)
+	}
+	h.summarize(response)
 	return nil
 }
 
-func (h *host) confirm(remote *tunnel.Line) error {
-	defer time.AfterFunc(time.Minute, func() { _ = remote.Close() }).Stop()
-	if err := errors.Join(remote.Send(true, nil), remote.Receive(&setupResponse{})); err != nil {
-		return h.failed("", fmt.Errorf("%w at the last step; try again", err))
+// tidy has the host undo what a setup that did not end well has left. If it cannot, the next setup there does.
+func (h *host) tidy(ctx context.Context, request setupRequest) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if again, err := h.l.inspect(ctx, h.Name); err == nil {
+		_, _ = again.callOnce(ctx, setupRequest{Marker: request.Marker, Tidy: true, DryRun: true}, true)
 	}
-	_ = remote.Finish(5 * time.Second)
-	return nil
 }
 
-// mention says what the user still has to know of this host.
-func (h *host) mention(response setupResponse) {
-	l := h.l
-	if h.Port != 0 {
-		name, _ := user.Current()
-		l.say(fmt.Sprintf("%s: a stock client sends with: ssh -p %d -i %s -o UserKnownHostsFile=%s %s@127.0.0.1 PAYLOAD",
-			h.Name, h.Port, response.KeyFile, filepath.Join(filepath.Dir(response.KeyFile), "known_hosts"), name.Username))
-	}
-	if l.manager == nil && !h.Running(l.paths) {
-		l.say(fmt.Sprintf("there is no systemd here to keep the link up: have `lacode tunnel %s` started when you log in", h.Name))
-	}
-	// What a host that was set up anew left behind.
-	folders, _ := os.ReadDir(l.paths.State("hosts"))
-	for _, folder := range folders {
-		if _, err := os.Stat(l.paths.State("hosts", folder.Name(), link.RecordFile)); errors.Is(err, os.ErrNotExist) {
-			_ = os.RemoveAll(l.paths.State("hosts", folder.Name()))
+// callOnce is for a request that needs no confirmation. With upload, it first gives the host this release to run it with.
+func (h *host) callOnce(ctx context.Context, request setupRequest, upload bool) (response setupResponse, err error) {
+	program := installedBinary
+	if upload {
+		if program, err = h.provide(ctx); err != nil {
+			return response, err
 		}
+	}
+	remote, response, err := h.setUp(ctx, program, request)
+	if err == nil {
+		_ = remote.Finish(10 * time.Second)
+	}
+	return response, err
+}
+
+// installHalf puts the laptop's half in place, and proves the link.
+func (h *host) installHalf(ctx context.Context, response setupResponse, tunnelKey []byte) error {
+	l := h.l
+	if err := link.CheckID(response.ID); err != nil {
+		return h.failed("", err)
+	}
+	p, err := h.planHalf(ctx, response, tunnelKey)
+	if err != nil {
+		return err
+	}
+	h.Host = p.link
+	if !exists(h.File(l.paths, link.RecordFile)) {
+		if err := l.markUnconfirmed(h.File(l.paths, unconfirmedFile)); err != nil {
+			return err
+		}
+	}
+	disk.RemoveLeftovers(h.File(l.paths, "login.json"))
+	if err := h.RecordLogin(ctx, l.paths, l.Getenv); err != nil {
+		return l.trouble(h.File(l.paths, ""), err)
+	}
+	if p.renamed != nil {
+		if err := l.rename(ctx, *p.renamed, h.Name); err != nil {
+			return err
+		}
+		l.say(p.lines[0])
+	}
+	for _, name := range p.stops {
+		if err := l.manager.Remove(ctx, name); err != nil {
+			return err
+		}
+	}
+	start := time.Now()
+	if _, err := l.converge(ctx, p.changes); err != nil {
+		return err
+	}
+	if p.restart != "" {
+		if err := l.restart(ctx, h.Name); err != nil {
+			return err
+		}
+		l.detail(p.restart)
+	}
+	return h.prove(ctx, start)
+}
+
+// summarize gives the few lines for a host that is linked.
+func (h *host) summarize(response setupResponse) {
+	l := h.l
+	for _, line := range response.Said {
+		l.say(line)
+	}
+	l.say(h.Name + ": the tunnel is up, and a test notice is on your desktop")
+	if response.Sharing != nil {
+		l.say(h.Name + ": " + response.Sharing.String())
+	} else {
+		l.Warn(h.Name + ": its lacode is too old to say whether the pool is on there, and for which providers; see its config.json and pool.json")
+	}
+	if warning := h.Status(l.paths).Warning; warning != "" {
+		l.Warn(h.Name + ": " + warning)
+	}
+	if me, err := user.Current(); err == nil && h.Port != 0 {
+		l.say(fmt.Sprintf("%s: a stock client sends with: ssh -p %d -i %s -o UserKnownHostsFile=%s %s@127.0.0.1 PAYLOAD",
+			h.Name, h.Port, response.KeyFile, filepath.Join(filepath.Dir(response.KeyFile), "known_hosts"), me.Username))
+	}
+	if !l.relay.supervised && !h.Running(l.paths) {
+		l.Warn(fmt.Sprintf("%s: there is no systemd unit to keep the link up; have `lacode tunnel %[1]s` started when you log in", h.Name))
 	}
 }

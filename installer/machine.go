@@ -1,72 +1,124 @@
 package installer
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
-	"strconv"
-
-	"github.com/lacode-dev/lacode/internal/disk"
-	"github.com/lacode-dev/lacode/internal/jsonc"
-	"github.com/lacode-dev/lacode/internal/link"
-	"github.com/lacode-dev/lacode/internal/paths"
-	"github.com/lacode-dev/lacode/internal/sshkey"
-	"github.com/lacode-dev/lacode/internal/version"
-	"github.com/lacode-dev/lacode/plugin"
+	"slices"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/edits"
+	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/sshkey"
+	"github.com/lacode-dev/lacode/internal/userenv"
+	"github.com/lacode-dev/lacode/internal/version"
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// The settings that need the user's consent, because they send code to the pool's providers.
-const settingPool, settingMap = "pool", "context_map"
+// What a laptop and a host both get.
 
-func file(path, what string, content []byte) want {
-	return want{edit: edit{Kind: kindFile, Path: path}, what: what, content: content, mode: 0o600}
+// file wants a file outside the state folder. One that is in the way is kept as a backup.
+func file(path, note string, content []byte) edits.Want {
+	w := edits.File(path, content, 0o600)
+	w.Note = note
+	return w
 }
 
-func stateFile(path, what string, state any) want {
+// ownFile wants a file in the state folder, where nothing is the user's.
+func ownFile(path, note string, content []byte) edits.Want {
+	w := file(path, note, content)
+	w.Manner = edits.Adopt
+	return w
+}
+
+func stateFile(path, note string, state any) edits.Want {
 	content, _ := disk.Marshal(state) // these plain structs always encode
-	return file(path, what, content)
+	return ownFile(path, note, content)
 }
 
-// keyLine is a line of an authorized_keys file.
-func keyLine(path, what, text, key string) want {
-	return want{edit: edit{Kind: kindLine, Path: path, Text: text, Key: key}, what: what, mode: 0o600}
+// keyLine is a line of an authorized_keys file. The key is lacode's, so any line that has it is too.
+func keyLine(path, note, text, key string) edits.Want {
+	w := edits.Line(path, text, key)
+	w.Note, w.Manner = note, edits.Adopt
+	return w
 }
 
-func setting(p paths.Paths, key string, on bool, m manner) want {
-	value := strconv.FormatBool(on)
-	return want{edit: edit{Kind: kindSetting, Path: p.Config("config.json"), Key: key, Value: []byte(value)}, what: key + " = " + value, mode: 0o600, manner: m}
-}
+func isKeyLine(e edits.Edit) bool { return e.Kind == edits.KindLine && e.Key != "" }
 
-// keyFile keeps the key at path, or makes one if it is missing or unusable.
-func keyFile(path, what string) (want, ssh.PublicKey, error) {
-	key, err := sshkey.Load(path)
-	var content []byte
-	if err == nil {
-		content, err = os.ReadFile(path)
-	} else {
+// loadKey returns the private key file at path, or a new one if that is missing or unusable.
+func loadKey(path string) (content []byte, public ssh.PublicKey, err error) {
+	content, _ = disk.Read(path, sshkey.MaxFile)
+	key, err := ssh.ParsePrivateKey(content)
+	if err != nil {
 		key, content, err = sshkey.New()
 	}
 	if err != nil {
-		return want{}, nil, err
+		return nil, nil, err
 	}
-	return file(path, what, content), key.PublicKey(), nil
+	return content, key.PublicKey(), nil
 }
 
-// identify stores this home's id. No uninstall of a single host takes it away.
-func (h *home) identify(me link.Identity) error {
-	current, err := read(link.IdentityFile(h.paths))
-	if err != nil || current != nil {
-		return err
+// identity returns this home's id, and whether it is stored. In place of one that is missing
+// or damaged comes the id that its hosts know or, if it has none, a new one.
+func (h *home) identity() (me link.Identity, stored bool, err error) {
+	me, err = link.Identify(h.paths)
+	if errors.Is(err, disk.ErrFormat) || err == nil && exists(link.IdentityFile(h.paths)) {
+		return me, err == nil, err
 	}
-	return h.write(link.IdentityFile(h.paths), nil, stateFile("", "", me).content, 0o600)
+	hosts, _ := link.Hosts(h.paths)
+	for _, host := range hosts {
+		if link.CheckID(host.Laptop) == nil {
+			return link.Identity{ID: host.Laptop}, false, nil
+		}
+	}
+	return link.Identity{ID: wire.NewID(link.IDLength)}, false, nil
 }
 
-// machineWants is the running binary and its plugin. configEntry is nil to keep the way that was chosen before.
-func (h *home) machineWants(configEntry *bool) ([]want, error) {
+// identify is identity under the lock, where it stores a new id. No uninstall of a single host takes that away.
+func (h *home) identify() (link.Identity, error) {
+	me, stored, err := h.identity()
+	if err != nil || stored {
+		return me, err
+	}
+	path := link.IdentityFile(h.paths)
+	if exists(path) {
+		h.warn(h.short(path) + " was damaged, and is made again")
+	} else {
+		h.onUndo(func(context.Context) error { return disk.Remove(path) })
+	}
+	if err = os.RemoveAll(path); err == nil {
+		err = disk.Save(path, me)
+	}
+	return me, h.trouble(path, err)
+}
+
+// findConfig learns from the user's interactive shell where agents read their config.
+// If the shell gives no answer, what an earlier install found still holds. It returns warnings.
+func (h *home) findConfig(ctx context.Context, getenv func(string) string) (warnings []string) {
+	env, err := userenv.Interactive(ctx, h.paths.Home, getenv)
+	h.paths.ConfigHome, h.opencode = env.ConfigHome(), env.ConfigDir(userenv.Opencode)
+	if err != nil {
+		warnings = append(warnings, err.Error())
+		if earlier, _, _ := consent.Load(h.paths); earlier.ConfigHome != "" {
+			h.paths.ConfigHome = earlier.ConfigHome
+		}
+		if earlier, found := h.installedPlugin(); found {
+			h.opencode = earlier.configDir()
+		}
+	}
+	if err := env.Check(userenv.Opencode); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	return warnings
+}
+
+// readSelf returns the running program.
+func readSelf() ([]byte, error) {
 	self, err := os.Executable()
 	var content []byte
 	if err == nil {
@@ -75,78 +127,45 @@ func (h *home) machineWants(configEntry *bool) ([]want, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read this program: %w", err)
 	}
-	binary := file(h.paths.Binary(), "lacode "+version.Number, content)
-	binary.mode = 0o755
-	shim := plugin.Shim(h.paths.Binary())
-	if !or(configEntry, h.record.has(func(e edit) bool { return e.Kind == kindEntry })) {
-		return []want{binary, file(shimFile(h.paths), "the opencode plugin", shim)}, nil
-	}
-	// opencode 2 takes only a folder, and opencode 1 drops the options of a plugin that it also finds by itself.
-	folder := filepath.Dir(entryShimFile(h.paths))
-	return []want{
-		binary,
-		file(entryShimFile(h.paths), "the opencode plugin", shim),
-		file(filepath.Join(folder, "package.json"), "the plugin's name", []byte(`{"name": "lacode", "private": true, "type": "module", "main": "index.js"}`+"\n")),
-		{edit: edit{Kind: kindEntry, Path: h.opencodeConfig(), Key: "plugin", Text: folder}, what: "list the plugin", mode: 0o600},
-	}, nil
+	return content, nil
 }
 
-func or[T any](given *T, fallback T) T {
-	if given != nil {
-		return *given
-	}
-	return fallback
+// A machineRequest says how one machine should be set up.
+type machineRequest struct {
+	program []byte
+	// configEntry is nil to keep the way that was chosen before.
+	configEntry *bool
+	choice      choice
+	// pool is a laptop's pool.json, for a host that has none of its own.
+	pool []byte
 }
 
-func shimFile(p paths.Paths) string      { return p.Opencode("plugins", "lacode.js") }
-func entryShimFile(p paths.Paths) string { return p.Opencode("lacode", "index.js") }
-
-// opencodeConfig picks the file whose plugin list counts: among the global
-// files, a later list replaces an earlier one.
-func (h *home) opencodeConfig() string {
-	existing := ""
-	for _, name := range []string{"opencode.jsonc", "opencode.json", "config.json"} {
-		path := h.paths.Opencode(name)
-		root, err := jsonc.Load(path)
-		if errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		if err != nil || root.Get("plugin") != nil {
-			return path
-		}
-		if existing == "" && name != "config.json" {
-			existing = path
-		}
-	}
-	if existing == "" {
-		return h.paths.Opencode("opencode.json")
-	}
-	return existing
-}
-
-// CheckPlugin says what is wrong with the opencode plugin on this machine, if anything is.
-func (in Installer) CheckPlugin() error {
-	h, err := in.openHome()
+// planMachine wants the consent, the binary and the plugin. It returns what the user should hear of them.
+func (h *home) planMachine(request machineRequest) (c changes, warnings []string, err error) {
+	c.byHand = map[string]string{}
+	sharing, warnings, err := h.consentWants(request, c.byHand)
 	if err != nil {
-		return err
+		return c, nil, err
 	}
-	path := shimFile(h.paths)
-	for _, e := range h.record.Edits {
-		if e.Kind == kindEntry {
-			path = filepath.Join(e.Text, "index.js")
-			if _, _, missing, err := h.try(want{edit: e}, h.record); err != nil || missing != nil {
-				return fmt.Errorf("%s does not list the plugin", h.short(e.Path))
-			}
-		}
+	binary := edits.File(h.paths.Binary(), request.program, 0o755)
+	binary.Note = "lacode " + version.Number
+	plugin, advice := h.pluginWants(request.configEntry, c.byHand)
+	c.goals = []edits.Goal{{Owner: ownerMachine, Wants: slices.Concat(sharing, []edits.Want{binary}, plugin)}}
+	return c, append(warnings, advice...), nil
+}
+
+// checkState says what is damaged in the files that installs depend on.
+func (h *home) checkState() error {
+	if h.damaged != nil {
+		return fmt.Errorf("%w; run `lacode install` again, which rebuilds it", h.damaged)
 	}
-	switch content, _ := read(path); {
-	case content == nil:
-		return fmt.Errorf("%s is missing", h.short(path))
-	case !bytes.Equal(content, plugin.Shim(h.paths.Binary())):
-		return fmt.Errorf("%s is not the one of this release", h.short(path))
+	path := link.IdentityFile(h.paths)
+	_, err := link.Identify(h.paths)
+	if err == nil && len(h.record.Edits()) > 0 && !exists(path) {
+		err = fs.ErrNotExist
 	}
-	if _, err := os.Stat(h.paths.Binary()); err != nil {
-		return fmt.Errorf("%s, which the plugin runs, is missing", h.short(h.paths.Binary()))
+	if err != nil && !errors.Is(err, disk.ErrFormat) {
+		return fmt.Errorf("%s is damaged (%w); run `lacode install` again, which makes it anew", h.short(path), err)
 	}
-	return nil
+	return err
 }

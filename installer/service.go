@@ -1,88 +1,89 @@
 package installer
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
-	"github.com/lacode-dev/lacode/internal/systemd"
 )
 
-// starting plans to get a host's unit running with what the install wrote.
-func (l *laptop) starting(ctx context.Context, h link.Host, changed bool) ([]step, error) {
-	if l.manager == nil {
+// planRestart words the step that gets a host's service running with what the install wrote. It is empty if none is needed.
+func (l *laptop) planRestart(ctx context.Context, h link.Host, changed bool) (string, error) {
+	if !l.relay.supervised {
 		if changed && h.Running(l.paths) {
-			return nil, fmt.Errorf("`lacode tunnel %s` is running with what is about to change; stop it and try again", h.Name)
+			return "", fmt.Errorf("`lacode tunnel %s` is running with what is about to change; stop it and try again", h.Name)
 		}
-		return nil, nil
+		return "", nil
 	}
-	active, enabled, err := l.manager.State(ctx, h.Name)
-	if err != nil || active && enabled && !changed {
-		return nil, err
+	state, err := l.manager.State(ctx, h.Name)
+	switch {
+	case err != nil || state.Active && state.Enabled && !changed:
+		return "", err
+	case state.Active:
+		return "restart " + l.manager.Name(h.Name) + ", now and at each login", nil
 	}
-	verb := "start "
-	if active {
-		verb = "restart "
-	}
-	return []step{{verb + systemd.UnitName(h.Name) + ", now and at each login", func(ctx context.Context) error {
-		l.record.noteMissing(filepath.Join(l.manager.UnitDir(), "default.target.wants"))
-		l.undo = append(l.undo, func(ctx context.Context) error { return l.manager.Remove(ctx, h.Name) })
-		return errors.Join(l.manager.Restart(ctx, h.Name), l.save())
-	}}}, nil
+	return "start " + l.manager.Name(h.Name) + ", now and at each login", nil
 }
 
-func (l *laptop) stopping(name string) []step {
-	if l.manager == nil {
-		return nil
+// restart starts a host's service. A rollback removes it, and restartOthers then brings back one that ran before.
+func (l *laptop) restart(ctx context.Context, name string) error {
+	for _, folder := range l.manager.Folders() {
+		if err := l.record.RemoveWhenEmpty(edits.Missing(folder)...); err != nil {
+			return l.explain(err)
+		}
 	}
-	return []step{{"stop " + systemd.UnitName(name), func(ctx context.Context) error { return l.manager.Remove(ctx, name) }}}
+	l.onUndo(func(ctx context.Context) error { return l.manager.Remove(ctx, name) })
+	// A Ctrl-C must not leave the manager at work on a start that the rollback then misses.
+	return l.manager.Restart(context.WithoutCancel(ctx), name)
 }
 
-func (l *laptop) renaming(old link.Host, name string) step {
-	return step{fmt.Sprintf("rename %s to %s: they are the same host", old.Name, name), func(ctx context.Context) error {
-		// The host is in mid-install now. If it is not under its old name, these are two homes with one id.
-		same := true
-		if old.Status(l.paths).Up && old.Ask(ctx, old.SSH(ctx, l.paths, l.Getenv), link.DoSayIfInstalling, &same) == nil && !same {
-			return fmt.Errorf("the home on %s is a copy of the one on %s; run `lacode uninstall` on %[1]s and try again", name, old.Name)
-		}
-		for _, s := range l.stopping(old.Name) {
-			if err := s.do(ctx); err != nil {
-				return err
-			}
-		}
-		l.undo = append(l.undo, func(context.Context) error { return l.Inbox.Rename(name, old.Name) })
-		return l.Inbox.Rename(old.Name, name)
-	}}
-}
-
-// restoreTunnelsOnUndo makes a rollback end by starting the tunnels that this
-// host's install stopped. That comes last, when both machines have their old files.
-func (l *laptop) restoreTunnelsOnUndo(h link.Host) {
+// runningTunnels lists the confirmed links whose tunnels run.
+func (l *laptop) runningTunnels() []link.Host {
 	known, _ := link.Hosts(l.paths)
-	for _, old := range known {
-		if l.manager == nil || old.ID != h.ID && old.Name != h.Name || !old.Running(l.paths) {
+	return slices.DeleteFunc(known, func(h link.Host) bool { return !h.Running(l.paths) || exists(h.File(l.paths, unconfirmedFile)) })
+}
+
+// restartOthers sees to the tunnels that ran before the install, of the hosts that it did not finish:
+// it starts those that a rollback stopped, and moves the rest to the new binary.
+func (l *laptop) restartOthers(ctx context.Context, before []link.Host, done []string) (err error) {
+	for _, h := range before {
+		now, linked := l.hostByID(h.ID)
+		if !l.relay.supervised || !linked || slices.Contains(done, now.Name) || h.Running(l.paths) && !l.relay.upgraded {
 			continue
 		}
-		restart := func(ctx context.Context) error {
-			if old.Running(l.paths) {
-				return nil
-			}
-			return l.manager.Restart(ctx, old.Name)
+		failed := l.manager.Restart(ctx, now.Name)
+		if err = cmp.Or(err, failed); failed == nil {
+			l.detail("restart " + l.manager.Name(now.Name))
 		}
-		l.undo = append([]func(context.Context) error{restart}, l.undo...)
 	}
+	return err
+}
+
+// rename gives a link the second alias by which its host has just been reached.
+func (l *laptop) rename(ctx context.Context, old link.Host, name string) error {
+	// The host is in mid-install now. If it is not under its old name, these are two homes with one id.
+	same := true
+	if old.Status(l.paths).Up && old.Ask(ctx, old.SSH(ctx, l.paths, l.Getenv), link.DoSayIfInstalling, &same) == nil && !same {
+		return fmt.Errorf("the home on %s is a copy of the one on %s; run `lacode uninstall` on %[1]s and try again", name, old.Name)
+	}
+	if err := l.manager.Remove(ctx, old.Name); err != nil {
+		return err
+	}
+	l.onUndo(func(context.Context) error { return l.Inbox.Rename(name, old.Name) })
+	return l.Inbox.Rename(old.Name, name)
 }
 
 // prove waits for the tunnel's own login, which may lack this terminal's agent,
 // and has the host send a real notice.
 func (h *host) prove(ctx context.Context, start time.Time) error {
 	l := h.l
-	if l.manager == nil && !h.Running(l.paths) {
+	if !l.relay.supervised && !h.Running(l.paths) {
 		running, stop := context.WithCancel(ctx)
 		cmd := exec.CommandContext(running, l.paths.Binary(), "tunnel", h.Name)
 		cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
@@ -96,18 +97,14 @@ func (h *host) prove(ctx context.Context, start time.Time) error {
 		}
 	}
 	if err := h.Await(ctx, l.paths, start); err != nil {
-		return fmt.Errorf("the tunnel to %s does not work: %w", h.Name, err)
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("the tunnel to %s does not work: %w", h.Name, err))
 	}
-	l.say(h.Name + ": the tunnel is up")
+	l.detail(h.Name + ": the tunnel is up")
 	if err := h.Ask(ctx, h.SSH(ctx, l.paths, l.Getenv), link.DoProve, &struct{}{}); err != nil {
 		if warning := h.Status(l.paths).Warning; warning != "" {
 			return fmt.Errorf("the tunnel cannot show a notice from %s: %s", h.Name, warning)
 		}
 		return h.failed("send a test notice", err)
-	}
-	l.say(h.Name + ": send a test notice: it is on your desktop")
-	if status := h.Status(l.paths); status.Warning != "" {
-		l.say(h.Name + ": " + status.Warning)
 	}
 	return nil
 }

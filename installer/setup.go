@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,176 +10,264 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
-// A setupRequest is what a laptop wants of a host.
-type setupRequest struct {
-	Marker      link.Marker     `json:"marker"`
-	TunnelKey   string          `json:"tunnel_key"`
-	ConfigEntry *bool           `json:"config_entry"`
-	Shares      map[string]bool `json:"shares"`
-	Pool        []byte          `json:"pool"`
-	Remove      bool            `json:"remove"`
-	DryRun      bool            `json:"dry_run"`
-}
+// unconfirmedFile is in the folder of a new link, on either machine, until the laptop has
+// decided to keep it. If a run is killed before that, the next one removes the link.
+const unconfirmedFile = "unconfirmed"
 
-type setupResponse struct {
-	ID string `json:"id"`
-	// Key is the public half of the relay key, and KeyFile where the other half stays.
-	Key     string   `json:"key"`
-	KeyFile string   `json:"key_file"`
-	Steps   []string `json:"steps"`
+// A setup is the host's half of one install or uninstall.
+type setup struct {
+	*home
+	request  setupRequest
+	response setupResponse
 }
 
 // Setup is the host's half of an install or uninstall, and talks with the
 // laptop's half on stdio. An install is undone unless the laptop confirms it.
 func (in Installer) Setup(ctx context.Context, stdin io.Reader, stdout io.WriteCloser) error {
-	if self, err := os.Executable(); err == nil && strings.HasPrefix(filepath.Base(self), ".lacode-upload-") {
-		defer func() { _ = os.Remove(self) }()
-	}
+	defer forgetUpload()()
 	laptop := tunnel.Stdio(stdin, stdout)
-	var request setupRequest
-	var response setupResponse
-	in.Say = func(line string) { response.Steps = append(response.Steps, line) }
-	h, err := in.openHome()
-	if err = errors.Join(laptop.Receive(&request), err); err == nil {
-		err = link.CheckID(request.Marker.Laptop)
+	s := &setup{response: setupResponse{Protocol: protocol}}
+	collect := func(lines *[]string) func(string) { return func(line string) { *lines = append(*lines, line) } }
+	in.Say, in.Detail, in.Warn = collect(&s.response.Said), collect(&s.response.Steps), collect(&s.response.Warnings)
+	err := laptop.Receive(&s.request)
+	if err == nil {
+		err = link.CheckID(s.request.Marker.Laptop)
 	}
-	if err != nil {
-		return laptop.Send(nil, err)
+	if err == nil {
+		s.home, err = in.readHome()
 	}
-	me, err := link.Identify(h.paths)
-	if err != nil {
-		return laptop.Send(nil, fmt.Errorf("%w; delete that file and try again", err))
+	if err == nil {
+		err = s.serve(ctx, in.Getenv, laptop)
 	}
-	response.ID = me.ID
-	plan := func() ([]step, error) { return h.planLink(request, &response) }
-	if request.Remove {
-		plan = func() ([]step, error) { return h.planUnlink(request.Marker), nil }
-	}
-	if request.DryRun {
-		steps, err := plan()
-		response.Steps = texts(steps)
-		return laptop.Send(response, err)
-	}
-	err = h.transact(ctx, func() error {
-		steps, err := plan()
-		switch {
-		case err != nil:
-			return err
-		case request.Remove:
-			return h.run(ctx, steps)
-		}
-		if err = h.identify(me); err == nil {
-			err = h.run(ctx, steps)
-		}
-		if err == nil {
-			err = laptop.Send(response, nil)
-		}
-		if err != nil {
-			return err
-		}
-		return awaitConfirmation(ctx, laptop)
-	})
-	return laptop.Send(response, err)
+	return laptop.Send(s.answer(), err)
 }
 
-func awaitConfirmation(ctx context.Context, laptop *tunnel.Line) error {
-	confirmed := make(chan error, 1)
-	go func() { confirmed <- laptop.Receive(new(bool)) }()
-	select {
-	case err := <-confirmed:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(5 * time.Minute):
-		return errors.New("the laptop fell silent")
+// forgetUpload returns what removes this program, if it is an upload that no later one has replaced by then.
+func forgetUpload() func() {
+	self, _ := os.Executable()
+	running, err := os.Stat(self)
+	return func() {
+		now, _ := os.Stat(self)
+		if err == nil && strings.HasPrefix(filepath.Base(self), ".lacode-upload-") && now != nil && os.SameFile(running, now) {
+			_ = os.Remove(self)
+		}
 	}
 }
 
-func (h *home) planLink(request setupRequest, response *setupResponse) ([]step, error) {
-	wants, err := h.machineWants(request.ConfigEntry)
-	if err != nil {
-		return nil, err
-	}
-	// A machine with an install of its own has made its own choice.
-	copying := replaceOurs
-	if h.record.has(func(e edit) bool { return e.Owner == ownerDesktop }) {
-		copying = replaceNone
-	}
-	for _, key := range []string{settingPool, settingMap} {
-		wants = append(wants, setting(h.paths, key, request.Shares[key], copying))
-	}
-	steps, err := h.converge(ownerMachine, append(wants, h.copiedPool(request.Pool)...)...)
-	if err != nil {
-		return nil, err
-	}
-
-	marker := request.Marker
-	key, public, err := keyFile(marker.File(h.paths, link.KeyFile), "this host's relay key")
-	if err != nil {
-		return nil, err
-	}
-	response.Key, response.KeyFile = sshkey.Text(public), h.short(key.Path)
-	wants = []want{key, stateFile(marker.File(h.paths, link.RecordFile), "where notices go", marker)}
-	if marker.Port != 0 {
-		pinned := fmt.Sprintf("[127.0.0.1]:%d %s\n", marker.Port, marker.HostKey)
-		wants = append(wants, file(marker.File(h.paths, "known_hosts"), "the relay's host key, for ssh", []byte(pinned)))
-	}
-	if request.TunnelKey != "" {
-		tunnelKey, err := sshkey.Parse(request.TunnelKey)
-		if err != nil {
-			return nil, err
+// answer is the response as this laptop can use it. 0.1.0 prints only the steps, and takes any for a change.
+func (s *setup) answer() setupResponse {
+	response := s.response
+	if s.request.Protocol < protocol && len(response.Steps) > 0 {
+		response.Steps = slices.Concat(response.Steps, response.Warnings)
+		if response.Sharing != nil {
+			response.Steps = append(response.Steps, response.Sharing.String())
 		}
-		wants = append(wants, keyLine(filepath.Join(h.paths.Home, ".ssh/authorized_keys"), "let the tunnel's key start the far end, and nothing else",
-			fmt.Sprintf(`restrict,command="%s" %s lacode-tunnel`, link.FarEndCommand(marker.Laptop), sshkey.Text(tunnelKey)), sshkey.Text(tunnelKey)))
 	}
-	more, err := h.converge(ownerLaptop+marker.Laptop, wants...)
-	return append(steps, more...), err
+	return response
 }
 
-// copiedPool wants a laptop's pool.json or, given none, the copy that is there already.
-func (h *home) copiedPool(content []byte) []want {
-	w := file(h.paths.Config("pool.json"), "a copy of the laptop's", content)
-	w.Owner, w.manner = ownerMachine, replaceOurs
-	if old := h.record.find(w.edit); content == nil && old != nil {
-		w.content, _ = read(w.Path)
+func (s *setup) serve(ctx context.Context, getenv func(string) string, laptop *tunnel.Line) error {
+	linking := !s.request.Remove && !s.request.Tidy
+	if linking || s.damaged != nil {
+		s.response.Warnings = s.findConfig(ctx, getenv)
 	}
-	if w.content == nil {
+	if s.request.DryRun && !s.request.Tidy {
+		return s.dryRun()
+	}
+	if !linking && !s.hasState() {
 		return nil
 	}
-	return []want{w}
-}
-
-// planUnlink removes a laptop and, with the last one, lacode itself.
-func (h *home) planUnlink(marker link.Marker) []step {
-	owner := ownerLaptop + marker.Laptop
-	steps := h.dropping(owner, marker.File(h.paths, ""))
-	if undelivered := marker.Outbox(h.paths).Len(); undelivered > 0 && len(steps) > 0 {
-		steps[len(steps)-1].text += fmt.Sprintf(", with %d notices that were not delivered", undelivered)
+	if err := s.begin(ctx); err != nil {
+		return err
 	}
-	if h.record.has(func(e edit) bool { return e.Owner != owner && e.Owner != ownerMachine }) {
-		return steps
+	var err error
+	if !s.request.Tidy {
+		err = s.reclaim(nil)
 	}
-	return slices.Concat(steps, h.dropping(ownerMachine, link.IdentityFile(h.paths)))
-}
-
-// dropping plans to undo an owner's edits, and then to remove the state that it leaves.
-func (h *home) dropping(owner, state string) []step {
-	steps, _ := h.converge(owner) // only wants can fail
-	if _, err := os.Stat(state); err != nil {
-		return steps
-	}
-	return append(steps, step{"remove " + h.short(state), func(context.Context) error {
-		// A far end that is just leaving may write one more file.
-		if os.RemoveAll(state) == nil {
-			return nil
+	switch {
+	case err != nil || s.request.Tidy:
+	case s.request.Remove:
+		err = s.removeLaptops(context.WithoutCancel(ctx), s.linksToRemove())
+	default:
+		if err = s.link(ctx, laptop); err != nil {
+			err = s.rollBack(ctx, err)
 		}
-		return os.RemoveAll(state)
-	}})
+	}
+	tidied := s.tidyLaptops(context.WithoutCancel(ctx), s.request.Remove)
+	ended := s.end()
+	if !linking {
+		return cmp.Or(err, tidied, ended)
+	}
+	return err // a link that is kept must not be reported as failed
+}
+
+func (s *setup) dryRun() error {
+	if err := s.reclaim(nil); err != nil {
+		return err
+	}
+	me, _, err := s.identity()
+	if s.response.ID = me.ID; err != nil {
+		return err
+	}
+	if s.request.Remove {
+		s.response.Steps = s.describeLaptopRemoval(s.linksToRemove())
+		return nil
+	}
+	c, err := s.planLink()
+	if err != nil {
+		return err
+	}
+	s.response.Steps, err = s.describeAll(c)
+	return err
+}
+
+// link puts the host's half in place, and keeps it if the laptop confirms.
+func (s *setup) link(ctx context.Context, laptop *tunnel.Line) error {
+	me, err := s.identify()
+	if err != nil {
+		return err
+	}
+	c, err := s.planLink()
+	if err != nil {
+		return err
+	}
+	marker := link.Marker{Laptop: s.response.Laptop}
+	mark := marker.File(s.paths, unconfirmedFile)
+	if !exists(marker.File(s.paths, link.RecordFile)) {
+		if err := s.markUnconfirmed(mark); err != nil {
+			return err
+		}
+	}
+	if _, err := s.converge(ctx, c); err != nil {
+		return err
+	}
+	state := s.sharing()
+	s.response.ID, s.response.Sharing = me.ID, &state
+	if err := laptop.Send(s.answer(), nil); err != nil {
+		return err
+	}
+	if err := awaitConfirmation(ctx, laptop, s.request); err != nil {
+		return err
+	}
+	s.keep()
+	return s.removeAll(mark)
+}
+
+// markUnconfirmed comes before anything else of a new link.
+func (h *home) markUnconfirmed(mark string) error {
+	if err := h.record.RemoveWhenEmpty(edits.Missing(filepath.Dir(mark))...); err != nil {
+		return h.explain(err)
+	}
+	err := os.MkdirAll(filepath.Dir(mark), 0o700)
+	if err == nil {
+		err = os.WriteFile(mark, nil, 0o600)
+	}
+	return h.trouble(mark, err)
+}
+
+// ownLink finds the link of the laptop that asks: by its id, or else by a relay key that it
+// still lets in. Since people copy dotfiles between laptops, the key counts only with the same names.
+func (s *setup) ownLink() (link.Marker, bool) {
+	asking := s.request.Marker
+	if exists(asking.File(s.paths, link.RecordFile)) {
+		return asking, true
+	}
+	markers, _ := link.Markers(s.paths)
+	for _, m := range markers {
+		if m.Identity == asking.Laptop && link.CheckID(m.Laptop) == nil {
+			return m, true
+		}
+	}
+	for _, m := range markers {
+		key, err := sshkey.Load(m.File(s.paths, link.KeyFile))
+		sameNames := m.User == asking.User && (m.Name == "" || m.Name == asking.Name)
+		if err == nil && sameNames && link.CheckID(m.Laptop) == nil && slices.Contains(s.request.KnownKeys, sshkey.Text(key.PublicKey())) {
+			return m, true
+		}
+	}
+	return asking, false
+}
+
+func (s *setup) linksToRemove() []string {
+	own, _ := s.ownLink()
+	if key, err := sshkey.Load(own.File(s.paths, link.KeyFile)); err == nil {
+		s.response.Key = sshkey.Text(key.PublicKey())
+	}
+	return []string{own.Laptop}
+}
+
+// choice reads 0.1.0's request as that release meant it: a machine with an install of its own keeps its choice.
+func (s *setup) choice() choice {
+	if s.request.Protocol >= protocol {
+		return s.request.Choice
+	}
+	shared := choice{Given: true, Pool: s.request.Shares[settingPool], ContextMap: s.request.Shares[settingMap]}
+	earlier, found, _ := consent.Load(s.paths)
+	if s.isLaptop() || found && earlier.Pool == shared.Pool && earlier.ContextMap == shared.ContextMap {
+		return choice{}
+	}
+	return shared
+}
+
+func (s *setup) planLink() (changes, error) {
+	program, err := readSelf()
+	if err != nil {
+		return changes{}, err
+	}
+	c, warnings, err := s.planMachine(machineRequest{program: program, configEntry: s.request.ConfigEntry, choice: s.choice(), pool: s.request.Pool})
+	if err != nil {
+		return c, err
+	}
+	marker := s.request.Marker
+	own, linked := s.ownLink()
+	if own.Laptop != marker.Laptop {
+		marker.Laptop, marker.Identity = own.Laptop, marker.Laptop
+		s.say("this laptop takes its earlier link back")
+	}
+	if !linked {
+		warnings = append(warnings, s.namesakes()...)
+	}
+	s.response.Warnings = append(s.response.Warnings, warnings...)
+
+	keyFile := marker.File(s.paths, link.KeyFile)
+	key, public, err := loadKey(keyFile)
+	if err != nil {
+		return c, err
+	}
+	s.response.Laptop, s.response.Key, s.response.KeyFile = marker.Laptop, sshkey.Text(public), s.short(keyFile)
+	wants := []edits.Want{ownFile(keyFile, "this host's relay key", key), stateFile(marker.File(s.paths, link.RecordFile), "where notices go", marker)}
+	if marker.Port != 0 {
+		pinned := fmt.Sprintf("[127.0.0.1]:%d %s\n", marker.Port, marker.HostKey)
+		wants = append(wants, ownFile(marker.File(s.paths, "known_hosts"), "the relay's host key, for ssh", []byte(pinned)))
+	}
+	if s.request.TunnelKey != "" {
+		tunnelKey, err := sshkey.Parse(s.request.TunnelKey)
+		if err != nil {
+			return c, errors.New("the laptop sent no usable tunnel key; try again")
+		}
+		line := fmt.Sprintf(`restrict,command="%s" %s lacode-tunnel`, link.FarEndCommand(marker.Laptop), sshkey.Text(tunnelKey))
+		wants = append(wants, keyLine(s.sshKeysFile(), "let the tunnel's key start the far end, and nothing else", line, sshkey.Text(tunnelKey)))
+		c.byHand[s.sshKeysFile()] = "add this line to it: " + line
+	}
+	c.goals = append(c.goals, edits.Goal{Owner: ownerLaptop + marker.Laptop, Wants: wants})
+	return c, nil
+}
+
+// namesakes warns of links that may be this laptop's from before it was set up anew. Nothing proves that they are.
+func (s *setup) namesakes() (warnings []string) {
+	markers, _ := link.Markers(s.paths)
+	for _, m := range markers {
+		if m.User == s.request.Marker.User && m.Name == s.request.Marker.Name && !exists(m.File(s.paths, unconfirmedFile)) {
+			warnings = append(warnings, fmt.Sprintf("it has another link to a laptop of this name; if that one is gone, run `lacode uninstall --laptop %s` there", m.Laptop))
+		}
+	}
+	return warnings
 }

@@ -18,12 +18,14 @@ import (
 
 	"github.com/lacode-dev/lacode/installer"
 	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
 func installCommand() *cobra.Command {
 	var o installer.Options
-	var sshd, tunnelKey, configEntry, dryRun bool
+	var sshd, tunnelKey, configEntry bool
+	var show planFlags
 	var port, sshdPort uint16
 	cmd := &cobra.Command{
 		Use:   "install",
@@ -32,15 +34,15 @@ func installCommand() *cobra.Command {
 
 Run it again to upgrade or repair. A host keeps its options until you give
 others, such as --sshd=false or --port 0. A failed install is undone.`,
-		Example: "  lacode install --remote devbox --remote me@build.example.com",
+		Example: "  lacode install --remote devbox --remote me@build.example.com\n  lacode install --all",
 		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			given := cmd.Flags().Changed
 			if err := checkHosts(o.Hosts); err != nil {
 				return err
 			}
-			if flag := slices.IndexFunc(remoteFlags(), given); flag >= 0 && len(o.Hosts) == 0 {
-				return misuse{fmt.Errorf("--%s needs --remote HOST", remoteFlags()[flag])}
+			if flag := slices.IndexFunc(remoteFlags(), given); flag >= 0 && len(o.Hosts) == 0 && !o.All {
+				return misuse{fmt.Errorf("--%s needs --remote HOST or --all", remoteFlags()[flag])}
 			}
 			if !sshd && !given("sshd-port") {
 				sshdPort = 0
@@ -48,32 +50,32 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 			o.SSHDPort, o.Port = ifGiven(given("sshd") || given("sshd-port"), int(sshdPort)), ifGiven(given("port"), int(port))
 			o.TunnelKey, o.ConfigEntry = ifGiven(given("tunnel-key"), tunnelKey), ifGiven(given("config-entry"), configEntry)
 
-			out := cmd.OutOrStdout()
-			consent := askConsent
-			if dryRun || !term.IsTerminal(int(os.Stdin.Fd())) {
-				consent = nil
+			in := show.installer(cmd, a)
+			if !show.dryRun && term.IsTerminal(int(os.Stdin.Fd())) {
+				in.Ask = askConsent
 			}
-			plan, err := a.Installer(progress(out), consent).Install(cmd.Context(), o)
+			plan, err := in.Install(cmd.Context(), o)
 			if err == nil {
-				err = carryOut(cmd, plan, dryRun)
+				err = show.carryOut(cmd, plan)
 			}
-			if err == nil && !dryRun {
-				printAdvice(out, a, o.Hosts)
+			if err == nil && !show.dryRun {
+				printAdvice(cmd.OutOrStdout(), a, o)
 			}
 			return err
 		}),
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&o.Hosts, "remote", nil, "link `HOST`, as ssh knows it; may be repeated")
+	flags.BoolVar(&o.All, "all", false, "upgrade every linked host, side by side, and go on past one that is down")
 	flags.BoolVar(&sshd, "sshd", false, "receive through this machine's own sshd, not the built-in server")
 	flags.Uint16Var(&sshdPort, "sshd-port", 22, "the port `N` of that sshd")
 	flags.Uint16Var(&port, "port", 0, "also publish the relay on port `N` of the host's loopback, for stock ssh clients")
 	flags.BoolVar(&tunnelKey, "tunnel-key", false, "give the tunnel its own restricted key, if yours needs a passphrase or a touch")
 	flags.StringVar(&o.Binary, "binary", "", "upload this `FILE` as the host's lacode")
-	flags.BoolVar(&o.NotifyOnly, "notify-only", false, "keep the model pool and the context map off")
+	flags.BoolVar(&o.NotifyOnly, "notify-only", false, "turn the model pool and the context map off, here and on each host named")
 	flags.BoolVar(&configEntry, "config-entry", false, "list the plugin in opencode's config, where it can take options")
-	flags.BoolVar(&dryRun, "dry-run", false, "show the plan and stop")
-	flags.BoolVarP(&o.Yes, "yes", "y", false, "agree to send code to the pool's providers")
+	flags.BoolVarP(&o.Yes, "yes", "y", false, "agree to send code to the pool's providers, here and on each host named")
+	show.addTo(cmd)
 	return cmd
 }
 
@@ -95,36 +97,62 @@ func checkHosts(hosts []string) error {
 	return nil
 }
 
-func progress(out io.Writer) func(string) {
-	return func(line string) { printer(out)("  ✓ " + line) }
+// planFlags say how much of an install or uninstall is shown, and whether it is carried out.
+type planFlags struct{ dryRun, verbose bool }
+
+func (f *planFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the plan, file by file, and stop")
+	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show the plan, and each step as it is done")
 }
 
-func carryOut(cmd *cobra.Command, plan *installer.Plan, dryRun bool) error {
+// installer prints a few lines for each machine and, if verbose, one for each step.
+func (f *planFlags) installer(cmd *cobra.Command, a *app.App) installer.Installer {
+	marked := func(mark string) func(string) {
+		return func(line string) { printer(cmd.OutOrStdout())(mark + " " + line) }
+	}
+	in := a.Installer(marked("✓"), nil)
+	in.Warn, in.Detail = marked("!"), func(string) {}
+	if f.verbose {
+		in.Detail = marked("  ✓")
+	}
+	return in
+}
+
+func (f *planFlags) carryOut(cmd *cobra.Command, plan *installer.Plan) error {
 	defer plan.Close()
 	// A closed terminal or pipe must end in a rollback, not in sudden death.
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	say := printer(cmd.OutOrStdout())
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps) == 0 && len(plan.Unreachable) == 0 {
 		say("Nothing to change.")
-	} else {
+	} else if len(plan.Steps) > 0 && (f.dryRun || f.verbose) {
 		say("Plan:")
+		for _, line := range plan.Steps {
+			say("  - " + line)
+		}
+		if !f.dryRun {
+			say("Doing it:")
+		}
 	}
-	for _, line := range plan.Steps {
-		say("  - " + line)
+	if !f.dryRun {
+		return plan.Apply(ctx)
 	}
-	if dryRun {
-		return nil
+	for _, err := range plan.Unreachable {
+		say("! " + err.Error())
 	}
-	if len(plan.Steps) > 0 {
-		say("Doing it:")
+	if len(plan.Unreachable) > 0 {
+		return errors.New("the plan leaves out each host marked with !; mend what is said of it, and try again")
 	}
-	return plan.Apply(ctx)
+	return nil
 }
 
-func askConsent(ctx context.Context, providers []string) (bool, error) {
-	fmt.Fprintf(os.Stderr, "The model pool and the context map run subagents on cheap models.\nThat sends your code to: %s\nTurn them on? [y/N] ", strings.Join(providers, ", "))
+func askConsent(ctx context.Context, q installer.Question) (bool, error) {
+	fmt.Fprintf(os.Stderr, `To save on your main model, lacode can give side jobs to a pool of cheap ones, and have them keep a map of each project.
+From %s, that sends your code to: %s.
+Notifications need neither the pool nor the map. Turn them on? [y/N] `,
+		strings.Join(q.Machines, " and "), wire.CleanLine(strings.Join(q.Providers, ", ")))
 	typed, _ := interruptibly(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
 	if ctx.Err() != nil {
 		return false, errors.New("interrupted; nothing was changed")
@@ -133,52 +161,57 @@ func askConsent(ctx context.Context, providers []string) (bool, error) {
 	return answer == "y" || answer == "yes", nil
 }
 
-func printAdvice(out io.Writer, a *app.App, hosts []string) {
+func printAdvice(out io.Writer, a *app.App, o installer.Options) {
 	say := printer(out)
 	say("Done. Restart any running opencode, so that it loads the plugin.")
-	// opencode reads the settings of the machine that it runs on.
-	everywhere := strings.Join(append([]string{"lacode install"}, a.HostNames()...), " --remote ")
-	if on, providers := a.Sharing(); on {
-		say("The model pool and the context map send code to: " + strings.Join(providers, ", ") + ".")
-		say("  To stop that: " + everywhere + " --notify-only")
-	} else {
-		say("The model pool and the context map are off here. They would send code to: " + strings.Join(providers, ", ") + ".")
-		say("  To turn them on: " + everywhere + ` --yes, or set "pool" and "context_map" in config.json.`)
+	again := strings.Join(append([]string{"lacode install"}, o.Hosts...), " --remote ")
+	if o.All {
+		again = "lacode install --all"
 	}
-	if others := slices.DeleteFunc(a.HostNames(), func(name string) bool { return slices.Contains(hosts, name) }); len(others) > 0 {
-		say("Not touched, so with the lacode and the choice that they had: " + strings.Join(others, ", ") + ". Name them with --remote to update both.")
+	say("To turn the pool and the map on or off: " + again + " --yes, or --notify-only")
+	others := slices.DeleteFunc(a.HostNames(), func(name string) bool { return o.All || slices.Contains(o.Hosts, name) })
+	if len(others) > 0 {
+		say("Not changed: " + strings.Join(others, ", ") + ". To include every host, add --all.")
 	}
 	if !slices.Contains(filepath.SplitList(a.Getenv("PATH")), filepath.Dir(a.Paths.Binary())) {
 		say("~/.local/bin is not on your PATH; add it to run lacode by name.")
 	}
-	if len(hosts) > 0 {
-		say("Try it: ssh " + hosts[0] + " .local/bin/lacode notify Hello")
+	if len(o.Hosts) > 0 {
+		say("Try it: ssh " + o.Hosts[0] + " .local/bin/lacode notify Hello")
 	}
 }
 
 func uninstallCommand() *cobra.Command {
-	var hosts []string
-	var dryRun bool
+	var hosts, laptops []string
+	var show planFlags
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Undo what install did, for some hosts or else for this machine",
 		Long: `Undo what install did, for some hosts or else for this machine.
 
-Your files come back as they were, with whatever you changed since. The log stays.`,
+Your files come back as they were, with whatever you changed since. The log stays.
+On a host, --laptop drops the link of a laptop that will not come back.`,
 		Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if err := checkHosts(hosts); err != nil {
 				return err
 			}
-			plan, err := a.Installer(progress(cmd.OutOrStdout()), nil).Uninstall(cmd.Context(), hosts)
+			in := show.installer(cmd, a)
+			prepare, names := in.Uninstall, hosts
+			if len(laptops) > 0 {
+				prepare, names = in.UninstallLaptops, laptops
+			}
+			plan, err := prepare(cmd.Context(), names)
 			if err != nil {
 				return err
 			}
-			return carryOut(cmd, plan, dryRun)
+			return show.carryOut(cmd, plan)
 		}),
 	}
 	cmd.Flags().StringArrayVar(&hosts, "remote", nil, "unlink `HOST` and clean it up; may be repeated")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and stop")
+	cmd.Flags().StringArrayVar(&laptops, "laptop", nil, "on a host, drop the laptop with this `NAME` or id; may be repeated")
+	cmd.MarkFlagsMutuallyExclusive("remote", "laptop")
+	show.addTo(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("remote", complete(completeHost))
 	return cmd
 }

@@ -7,16 +7,9 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 )
 
-// Installer asks through consent, if there is a terminal to ask on, and reports through say.
-func (a *App) Installer(say func(string), consent func(ctx context.Context, providers []string) (bool, error)) installer.Installer {
-	in := installer.Installer{
-		Getenv: a.Getenv, Say: say, Inbox: a.Inbox(), CheckDesktop: a.checkDesktop,
-		ProveHere: a.proveHere,
-	}
-	if consent != nil {
-		in.Consent = func(ctx context.Context) (bool, error) { return consent(ctx, a.poolProviders()) }
-	}
-	return in
+// Installer reports through say, and asks for consent through ask, if there is a terminal to ask on.
+func (a *App) Installer(say func(string), ask func(context.Context, installer.Question) (bool, error)) installer.Installer {
+	return installer.Installer{Getenv: a.Getenv, Say: say, Inbox: a.Inbox(), CheckDesktop: a.checkDesktop, ProveHere: a.proveHere, Ask: ask}
 }
 
 // HostNames lists this laptop's remotes.
@@ -26,10 +19,4 @@ func (a *App) HostNames() (names []string) {
 		names = append(names, host.Name)
 	}
 	return names
-}
-
-// Sharing says whether code goes to the pool's providers, and names them.
-func (a *App) Sharing() (on bool, providers []string) {
-	settings, _ := a.settings()
-	return settings.Pool || settings.ContextMap, a.poolProviders()
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 )
@@ -43,6 +44,18 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	return Sync(dir)
+}
+
+// RemoveLeftovers deletes the temporary files of a Write to path that was killed.
+// No other process may be writing to path.
+func RemoveLeftovers(path string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		number, found := strings.CutPrefix(entry.Name(), "."+filepath.Base(path))
+		if found && number != "" && strings.Trim(number, "0123456789") == "" {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
 }
 
 // Resolve follows symlinks, also one whose target does not exist yet.

@@ -123,6 +123,9 @@ type outcome struct {
 // place makes a want hold.
 func (d *draft) place(w Want) {
 	delete(d.unsettled, w.part())
+	if w.keep {
+		return
+	}
 	step := Step{Edit: w.Edit, Note: w.Note}
 	visible, err := d.tryToPlace(w, &step)
 	if step.Blocked = err; visible || err != nil {

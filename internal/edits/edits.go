@@ -96,7 +96,11 @@ type Want struct {
 	content []byte
 	// mode is for a file or folder that has to be made.
 	mode fs.FileMode
+	keep bool
 }
+
+// Keep wants an edit that is on record to stay as it is, whatever has become of its file.
+func Keep(e Edit) Want { return Want{Edit: e, keep: true} }
 
 // File wants a whole file. A file that is there keeps its mode, unless it differs in being executable.
 func File(path string, content []byte, mode fs.FileMode) Want {

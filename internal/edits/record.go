@@ -137,11 +137,41 @@ func (r *Record) Exists() bool {
 	return exists(r.file()) || exists(filepath.Join(r.dir, LockFile)) || len(r.marked()) > 0
 }
 
+// Made reports whether a file or folder was missing before an edit, or the record itself, needed it.
+func (r *Record) Made(path string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Contains(r.Created, path)
+}
+
+// Claim puts on record, beside what their owners have, those wants that hold already.
+// It changes no file, and so also works on a record that was only read.
+func (r *Record) Claim(goals ...Goal) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := r.newDraft()
+	for _, goal := range goals {
+		for _, w := range goal.Wants {
+			w.Owner, w.Manner = goal.Owner, Adopt
+			if f, err := d.openFor(w.Edit); err == nil && checkWritable(f.target, f.before) == nil {
+				if o, err := w.apply(f.before, nil); err == nil && o.next.equal(f.before) {
+					d.place(w)
+				}
+			}
+		}
+	}
+	files, edits := d.result()
+	if r.stored.Edits = edits; len(files) == 0 || r.unlock == nil {
+		return nil
+	}
+	return r.save()
+}
+
 // RemoveWhenEmpty has Close remove these files and folders once they are empty, as if an edit had made them.
 func (r *Record) RemoveWhenEmpty(paths ...string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.noteCreated(paths) {
+	if !r.noteCreated(paths) || r.unlock == nil {
 		return nil
 	}
 	return r.save()

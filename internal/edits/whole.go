@@ -18,7 +18,8 @@ func (w Want) applyFile(now state, old *Edit) outcome {
 	switch {
 	case old == nil && w.Manner != Adopt && next.equal(now):
 		return outcome{}
-	case now.exists && !next.equal(now) && !w.mayReplace(ours):
+	case ours && next.equal(now):
+	case now.exists && !w.mayReplace(ours):
 		return outcome{action: Skip}
 	}
 	theirs := now.exists && !ours && w.Manner != Adopt

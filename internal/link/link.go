@@ -13,12 +13,14 @@ import (
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/relay"
 )
 
-const idLength = 16
+// IDLength is the number of characters in a home's id.
+const IDLength = 16
 
 // An Identity names one home, as a laptop and as a remote.
 type Identity struct {
@@ -33,7 +35,7 @@ func Identify(p paths.Paths) (Identity, error) {
 	var me Identity
 	err := disk.Load(IdentityFile(p), &me)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Identity{wire.NewID(idLength)}, nil
+		return Identity{wire.NewID(IDLength)}, nil
 	}
 	if err == nil {
 		err = CheckID(me.ID)
@@ -43,7 +45,7 @@ func Identify(p paths.Paths) (Identity, error) {
 
 // CheckID guards the paths and commands that are built from another machine's id.
 func CheckID(id string) error {
-	if len(id) != idLength || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
+	if len(id) != IDLength || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
 		return fmt.Errorf("%.40q is not a lacode id", id)
 	}
 	return nil
@@ -60,7 +62,7 @@ type Desktop struct {
 func DesktopFile(p paths.Paths) string { return p.State("desktop.json") }
 
 // InstallLock is held while an install or uninstall changes this home.
-func InstallLock(p paths.Paths) string { return p.State("install.lock") }
+func InstallLock(p paths.Paths) string { return p.State(edits.LockFile) }
 
 // HostKeyFile is the key of the laptop's embedded SSH server.
 func HostKeyFile(p paths.Paths) string { return p.State("host_key") }
@@ -69,13 +71,15 @@ func HostKeyFile(p paths.Paths) string { return p.State("host_key") }
 type Host struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// Laptop is this side's id.
+	// Laptop is the id by which the host knows this side.
 	Laptop string `json:"laptop"`
 	// SSHDPort, unless zero, sends streams to the laptop's own sshd.
 	SSHDPort int `json:"sshd_port,omitempty"`
 	// Port, unless zero, is where the host publishes the relay.
 	Port      int  `json:"port,omitempty"`
 	TunnelKey bool `json:"tunnel_key,omitempty"`
+	// KeysInState keeps the host's relay key in its own folder, as the settings folder is read-only.
+	KeysInState bool `json:"keys_in_state,omitempty"`
 }
 
 // The files in a Host's folder and in a Marker's.
@@ -94,6 +98,9 @@ func (h Host) SSHDAddress() string { return fmt.Sprintf("localhost:%d", h.SSHDPo
 func (h Host) AuthorizedKeys(p paths.Paths) string {
 	if h.SSHDPort != 0 {
 		return filepath.Join(p.Home, ".ssh/authorized_keys")
+	}
+	if h.KeysInState {
+		return h.File(p, "authorized_keys")
 	}
 	return p.Config("authorized_keys")
 }
@@ -120,6 +127,8 @@ type Marker struct {
 	Laptop string `json:"laptop"`
 	// Name is the laptop's machine name. It is empty if 0.1.0 made the link.
 	Name string `json:"name,omitempty"`
+	// Identity is the laptop's present id, if it lost the one above and then took this link back.
+	Identity string `json:"identity,omitempty"`
 	// User and HostKey are whom the relay client logs in as, and the key that it pins.
 	User    string `json:"user"`
 	HostKey string `json:"host_key"`

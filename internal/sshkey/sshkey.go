@@ -5,11 +5,15 @@ import (
 	"crypto/ed25519"
 	"encoding/pem"
 	"fmt"
-	"os"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/lacode-dev/lacode/internal/disk"
 )
+
+// MaxFile is the size of the largest key file that is read.
+const MaxFile = 64 << 10
 
 // New returns a fresh key and the content of its private key file.
 func New() (ssh.Signer, []byte, error) {
@@ -27,7 +31,7 @@ func New() (ssh.Signer, []byte, error) {
 
 // Load reads a private key file. A missing one is fs.ErrNotExist.
 func Load(path string) (ssh.Signer, error) {
-	data, err := os.ReadFile(path)
+	data, err := disk.Read(path, MaxFile)
 	if err != nil {
 		return nil, err
 	}

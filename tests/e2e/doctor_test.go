@@ -46,8 +46,8 @@ func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 			{"devbox key", reinstall, sh(devbox, "rm "+state+"/laptops/*/key"), nil},
 			{"devbox plugin", reinstall, sh(devbox, "rm .config/opencode/plugins/lacode.js"), nil},
 			{"is plugin", "lacode install", sh(laptop.User, "echo junk >.config/opencode/plugins/lacode.js"), nil},
-			{"devbox round trip", "desktop.command", sh(laptop.User, `cp .config/lacode/config.json saved; echo '{"desktop": {"command": ["false"]}}' >.config/lacode/config.json`),
-				sh(laptop.User, "cp saved .config/lacode/config.json")},
+			{"devbox round trip", "desktop.command", sh(laptop.User, `echo '{"desktop": {"command": ["false"]}}' >.config/lacode/config.json`),
+				sh(laptop.User, "rm .config/lacode/config.json")},
 		} {
 			r.Step(fault.hop, func() {
 				fault.cause()

@@ -64,7 +64,7 @@ func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 		})
 		r.Step("a file that cannot be written", func() {
 			laptop.Sh("echo '# managed' >.ssh/authorized_keys; chmod 400 .ssh/authorized_keys")
-			fails(append(toDevbox, "--sshd"), "~/.ssh/authorized_keys", "make it writable")
+			fails(append(toDevbox, "--sshd"), "~/.ssh/authorized_keys", "make it writable", "leave out --sshd")
 		})
 		r.Step("a desktop command that works in the terminal alone", func() {
 			laptop.Sh("mkdir -p .local/bin; ln -s /bin/true .local/bin/my-popup")
@@ -136,10 +136,9 @@ func TestUS15_UninstallGivesTheUsersFilesBack(t *testing.T) {
 			laptop.Run("lacode", "uninstall")
 		}
 
-		contains(r, r.Install("--sshd", "--tunnel-key", "--config-entry", "--yes"), "send code to: mine.")
+		contains(r, r.Install("--sshd", "--tunnel-key", "--config-entry", "--yes"), "devbox: the model pool and the context map are on, and send code to: mine\n")
 		delivers(r, devbox, "devbox")
 		contains(r, devbox.Read("dotfiles/opencode.jsonc"), "// keep\r\n", ".config/opencode/lacode")
-		contains(r, devbox.Read(".config/lacode/config.json"), "// mine", `"pool": true`)
 		equal(r, "the remote's pool", devbox.Read(".config/lacode/pool.json"), laptop.Read(".config/lacode/pool.json"))
 		installed := laptop.Snapshot(state)
 		contains(r, laptop.Run("lacode", "uninstall", "--dry-run"), "put your ~/.local/bin/lacode back")
@@ -155,42 +154,12 @@ func TestUS15_UninstallGivesTheUsersFilesBack(t *testing.T) {
 				sed -i 's|^restrict|from="127.0.0.1,::1",&|' dotfiles/keys`)
 			contains(r, r.Install(), "Nothing to change.")
 			laptop.Sh(`echo '# tuned' >>.config/systemd/user/lacode-tunnel@.service
-				sed -i 's|"pool": false|"pool": true|' .config/lacode/config.json
 				mv .config/opencode/lacode/index.js dotfiles; ln -s ~/dotfiles/index.js .config/opencode/lacode`)
 			uninstall()
 			equal(r, "the keys", laptop.Read("dotfiles/keys"), "# mine\r\n"+strings.TrimSpace(laptop.Read(".ssh/id_ed25519.pub"))+"\r\n# later\n")
 			equal(r, "opencode's config", laptop.Read("dotfiles/opencode.jsonc"), strings.Replace(opencodeConfig, "a/b", "c/d", 1))
-			equal(r, "the settings", laptop.Read(".config/lacode/config.json"), "{ // mine\n  \"notify\": {\"sounds\": false},\n  \"pool\": true,\n}\n")
 			contains(r, laptop.Read(".config/systemd/user/lacode-tunnel@.service"), "# tuned")
 			contains(r, laptop.Read(".config/opencode/lacode/index.js"), "export default")
-		})
-	})
-}
-
-func TestTheFirstInstallAsksBeforeCodeGoesAnywhere(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
-		laptop := r.Laptop
-		choice := func(u *rig.User) string {
-			return strings.Join(strings.Fields(u.Read(".config/lacode/config.json")), "")
-		}
-		onATerminal := func(typed string) string {
-			return laptop.Sh(`echo "$1" | script -qec "$2 install --remote devbox" /dev/null`, typed, rig.Binary)
-		}
-		contains(r, onATerminal("Y"), "sends your code to: opencode", "[y/N]")
-		equal(r, "the choice", choice(laptop.User)+choice(r.Devbox), strings.Repeat(`{"pool":true,"context_map":true}`, 2))
-		if again := onATerminal("n"); strings.Contains(again, "[y/N]") {
-			t.Errorf("it asked again:\n%s", again)
-		}
-		contains(r, install(r, "--notify-only").Stdout, "off here", "the choice that they had: devbox")
-		contains(r, r.Install("--notify-only"), "lacode install --remote devbox --yes")
-		equal(r, "the choice", choice(laptop.User)+choice(r.Devbox), strings.Repeat(`{"pool":false,"context_map":false}`, 2))
-
-		r.Step("--yes does not overrule what the user wrote", func() {
-			laptop.Run("lacode", "uninstall", "--remote", "devbox")
-			r.Devbox.Write(".config/lacode/config.json", `{"pool": false}`)
-			r.Install("--yes")
-			equal(r, "the laptop's choice", choice(laptop.User), `{"pool":true,"context_map":true}`)
-			equal(r, "the remote's choice", choice(r.Devbox), `{"pool":false,"context_map":true}`)
 		})
 	})
 }

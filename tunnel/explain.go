@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,6 +15,29 @@ type LoginError struct {
 	Cause, Fix string
 	// Lasting means that trying again soon will not help, and may get this machine banned.
 	Lasting bool
+
+	kind loginKind
+}
+
+// A loginKind marks the LoginErrors that are retried or reported in a way of their own.
+type loginKind int
+
+const (
+	// refused means that the server took none of the keys.
+	refused loginKind = iota + 1
+	// needsPerson means that it wants what only a person can give, such as a password or a code.
+	needsPerson
+	// waitsAtURL means that it waits for the user to log in with a browser.
+	waitsAtURL
+	// silentMaster means that the user's ControlMaster does not answer.
+	silentMaster
+)
+
+func kindOf(err error) loginKind {
+	if login := new(LoginError); errors.As(err, &login) {
+		return login.kind
+	}
+	return 0
 }
 
 func (e *LoginError) Error() string { return e.Cause + "; " + e.Fix }
@@ -45,20 +69,49 @@ func (s SSH) explain(exit error, stderr string) error {
 	try := "`ssh " + s.Host + "`"
 	switch {
 	case says("IDENTIFICATION HAS CHANGED", "REVOKED HOST KEY"):
-		return &LoginError{"the host key of " + s.Host + " has changed", "find out why, then mend known_hosts as " + try + " tells you", true}
+		return &LoginError{Cause: "the host key of " + s.Host + " has changed", Fix: "find out why, then mend known_hosts as " + try + " tells you", Lasting: true}
 	case says("Host key verification failed"):
-		return &LoginError{"the host key of " + s.Host + " is not known", "run " + try + " once and check the key", true}
-	case s.Key != "" && says("Permission denied ("):
-		return &LoginError{"the login to " + s.Host + " with the tunnel's key was refused (" + lastLine(stderr) + ")",
-			"a jump host still needs your own key in an agent, and otherwise `lacode install --remote " + s.Host + "` lists the key again", true}
+		return &LoginError{Cause: "the host key of " + s.Host + " is not known", Fix: "run " + try + " once and check the key", Lasting: true}
 	case says("Permission denied (", "Too many authentication failures"):
-		return &LoginError{s.Host + " refused a login without a prompt",
-			"load your key with ssh-add, or give the tunnel its own with `lacode install --remote " + s.Host + " --tunnel-key`", true}
+		return s.explainRefusal(stderr)
 	case says("Could not resolve hostname"):
 		return &LoginError{Cause: "cannot find the host " + s.Host, Fix: "check the name, the network and ~/.ssh/config"}
 	}
 	cause := cmp.Or(strings.TrimPrefix(lastLine(stderr), "ssh: "), "the connection closed")
 	return &LoginError{Cause: "cannot reach " + s.Host + " (" + cause + ")", Fix: "check that " + try + " works"}
+}
+
+// stillWanted finds the ways to log in that the server offered last.
+var stillWanted = regexp.MustCompile(`Permission denied \(([^)]*)\)`)
+
+// explainRefusal goes by what the server still wanted. If that is no key, then
+// either a key was only the first factor, or no key will ever do.
+func (s SSH) explainRefusal(stderr string) *LoginError {
+	wanted := "publickey"
+	if match := stillWanted.FindStringSubmatch(stderr); match != nil {
+		wanted = match[1]
+	}
+	install := "`lacode install --remote " + s.Host
+	e := &LoginError{Lasting: true, kind: refused}
+	switch takesKeys := strings.Contains(wanted, "publickey"); {
+	case !takesKeys && strings.Contains(wanted, "gssapi"):
+		e.Cause, e.Fix = s.Host+" refused a login without a Kerberos ticket", "run kinit"
+	case !takesKeys && s.Key != "":
+		e.kind = needsPerson
+		e.Cause = s.Host + " wants a password or a second factor, which the tunnel's key cannot give"
+		e.Fix = "keep a ControlMaster open with `ssh " + s.Host + "`, and run " + install + " --tunnel-key=false`"
+	case !takesKeys:
+		e.kind = needsPerson
+		e.Cause = s.Host + " needs a new login from you, with a password or a second factor"
+		e.Fix = "run `ssh " + s.Host + "`, and lacode will use its ControlMaster"
+	case s.Key != "":
+		e.Cause = "the login to " + s.Host + " with the tunnel's key was refused (" + lastLine(stderr) + ")"
+		e.Fix = "a jump host still needs your own key in an agent, and otherwise " + install + "` lists the key again"
+	default:
+		e.Cause = s.Host + " refused a login without a prompt"
+		e.Fix = "load your key with ssh-add, or give the tunnel its own with " + install + " --tunnel-key`"
+	}
+	return e
 }
 
 // lastLine passes over what ssh says after the real cause when a proxy fails.

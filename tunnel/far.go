@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
@@ -17,9 +18,12 @@ import (
 // A Far is the far end of one connection. Its process should exit when the
 // connection ends: a read of stdin cannot be interrupted.
 type Far struct {
+	// Log, if set before Publish is called, hears of what that drops or retries.
+	Log *slog.Logger
+
 	session *yamux.Session
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards health and control
 	health  Health
 	control *json.Encoder
 }
@@ -61,7 +65,8 @@ func (f *Far) Tell(change func(*Health)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := f.health
-	if change(&f.health); f.health != before {
+	change(&f.health)
+	if f.health != before {
 		_ = f.control.Encode(f.health) // it fails only when the link has ended
 	}
 }
@@ -69,17 +74,25 @@ func (f *Far) Tell(change func(*Health)) {
 // Publish turns connections to a loopback port into streams, until ctx ends.
 // It reports each attempt to bind, and goes on trying until one works.
 func (f *Far) Publish(ctx context.Context, port int, report func(error)) {
+	log := orDiscard(f.Log)
+	unbound := &dropLog{log: log}
+	defer unbound.flush()
 	for backoff := (wait.Backoff{Limit: 10 * time.Second}); ctx.Err() == nil; wait.Sleep(ctx, backoff.Next()) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
-		if report(err); err != nil {
+		report(err)
+		if err != nil {
+			unbound.note("cannot publish the port, and will try again", "error", err)
 			continue
 		}
 		stop := context.AfterFunc(ctx, func() { _ = listener.Close() })
 		// Any user of the host can connect, so they get only some of the streams.
-		serve(listener, maxStreams/2, func(conn net.Conn) {
-			if stream, err := f.Open(ctx); err == nil {
-				Join(conn, stream)
+		serve(listener, maxStreams/2, &dropLog{log: log}, func(conn net.Conn) {
+			stream, err := f.Open(ctx)
+			if err != nil {
+				log.Warn("dropped a connection to the published port", "error", err)
+				return
 			}
+			Join(conn, stream)
 		})
 		stop()
 		_ = listener.Close()
@@ -87,7 +100,8 @@ func (f *Far) Publish(ctx context.Context, port int, report func(error)) {
 }
 
 // serve handles at most limit connections at once, and closes the rest.
-func serve(listener net.Listener, limit int, handle func(net.Conn)) {
+func serve(listener net.Listener, limit int, drops *dropLog, handle func(net.Conn)) {
+	defer drops.flush()
 	seats := make(chan struct{}, limit)
 	for {
 		conn, err := listener.Accept()
@@ -102,6 +116,7 @@ func serve(listener net.Listener, limit int, handle func(net.Conn)) {
 				<-seats
 			}()
 		default:
+			drops.note("refused a stream past the cap", "cap", limit)
 			_ = conn.Close()
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"io"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -106,26 +107,40 @@ func Stdio(stdin io.Reader, stdout io.WriteCloser) *Line {
 // Dial starts a far end, sends it request and reads its response. ctx limits
 // that alone. explain turns the process's exit, and its stderr, into a cause.
 func Dial(ctx context.Context, cmd *exec.Cmd, explain func(exit error, stderr string) error, request, response any) (*Line, error) {
-	line, err := start(cmd, explain)
+	return dial(ctx, &attempt{cmd: cmd}, explain, request, response)
+}
+
+func dial(ctx context.Context, a *attempt, explain func(error, string) error, request, response any) (*Line, error) {
+	line, err := start(a, explain)
+	if err == nil {
+		err = line.Exchange(ctx, request, response)
+	}
 	if err != nil {
 		return nil, err
 	}
-	stop := context.AfterFunc(ctx, func() { _ = line.Close() })
-	_ = line.Send(request, nil) // if it fails, so does Receive, and the exit says why
-	err = line.Receive(response)
-	switch {
-	case !stop():
-		return nil, context.Cause(ctx)
-	case err == nil:
-		return line, nil
-	}
-	if cause := line.Finish(5 * time.Second); errors.Is(err, errHungUp) && cause != nil {
-		return nil, cause
-	}
-	return nil, err
+	return line, nil
 }
 
-func start(cmd *exec.Cmd, explain func(error, string) error) (*Line, error) {
+// Exchange sends request and reads the response. If that fails or ctx ends
+// first, the line is closed, and the error says why the other end gave none.
+func (l *Line) Exchange(ctx context.Context, request, response any) error {
+	stop := context.AfterFunc(ctx, func() { _ = l.Close() })
+	_ = l.Send(request, nil) // if it fails, so does Receive, and the exit says why
+	err := l.Receive(response)
+	if interrupted := !stop(); interrupted {
+		return context.Cause(ctx)
+	}
+	if err == nil {
+		return nil
+	}
+	if cause := l.Finish(5 * time.Second); errors.Is(err, errHungUp) && cause != nil {
+		return cause
+	}
+	return err
+}
+
+func start(a *attempt, explain func(error, string) error) (*Line, error) {
+	cmd, stderr := a.cmd, &a.stderr
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -134,8 +149,7 @@ func start(cmd *exec.Cmd, explain func(error, string) error) (*Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	var stderr tail
-	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	cmd.Stderr, cmd.WaitDelay = stderr, time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, explain(err, "")
 	}
@@ -145,7 +159,7 @@ func start(cmd *exec.Cmd, explain func(error, string) error) (*Line, error) {
 		}
 		return nil
 	})
-	return &Line{in: bufio.NewReaderSize(stdout, 32<<10), out: stdin, hangUp: func(grace time.Duration) error {
+	return &Line{in: bufio.NewReaderSize(io.TeeReader(stdout, &a.answered), 32<<10), out: stdin, hangUp: func(grace time.Duration) error {
 		_ = stdin.Close()
 		defer time.AfterFunc(grace, func() { _ = kill(cmd) }).Stop()
 		return exit()
@@ -160,14 +174,39 @@ func kill(cmd *exec.Cmd) error {
 	return cmd.Process.Kill()
 }
 
-// A tail keeps the end of what a process prints.
-type tail struct{ kept []byte }
+// An attempt is one run of the process that reaches the other end.
+type attempt struct {
+	cmd    *exec.Cmd
+	stderr tail
+	// answered is set by the first byte on stdout, which shows that the login is over.
+	answered writeFlag
+}
+
+// A writeFlag is true once something has been written to it.
+type writeFlag struct{ atomic.Bool }
+
+func (f *writeFlag) Write(p []byte) (int, error) {
+	f.Store(true)
+	return len(p), nil
+}
+
+// A tail keeps the end of what a process prints. It may be read while the process runs.
+type tail struct {
+	mu   sync.Mutex // guards kept
+	kept []byte
+}
 
 func (t *tail) Write(p []byte) (int, error) {
 	const limit = 16 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.kept = append(t.kept, p...)
 	t.kept = t.kept[max(0, len(t.kept)-limit):]
 	return len(p), nil
 }
 
-func (t *tail) String() string { return string(t.kept) }
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.kept)
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,8 @@ type Near struct {
 	Alert func(error)
 	// Retry cuts the pause before the next connection short.
 	Retry <-chan struct{}
+	// Log, if set, hears of each connection that failed and of all that was dropped.
+	Log *slog.Logger
 
 	// slept is the time that this machine has slept since start. Tests replace it.
 	slept func(start time.Time) time.Duration
@@ -59,6 +62,7 @@ func (n Near) Run(ctx context.Context) {
 	if n.slept == nil {
 		n.slept = sleptSince
 	}
+	n.Log = orDiscard(n.Log)
 	state := State{Since: time.Now()}
 	trouble := newOutage()
 	changes, ended := make(chan func(*State)), make(chan error)
@@ -76,12 +80,16 @@ func (n Near) Run(ctx context.Context) {
 		case change := <-changes:
 			change(&state)
 		case err := <-ended:
-			if hangUp = nil; state.Up {
-				state.Since = time.Now()
+			hangUp = nil
+			event := "cannot connect"
+			if state.Up {
+				event, state.Since = "the link ended", time.Now()
 			}
 			state = State{Since: state.Since, Err: err, Tried: tried}
 			if ctx.Err() == nil {
-				pause.Reset(trouble.pause(err, time.Since(tried)))
+				next := trouble.pause(err, time.Since(tried))
+				n.Log.Warn(event, "error", err, "next_attempt_in", next.Round(100*time.Millisecond))
+				pause.Reset(next)
 			}
 		case <-n.Retry:
 			if hangUp == nil {
@@ -89,7 +97,8 @@ func (n Near) Run(ctx context.Context) {
 			}
 		case <-ticker.C:
 			if woke := n.slept(tick) > pingEvery; woke {
-				if trouble.restartBackoff(); hangUp != nil {
+				trouble.restartBackoff()
+				if hangUp != nil {
 					hangUp(errWoke)
 				} else {
 					pause.Reset(0)
@@ -134,8 +143,10 @@ func (n Near) start(ctx context.Context, changes chan<- func(*State), ended chan
 
 // connect runs one connection to its end, and says why it ended.
 func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, update func(func(*State))) error {
-	dialling, cancel := context.WithTimeoutCause(ctx, dialLimit, errors.New("the host did not answer within 30 s"))
-	line, err := n.Dial(dialling)
+	dialling, cancel := Within(ctx, dialLimit, urlPatience, errors.New("the host did not answer within 30 s"))
+	line, err := n.Dial(OnLoginURL(dialling, func(waiting *LoginError) {
+		update(func(s *State) { s.Err = waiting })
+	}))
 	cancel()
 	if err != nil {
 		return err
@@ -149,8 +160,8 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 	go func() {
 		// The first stream is the far end's own.
 		if control, err := session.Accept(); err == nil {
-			go readHealth(control, update)
-			serve(session, maxStreams, func(stream net.Conn) { n.Serve(closing{stream}) })
+			go readHealth(control, update, &dropLog{log: n.Log})
+			serve(session, maxStreams, &dropLog{log: n.Log}, func(stream net.Conn) { n.Serve(closing{stream}) })
 		}
 		hangUp(errHungUp)
 	}()
@@ -179,11 +190,18 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 	return context.Cause(ctx)
 }
 
-func readHealth(control io.Reader, update func(func(*State))) {
-	for lines := bufio.NewScanner(control); lines.Scan(); {
+func readHealth(control io.Reader, update func(func(*State)), drops *dropLog) {
+	defer drops.flush()
+	lines := bufio.NewScanner(control)
+	for lines.Scan() {
 		var health Health
-		if json.Unmarshal(lines.Bytes(), &health) == nil {
-			update(func(s *State) { s.Far = health })
+		if err := json.Unmarshal(lines.Bytes(), &health); err != nil {
+			drops.note("dropped a damaged health line", "bytes", len(lines.Bytes()))
+			continue
 		}
+		update(func(s *State) { s.Far = health })
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		drops.log.Warn("dropped an overlong health line, and reads no more on this connection")
 	}
 }

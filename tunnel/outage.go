@@ -10,6 +10,11 @@ const (
 	shortestPause, longestPause = time.Second, 30 * time.Second
 	// lastingPause keeps a refused login from getting this machine banned.
 	lastingPause = 3 * time.Minute
+	// personPause is for a login that cannot work until the user has logged in
+	// themselves, which Near.Retry announces.
+	personPause = 30 * time.Minute
+	// urlPatience is how long a login waits at a URL, and how soon a new URL is mentioned.
+	urlPatience = 10 * time.Minute
 	// steady is how long a link must work before its trouble counts as over.
 	steady = 10 * time.Second
 	// How long an unreachable host, and a far end's problem, go unmentioned.
@@ -23,10 +28,12 @@ type outage struct {
 	// problemBegan and workingSince are zero while that is not so.
 	problemBegan, workingSince time.Time
 	told                       map[string]bool
+	// toldOfLogin holds when each trouble with the login was mentioned, until a login works.
+	toldOfLogin map[string]time.Time
 }
 
 func newOutage() *outage {
-	return &outage{began: time.Now(), backoffBegan: time.Now(), told: map[string]bool{}}
+	return &outage{began: time.Now(), backoffBegan: time.Now(), told: map[string]bool{}, toldOfLogin: map[string]time.Time{}}
 }
 
 func (o *outage) restartBackoff() { o.backoffBegan = time.Now() }
@@ -43,6 +50,10 @@ func (o *outage) pause(err error, spent time.Duration) time.Duration {
 	switch {
 	case errors.Is(err, errWoke):
 		return 0
+	case kindOf(err) == needsPerson:
+		return jitter(personPause)
+	case kindOf(err) == waitsAtURL:
+		return max(jitter(lastingPause)-spent, shortestPause) // only a waiting login has a URL that works
 	case lasting(err):
 		return jitter(lastingPause)
 	}
@@ -66,19 +77,40 @@ func (o *outage) observe(s State) error {
 		o.began, o.backoffBegan = time.Now(), time.Now()
 		clear(o.told)
 	}
+	if s.Up {
+		clear(o.toldOfLogin)
+	}
 	var topic string
 	err := s.Err
 	switch {
 	case since(&o.problemBegan, s.Far.Problem != "") >= problemPatience:
 		topic, err = "far end", errors.New(s.Far.Problem)
-	case lasting(err):
-		topic = err.Error()
-	case err != nil && time.Since(o.began) >= unreachablePatience && len(o.told) == 0:
+	case lasting(err) || kindOf(err) == silentMaster:
+		return o.observeLogin(err)
+	case err != nil && time.Since(o.began) >= unreachablePatience && len(o.told)+len(o.toldOfLogin) == 0:
 		topic = "unreachable"
 	}
 	if topic == "" || o.told[topic] {
 		return nil
 	}
 	o.told[topic] = true
+	return err
+}
+
+// observeLogin returns err if the user has yet to hear of it. Each login has a
+// URL of its own, so those count as one trouble, which is renewed now and then.
+func (o *outage) observeLogin(err error) error {
+	topic := err.Error()
+	if _, told := o.toldOfLogin[topic]; told {
+		return nil
+	}
+	if kindOf(err) == waitsAtURL {
+		const anyURL = "URL"
+		if last, told := o.toldOfLogin[anyURL]; told && time.Since(last) < urlPatience {
+			return nil
+		}
+		o.toldOfLogin[anyURL] = time.Now()
+	}
+	o.toldOfLogin[topic] = time.Now()
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -24,6 +23,9 @@ type SSH struct {
 	Env     []string
 	// Key, if set, is a private key file that is tried before all others.
 	Key string
+	// Masters, if set, lets a host that refuses a login without a prompt be
+	// reached through the ControlMaster that the user has open.
+	Masters *Masters
 
 	// shared is the folder of the connection that Login made.
 	shared string
@@ -38,97 +40,82 @@ func CheckHost(host string) error {
 	return nil
 }
 
-// overrides come first in the config, where they win. Unlike -o, a config
-// file also reaches the ssh of a ProxyJump.
-const overrides = `ControlPath none
-ControlMaster no
-ControlPersist no
-RemoteCommand none
-RequestTTY no
-ClearAllForwardings yes
-ForwardAgent no
-ForwardX11 no
-Tunnel no
-PermitLocalCommand no
-LogLevel INFO
-`
-
-// newerOverrides need OpenSSH 8.7. IgnoreUnknown would replace the user's own.
-const newerOverrides = `SessionType default
-StdinNull no
-ForkAfterAuthentication no
-`
-
-const usersConfig = `Include ~/.ssh/config
-Match all
-Include /etc/ssh/ssh_config
-Match all
-ConnectTimeout 10
-ServerAliveInterval 15
-`
-
-// writeConfig uses the temporary folder because ssh does not quote this path
-// for a ProxyJump, and a home may have a space in it.
-func (s SSH) writeConfig(ctx context.Context, prompts bool) (dir string, err error) {
-	config := overrides
-	known := exec.CommandContext(ctx, s.Program, "-F", os.DevNull, "-G", "--", "localhost")
-	known.Env = s.Env
-	if options, _ := known.Output(); strings.Contains(string(options), "\nsessiontype ") {
-		config += newerOverrides
-	}
-	if !prompts {
-		config += "BatchMode yes\n"
-	}
-	if dir, err = os.MkdirTemp("", "lacode-ssh-"); err == nil {
-		err = os.WriteFile(filepath.Join(dir, "config"), []byte(config+usersConfig), 0o600)
-	}
-	if err != nil {
-		_ = os.RemoveAll(dir)
-		return "", fmt.Errorf("cannot write a temporary ssh config (%w); free some space, or set TMPDIR", err)
-	}
-	return dir, nil
-}
-
-func (s SSH) command(ctx context.Context, dir, remote string, options ...string) *exec.Cmd {
-	args := append([]string{"-F", filepath.Join(dir, "config")}, options...)
+// command makes an ssh that reads the config in dir.
+func (s SSH) command(ctx context.Context, dir configDir, remote string, options ...string) *exec.Cmd {
+	args := append([]string{"-F", dir.file()}, options...)
 	if s.shared != "" {
 		args = append(args, "-S", filepath.Join(s.shared, "socket"))
+	} else if s.Key != "" {
+		args = append(args, "-S", "none") // the user's own master would lift the key's restrictions
 	}
 	if s.Key != "" {
-		args = append(args, "-i", s.Key, "-o", "IdentitiesOnly=yes", "-o", "IdentityAgent=none")
+		// These are not in the config, where they would also apply to a jump host.
+		args = append(args, "-i", s.Key, "-o", "IdentitiesOnly=yes", "-o", "PubkeyAuthentication=yes",
+			"-o", "PreferredAuthentications=publickey,gssapi-with-mic")
+		if dir.knowsIdentityAgent {
+			args = append(args, "-o", "IdentityAgent=none")
+		}
 	}
-	cmd := exec.CommandContext(ctx, s.Program, append(args, "--", s.Host, remote)...)
+	return s.program(ctx, append(args, "--", s.Host, remote)...)
+}
+
+func (s SSH) program(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.Program, args...)
 	cmd.Env, cmd.WaitDelay = slices.Clone(s.Env), time.Second
 	cmd.Cancel = func() error { return kill(cmd) }
 	return cmd
 }
 
-// quietly runs use with an ssh that can neither prompt nor hang on a prompt.
-func (s SSH) quietly(ctx, life context.Context, remote string, use func(*exec.Cmd) error) error {
-	if err := CheckHost(s.Host); err != nil {
-		return err
-	}
-	dir, err := s.writeConfig(ctx, false)
+// detach keeps an ssh from prompting, on the terminal or on the desktop.
+func detach(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Env = append(cmd.Env, "SSH_ASKPASS_REQUIRE=never")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+// quietly calls use with an ssh that can neither prompt nor hang on a prompt,
+// and that lives as long as life does. If the login is refused, it may call use
+// once more, with an ssh that goes through the user's master.
+func (s SSH) quietly(ctx, life context.Context, remote string, use func(*attempt) error) error {
+	config, err := s.readConfig(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	cmd := s.command(life, dir, remote)
-	cmd.Env = append(cmd.Env, "SSH_ASKPASS_REQUIRE=never")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return use(cmd)
+	try := func(m manner) error {
+		dir, err := s.writeConfig(ctx, config, m)
+		if err != nil {
+			return err
+		}
+		defer dir.remove()
+		a := &attempt{cmd: detach(s.command(life, dir, remote))}
+		return s.watch(ctx, a, m, use)
+	}
+	if s.Masters == nil || s.shared != "" {
+		return try(direct)
+	}
+	return s.Masters.connect(s, func() []string { return s.masterSockets(ctx, config) }, try)
 }
 
 // Run returns the end of a remote command's output. The login shell reads
-// command, so it must be fixed text that bash, fish and tcsh agree on.
-func (s SSH) Run(ctx context.Context, command string, stdin io.Reader) (string, error) {
-	var stdout, stderr tail
-	err := s.quietly(ctx, ctx, command, func(cmd *exec.Cmd) error {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
-		exit := cmd.Run()
-		return s.outcome(ctx, exit, stderr.String())
+// command, so it must be fixed text that all shells agree on.
+func (s SSH) Run(ctx context.Context, command string, stdin io.Reader) (output string, err error) {
+	// A refused ssh may have read some of the input, so a second one needs it rewound.
+	rewind := func() {}
+	if seeker, canSeek := stdin.(io.Seeker); canSeek {
+		start, _ := seeker.Seek(0, io.SeekCurrent)
+		rewind = func() { _, _ = seeker.Seek(start, io.SeekStart) }
+	} else if stdin != nil {
+		s.Masters = nil
+	}
+	err = s.quietly(ctx, ctx, command, func(a *attempt) error {
+		rewind()
+		var stdout tail
+		a.cmd.Stdin, a.cmd.Stdout, a.cmd.Stderr = stdin, io.MultiWriter(&stdout, &a.answered), &a.stderr
+		exit := a.cmd.Run()
+		output = stdout.String()
+		return s.outcome(ctx, exit, a.stderr.String())
 	})
-	return stdout.String(), err
+	return output, err
 }
 
 func (s SSH) outcome(ctx context.Context, exit error, stderr string) error {
@@ -143,8 +130,8 @@ func (s SSH) outcome(ctx context.Context, exit error, stderr string) error {
 
 // Call is Dial with command on the host as the far end.
 func (s SSH) Call(ctx context.Context, command string, request, response any) (line *Line, err error) {
-	err = s.quietly(ctx, context.WithoutCancel(ctx), command, func(cmd *exec.Cmd) error {
-		line, err = Dial(ctx, cmd, s.explain, request, response)
+	err = s.quietly(ctx, context.WithoutCancel(ctx), command, func(a *attempt) error {
+		line, err = dial(ctx, a, s.explain, request, response)
 		return err
 	})
 	return line, err
@@ -153,23 +140,28 @@ func (s SSH) Call(ctx context.Context, command string, request, response any) (l
 // Login connects once and lets ssh ask for a passphrase, a password or a touch.
 // The SSH that it returns uses that connection until logout.
 func (s SSH) Login(ctx context.Context) (in SSH, logout func(), err error) {
-	if err := CheckHost(s.Host); err != nil {
+	config, err := s.readConfig(ctx)
+	if err != nil {
 		return s, nil, err
 	}
-	if s.shared, err = s.writeConfig(ctx, true); err != nil {
+	dir, err := s.writeConfig(ctx, config, prompting)
+	if err != nil {
 		return s, nil, err
 	}
+	s.shared = dir.path
 	logout = func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		_ = s.command(ctx, s.shared, "exit", "-O", "exit").Run()
-		_ = os.RemoveAll(s.shared)
+		_ = s.command(ctx, dir, "exit", "-O", "exit").Run()
+		dir.remove()
 	}
-	var stderr tail
-	cmd := s.command(ctx, s.shared, "exit 0", "-o", "ControlMaster=yes", "-o", "ControlPersist=300")
-	cmd.Stderr = &stderr
-	exit := cmd.Run()
-	if err := s.outcome(ctx, exit, stderr.String()); err != nil {
+	login := &attempt{cmd: s.command(ctx, dir, "exit 0", "-o", "ControlMaster=yes", "-o", "ControlPersist=300")}
+	err = s.watch(ctx, login, prompting, func(a *attempt) error {
+		a.cmd.Stderr = &a.stderr
+		exit := a.cmd.Run()
+		return s.outcome(ctx, exit, a.stderr.String())
+	})
+	if err != nil {
 		logout()
 		return s, nil, err
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/internal/sshkey"
-	"github.com/lacode-dev/lacode/internal/systemd"
 	"github.com/lacode-dev/lacode/internal/version"
 	"github.com/lacode-dev/lacode/relay"
 	"github.com/lacode-dev/lacode/tunnel"
@@ -25,15 +25,23 @@ func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) 
 		return
 	}
 	// This terminal may have the agent that the tunnel has been missing.
-	_ = host.RecordLogin(ctx, a.Paths, a.Getenv)
+	_ = host.RefreshLogin(ctx, a.Paths, a.Getenv)
+	ctx = tunnel.OnLoginURL(ctx, func(waiting *tunnel.LoginError) {
+		report(Finding{Hop: "login", Health: Warning, Detail: waiting.Cause, Fix: waiting.Fix})
+	})
 	ssh := host.SSH(ctx, a.Paths, a.Getenv)
 	var far checkup
 	err := host.Ask(ctx, ssh, link.DoCheck, &far)
+	_ = host.RecordMasters(a.Paths, ssh.Masters) // without it, the next run only learns this again
 	if errors.As(err, new(*tunnel.LoginError)) {
 		report(verdict("login", "", err))
 		return
 	}
-	report(verdict("login", "ssh gets in without a prompt", nil))
+	how := "ssh gets in without a prompt"
+	if ssh.Masters.Needed() {
+		how = "ssh gets in through your ControlMaster, for as long as that is open"
+	}
+	report(verdict("login", how, nil))
 	if !report(verdict("far end", "it starts and knows this laptop", err)) ||
 		!report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) ||
 		!report(verdict("key", "each side knows the other's", a.checkKeys(host, far, again))) {
@@ -41,7 +49,7 @@ func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) 
 	}
 	for _, f := range far.Findings {
 		if f.Hop == "plugin" && f.Health == Broken {
-			f.Fix = again
+			f.Fix = strings.Replace(f.Fix, "run `lacode install` again", again, 1)
 		}
 		report(f)
 	}
@@ -65,23 +73,20 @@ func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) 
 
 func (a *App) checkUnit(ctx context.Context, host link.Host, again string) Finding {
 	const hop = "unit"
-	name, running := systemd.UnitName(host.Name), host.Running(a.Paths)
-	manager, err := systemd.Connect(ctx, a.Getenv, a.Paths.Home)
-	if errors.Is(err, systemd.ErrAbsent) {
-		if err = nil; !running {
-			err = fmt.Errorf("no tunnel is running, and there is no systemd to start one; run `lacode tunnel %s`", host.Name)
-		}
-		return verdict(hop, "`lacode tunnel` is running", err)
-	} else if err != nil {
+	manager, err := service.Connect(ctx, a.Getenv, a.Paths.Home)
+	if err != nil {
 		return verdict(hop, "", err)
 	}
 	defer manager.Close()
-	switch _, enabled, err := manager.State(ctx, host.Name); {
+	name, running := manager.Name(host.Name), host.Running(a.Paths)
+	switch state, err := manager.State(ctx, host.Name); {
 	case err != nil:
 		return verdict(hop, "", err)
+	case !running && !manager.Present():
+		return verdict(hop, "", fmt.Errorf("no tunnel is running, and there is no systemd to start one; run %s", name))
 	case !running:
 		return verdict(hop, "", fmt.Errorf("%s is not running; %s, or `lacode tunnel %s` to see why", name, again, host.Name))
-	case !enabled:
+	case !state.Enabled && manager.Present():
 		return Finding{Hop: hop, Health: Warning, Detail: name + " will not start at your next login", Fix: again}
 	}
 	return verdict(hop, name+" is running", nil)

@@ -14,8 +14,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/bell"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/internal/sshkey"
-	"github.com/lacode-dev/lacode/internal/systemd"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/relay"
@@ -32,7 +32,8 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 	// A short wait lets `lacode status` finish its look at the lock.
 	locking, cancel := context.WithTimeout(ctx, time.Second)
 	unlock, err := disk.Lock(locking, host.File(a.Paths, link.LockFile))
-	if cancel(); errors.Is(err, disk.ErrLocked) {
+	cancel()
+	if errors.Is(err, disk.ErrLocked) {
 		return fmt.Errorf("a tunnel to %s is running already; see `lacode status`", name)
 	} else if err != nil {
 		return err
@@ -54,23 +55,29 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 	go a.resumeDelivery(ctx)
 
 	var triedKeys atomic.Pointer[[]string]
+	masters := host.Masters(a.Paths)
+	// A refused login waits for minutes, unless the user has loaded a key or logged in themselves.
+	mayWorkNow := func() bool {
+		keys := host.AgentKeys(ctx, a.Paths, a.sessionEnv(ctx))
+		return masters.Opened() || slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(*triedKeys.Load(), key) })
+	}
 	tunnel.Near{
 		Serve: serve,
 		Retry: retry,
+		Log:   a.Log.With("host", host.Name),
 		Dial: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			getenv := a.sessionEnv(ctx)
-			_, keys := host.Agent(ctx, a.Paths, getenv)
+			keys := host.AgentKeys(ctx, a.Paths, getenv)
 			triedKeys.Store(&keys)
-			return host.Call(ctx, host.SSH(ctx, a.Paths, getenv), link.DoTunnel, &struct{}{})
+			ssh := host.SSH(ctx, a.Paths, getenv)
+			ssh.Masters = masters
+			line, err := host.Call(ctx, ssh, link.DoTunnel, &struct{}{})
+			return line, host.NameMissingVariables(a.Paths, getenv, err)
 		},
 		Report: func(state tunnel.State) {
 			report(state)
-			// A refused login waits for minutes, unless an agent has gained a key.
-			if refused := new(tunnel.LoginError); errors.As(state.Err, &refused) && refused.Lasting {
-				_, keys := host.Agent(ctx, a.Paths, a.sessionEnv(ctx))
-				if slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(*triedKeys.Load(), key) }) {
-					retry.Poke()
-				}
+			if refused := new(tunnel.LoginError); errors.As(state.Err, &refused) && refused.Lasting && mayWorkNow() {
+				retry.Poke()
 			}
 		},
 		Alert: func(trouble error) { a.alert(ctx, host, trouble) },
@@ -80,10 +87,10 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 
 // sessionEnv follows what a desktop login tells systemd after the unit has started.
 func (a *App) sessionEnv(ctx context.Context) func(string) string {
-	if a.Getenv("NOTIFY_SOCKET") == "" {
+	if !service.Supervised(a.Getenv) {
 		return a.Getenv
 	}
-	manager, err := systemd.Connect(ctx, a.Getenv, a.Paths.Home)
+	manager, err := service.Connect(ctx, a.Getenv, a.Paths.Home)
 	if err != nil {
 		return a.Getenv
 	}
@@ -96,9 +103,12 @@ func (a *App) streamServer(ctx context.Context, host link.Host, receive relay.Re
 	if host.SSHDPort != 0 {
 		return func(stream net.Conn) {
 			dialer := net.Dialer{Timeout: 5 * time.Second}
-			if sshd, err := dialer.DialContext(ctx, "tcp", host.SSHDAddress()); err == nil {
-				tunnel.Join(stream, sshd)
+			sshd, err := dialer.DialContext(ctx, "tcp", host.SSHDAddress())
+			if err != nil {
+				a.Log.Warn("dropped a stream, since sshd does not answer", "host", host.Name, "error", err)
+				return
 			}
+			tunnel.Join(stream, sshd)
 		}, nil
 	}
 	hostKey, err := sshkey.Load(link.HostKeyFile(a.Paths))
@@ -108,7 +118,7 @@ func (a *App) streamServer(ctx context.Context, host link.Host, receive relay.Re
 	return relay.NewServer(hostKey, host.AuthorizedKeys(a.Paths), receive).Serve, nil
 }
 
-// reporter publishes the tunnel's state for `lacode status`, systemd and the terminal.
+// reporter publishes the tunnel's state for `lacode status`, the service manager and the log.
 func (a *App) reporter(host link.Host) func(tunnel.State) {
 	var said string
 	return func(state tunnel.State) {
@@ -118,11 +128,11 @@ func (a *App) reporter(host link.Host) func(tunnel.State) {
 		if status.Connected {
 			now = cmp.Or(status.Warning, "connected")
 		}
-		systemd.Alive(now)
-		if now != said {
+		service.Alive(now)
+		if now != said && state.Tried.IsZero() { // the tunnel itself logs each connection that failed
 			a.Log.Info(now, "host", host.Name)
-			said = now
 		}
+		said = now
 	}
 }
 

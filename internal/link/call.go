@@ -18,6 +18,9 @@ const (
 	DoSayIfInstalling = "installing"
 )
 
+// LoginPatience is how long a command waits for the user to log in at a URL that the server printed.
+const LoginPatience = 2 * time.Minute
+
 // A Request is the laptop's greeting to a far end.
 type Request struct {
 	Do string `json:"do"`
@@ -26,7 +29,8 @@ type Request struct {
 // RemoteCommand makes a command that has sh run a script, whatever the login shell
 // is: bash, zsh, fish, tcsh and nushell agree on little else. For their sake the
 // script must be one line of fixed text, with no single quote, backslash or !.
-func RemoteCommand(script string) string { return "exec sh -c '" + script + "'" }
+// The line end that comes first ends what a start-up file printed, and shows that the login is over.
+func RemoteCommand(script string) string { return "exec sh -c 'echo; " + script + "'" }
 
 // FarEndCommand works whatever the PATH and folder. It has no double quote, so
 // it also serves as a forced command in authorized_keys.
@@ -45,7 +49,7 @@ func (h Host) Call(ctx context.Context, ssh tunnel.SSH, do string, response any)
 
 // Ask is Call for a request that ends with its response.
 func (h Host) Ask(ctx context.Context, ssh tunnel.SSH, do string, response any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, &tunnel.LoginError{
+	ctx, cancel := tunnel.Within(ctx, time.Minute, LoginPatience, &tunnel.LoginError{
 		Cause: h.Name + " did not answer within a minute", Fix: "check that `ssh " + h.Name + "` works",
 	})
 	defer cancel()

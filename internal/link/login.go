@@ -3,17 +3,10 @@ package link
 import (
 	"cmp"
 	"context"
-	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"syscall"
-	"time"
-
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/paths"
@@ -29,42 +22,98 @@ type login struct {
 	Path      string   `json:"path"`
 	Agent     string   `json:"agent"`
 	AgentKeys []string `json:"agent_keys"`
+	// Variables are the others that ssh uses for this host.
+	Variables []variable `json:"variables,omitempty"`
+	// NeedsMaster means that the host lets nobody in without a password or a second factor.
+	NeedsMaster bool `json:"needs_master,omitempty"`
+}
+
+// login is empty if none was recorded, or if the file is damaged.
+func (h Host) login(p paths.Paths) (l login) {
+	_ = disk.Load(h.File(p, loginFile), &l)
+	return l
 }
 
 // TerminalSSH reaches a host as `ssh name` would from this terminal.
 func TerminalSSH(name string) tunnel.SSH {
 	program, _ := exec.LookPath("ssh")
-	return tunnel.SSH{Host: name, Program: cmp.Or(program, "ssh"), Env: os.Environ()}
+	return tunnel.SSH{Host: name, Program: cmp.Or(program, "ssh"), Env: os.Environ(), Masters: tunnel.NewMasters(false)}
 }
 
-// RecordLogin notes this terminal's ssh, PATH and agent for the host's tunnel.
+// Masters starts from what the last install or doctor learnt of the host.
+func (h Host) Masters(p paths.Paths) *tunnel.Masters {
+	return tunnel.NewMasters(h.login(p).NeedsMaster)
+}
+
+// RecordLogin notes, for the host's tunnel, this terminal's ssh, PATH and agent,
+// and the variables that ssh uses. They replace the ones of an earlier install.
 func (h Host) RecordLogin(ctx context.Context, p paths.Paths, getenv func(string) string) error {
+	return h.updateLogin(p, func(l *login) {
+		l.noteTerminal(ctx, h.Name, getenv)
+		l.Variables = terminalVariables(ctx, h.Name, getenv)
+	})
+}
+
+// RefreshLogin is RecordLogin for a terminal in which ssh is not known to work.
+// It drops no variable, and changes none while the tunnel is up.
+func (h Host) RefreshLogin(ctx context.Context, p paths.Paths, getenv func(string) string) error {
+	return h.updateLogin(p, func(l *login) {
+		l.noteTerminal(ctx, h.Name, getenv)
+		if h.Status(p).Up {
+			return
+		}
+		variables := terminalVariables(ctx, h.Name, getenv)
+		for _, old := range l.Variables {
+			if !slices.ContainsFunc(variables, func(v variable) bool { return v.Name == old.Name }) {
+				variables = append(variables, old)
+			}
+		}
+		l.Variables = variables
+	})
+}
+
+// RecordMasters notes whether the host needs the user's master, which saves the next run a refused login.
+func (h Host) RecordMasters(p paths.Paths, masters *tunnel.Masters) error {
+	return h.updateLogin(p, func(l *login) { l.NeedsMaster = masters.Needed() })
+}
+
+func (h Host) updateLogin(p paths.Paths, change func(*login)) error {
 	var old login
 	if err := disk.Reload(h.File(p, loginFile), &old); err != nil {
 		return err
 	}
-	now := login{SSH: TerminalSSH(h.Name).Program, Path: getenv("PATH"), Agent: old.Agent, AgentKeys: old.AgentKeys}
-	if keys := agentKeys(ctx, getenv("SSH_AUTH_SOCK")); len(keys) > 0 {
-		now.Agent, now.AgentKeys = getenv("SSH_AUTH_SOCK"), keys
-	}
+	now := old
+	change(&now)
 	if reflect.DeepEqual(now, old) {
 		return nil
 	}
 	return disk.Save(h.File(p, loginFile), now)
 }
 
+func (l *login) noteTerminal(ctx context.Context, host string, getenv func(string) string) {
+	l.SSH, l.Path = TerminalSSH(host).Program, getenv("PATH")
+	if keys := agentKeys(ctx, getenv("SSH_AUTH_SOCK")); len(keys) > 0 {
+		l.Agent, l.AgentKeys = getenv("SSH_AUTH_SOCK"), keys
+	}
+}
+
 // SSH reaches the host as its tunnel does.
 func (h Host) SSH(ctx context.Context, p paths.Paths, getenv func(string) string) tunnel.SSH {
-	s := TerminalSSH(h.Name)
-	var l login
-	if disk.Load(h.File(p, loginFile), &l) == nil {
-		if _, err := os.Stat(l.SSH); err == nil {
-			s.Program = l.SSH
-		}
-		s.Env = append(s.Env, "PATH="+cmp.Or(l.Path, getenv("PATH")))
+	s, l := TerminalSSH(h.Name), h.login(p)
+	s.Masters = tunnel.NewMasters(l.NeedsMaster)
+	if _, err := os.Stat(l.SSH); err == nil {
+		s.Program = l.SSH
 	}
-	if socket, _ := h.Agent(ctx, p, getenv); socket != "" {
+	if l.Path != "" {
+		s.Env = append(s.Env, "PATH="+l.Path)
+	}
+	if socket, _ := findAgent(ctx, p.Home, getenv, l.Agent, l.AgentKeys); socket != "" {
 		s.Env = append(s.Env, "SSH_AUTH_SOCK="+socket)
+	}
+	for _, v := range l.Variables {
+		if value := v.current(ctx, p.Home, getenv); value != "" {
+			s.Env = append(s.Env, v.Name+"="+value)
+		}
 	}
 	if h.TunnelKey {
 		s.Key = h.File(p, KeyFile)
@@ -72,59 +121,15 @@ func (h Host) SSH(ctx context.Context, p paths.Paths, getenv func(string) string
 	return s
 }
 
-// Agent finds the agent that holds the most of the keys that the install's
-// agent held, and lists its keys. Its socket is a new one after each login.
-func (h Host) Agent(ctx context.Context, p paths.Paths, getenv func(string) string) (socket string, keys []string) {
-	var l login
-	_ = disk.Load(h.File(p, loginFile), &l)
-	candidates := []string{getenv("SSH_AUTH_SOCK"), l.Agent}
-	for _, pattern := range []string{"keyring/ssh", "gcr/ssh", "gnupg/S.gpg-agent.ssh", "openssh_agent", "ssh-agent*", "ssh-*/agent.*"} {
-		if runtime := getenv("XDG_RUNTIME_DIR"); runtime != "" {
-			candidates = appendMatches(candidates, runtime, pattern)
-		}
-	}
-	candidates = appendMatches(candidates, p.Home, ".ssh/agent/*")
-	candidates = appendMatches(candidates, "/tmp", "ssh-*/agent.*")
-	if l.Agent != "" {
-		candidates = appendMatches(candidates, filepath.Dir(l.Agent), "*agent*")
-	}
-	best := 0
-	for _, candidate := range candidates {
-		if best == len(l.AgentKeys) {
-			break
-		}
-		held := agentKeys(ctx, candidate)
-		known := slices.DeleteFunc(slices.Clone(held), func(key string) bool { return !slices.Contains(l.AgentKeys, key) })
-		if len(known) > best {
-			socket, keys, best = candidate, held, len(known)
-		}
-	}
+// AgentKeys lists the keys in the agents that the tunnel would use now.
+func (h Host) AgentKeys(ctx context.Context, p paths.Paths, getenv func(string) string) []string {
+	l := h.login(p)
+	socket, keys := findAgent(ctx, p.Home, getenv, l.Agent, l.AgentKeys)
 	if socket == "" {
-		return "", agentKeys(ctx, getenv("SSH_AUTH_SOCK"))
+		keys = agentKeys(ctx, getenv("SSH_AUTH_SOCK"))
 	}
-	return socket, keys
-}
-
-func appendMatches(list []string, dir, pattern string) []string {
-	matches, _ := filepath.Glob(filepath.Join(dir, pattern))
-	return append(list, matches...)
-}
-
-// agentKeys lists the fingerprints in an agent of this user's.
-func agentKeys(ctx context.Context, socket string) (fingerprints []string) {
-	info, err := os.Stat(socket)
-	if err != nil || info.Mode().Type() != os.ModeSocket || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
-		return nil
+	for _, v := range l.Variables {
+		keys = append(keys, agentKeys(ctx, v.current(ctx, p.Home, getenv))...)
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = conn.Close() }()
-	_ = conn.SetDeadline(time.Now().Add(time.Second))
-	keys, _ := agent.NewClient(conn).List()
-	for _, key := range keys {
-		fingerprints = append(fingerprints, ssh.FingerprintSHA256(key))
-	}
-	return fingerprints
+	return keys
 }

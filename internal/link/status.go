@@ -88,5 +88,8 @@ func (h Host) Await(ctx context.Context, p paths.Paths, start time.Time) error {
 	if s.Connected {
 		return nil
 	}
+	if !s.Up && s.Error != "" {
+		return errors.New(s.Error + variableHint(s.Error))
+	}
 	return errors.New(cmp.Or(s.Error, "the tunnel did not connect in time; see `lacode doctor "+h.Name+"`"))
 }

@@ -1,0 +1,100 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/tunnel"
+)
+
+// A variable is one of the terminal's that ssh uses for a host.
+type variable struct {
+	Name string `json:"name"`
+	// Value is empty for a secret, which is never stored.
+	Value string `json:"value,omitempty"`
+	// AgentKeys are the keys in the agent that Value names, if it names one.
+	AgentKeys []string `json:"agent_keys,omitempty"`
+}
+
+var (
+	// ownToEachSession are variables that the tunnel has its own value of, or must not have.
+	ownToEachSession = regexp.MustCompile(`^(_|HOME|PATH|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|TMPDIR|LANG\w*|LC_\w+|LS_COLORS|LINES|COLUMNS|` +
+		`(COLOR)?TERM\w*|TMUX\w*|WINDOWID|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_\w+|XDG_(RUNTIME|SESSION)_\w+|NOTIFY_SOCKET|` +
+		`SSH_(AUTH_SOCK|AGENT_PID|ASKPASS\w*|CLIENT|CONNECTION|TTY))$`)
+	secretName    = regexp.MustCompile(`(?i)TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|KEY|(^|_)(AUTH|JWT|OTP|PAT|PIN|PWD?|SESSION)($|_)`)
+	passwordInURL = regexp.MustCompile(`:[^/@\s]+@`)
+)
+
+// terminalVariables is empty if ssh cannot read its config, which the next login reports.
+func terminalVariables(ctx context.Context, host string, getenv func(string) string) (variables []variable) {
+	names, _ := TerminalSSH(host).Variables(ctx)
+	for _, name := range names {
+		value := getenv(name)
+		switch {
+		case value == "" || ownToEachSession.MatchString(name):
+		case isSecret(name, value):
+			variables = append(variables, variable{Name: name})
+		default:
+			variables = append(variables, variable{Name: name, Value: value, AgentKeys: agentKeys(ctx, value)})
+		}
+	}
+	return variables
+}
+
+// isSecret goes by the name. The path of a file that holds a secret is none itself.
+func isSecret(name, value string) bool {
+	if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
+		return false
+	}
+	return secretName.MatchString(name) || passwordInURL.MatchString(value)
+}
+
+// current is the stored value, unless that names a socket or a ticket cache
+// that has gone with an earlier login and has a successor.
+func (v variable) current(ctx context.Context, home string, getenv func(string) string) string {
+	if len(v.AgentKeys) > 0 && len(agentKeys(ctx, v.Value)) == 0 {
+		socket, _ := findAgent(ctx, home, getenv, cmp.Or(getenv(v.Name), v.Value), v.AgentKeys)
+		return cmp.Or(socket, getenv(v.Name), v.Value)
+	}
+	if path := strings.TrimPrefix(v.Value, "FILE:"); filepath.IsAbs(path) {
+		if _, err := os.Stat(path); err != nil {
+			return cmp.Or(getenv(v.Name), v.Value)
+		}
+	}
+	return cmp.Or(v.Value, getenv(v.Name))
+}
+
+const importEnvironment = "`systemctl --user import-environment "
+
+// NameMissingVariables adds to a failed login the secrets that ssh had in the
+// terminal and lacks here. It returns any other error as it is.
+func (h Host) NameMissingVariables(p paths.Paths, getenv func(string) string, err error) error {
+	var missing []string
+	for _, v := range h.login(p).Variables {
+		if v.Value == "" && getenv(v.Name) == "" {
+			missing = append(missing, v.Name)
+		}
+	}
+	failed := new(tunnel.LoginError)
+	if len(missing) == 0 || !errors.As(err, &failed) {
+		return err
+	}
+	named := *failed
+	named.Fix += ", or give the tunnel " + strings.Join(missing, " and ") + ", which may be secret and so is not stored, with " +
+		importEnvironment + strings.Join(missing, " ") + "`"
+	return &named
+}
+
+// variableHint is for a tunnel that cannot reach a host just after the terminal did.
+func variableHint(failure string) string {
+	if strings.Contains(failure, importEnvironment) || !strings.HasPrefix(failure, "cannot reach ") {
+		return ""
+	}
+	return ", and if that needs a variable of this terminal's, give it to the tunnel's unit with `systemctl --user edit lacode-tunnel@.service`"
+}

@@ -1,0 +1,108 @@
+package tunnel
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// readBySSH is what ssh and its libraries take from the environment, besides the agent.
+	readBySSH = regexp.MustCompile(`^(KRB5\w*|SSH_SK_\w+|SSH_PKCS11_HELPER|OPENSSL_CONF|LD_LIBRARY_PATH)$`)
+	// readByProxies is what well-known ProxyCommands take from it, in code that is not in their own file.
+	readByProxies = regexp.MustCompile(`^((AWS|AZURE|BOUNDARY|CLOUDSDK|CODER|GOOGLE|TELEPORT|TUNNEL|VAULT)_\w+|KUBECONFIG|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy))$`)
+
+	dollarName  = regexp.MustCompile(`\$\{?(\w+)`)
+	comment     = regexp.MustCompile(`(?m)^\s*#.*`)
+	matchExec   = regexp.MustCompile(`(?im)^\s*match\b.*\bexec\b(.*)`)
+	commandWord = regexp.MustCompile(`[^\s"'=;|&()]+`)
+)
+
+// Variables lists the names in Env that a login to the host may depend on: those
+// that ssh reads, that its config names, or that a program run by that config mentions.
+func (s SSH) Variables(ctx context.Context) ([]string, error) {
+	config, err := s.readConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	env := map[string]string{}
+	for _, pair := range s.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	used := map[string]bool{}
+	var commands string
+	for _, file := range config.files() {
+		content, _ := os.ReadFile(file)
+		text := comment.ReplaceAllString(string(content), "")
+		for _, match := range dollarName.FindAllStringSubmatch(text, -1) {
+			used[match[1]] = true
+		}
+		for _, match := range matchExec.FindAllStringSubmatch(text, -1) {
+			commands += " " + match[1]
+		}
+	}
+	for _, options := range s.route(ctx, config) {
+		commands += " " + options["proxycommand"] + " " + options["knownhostscommand"]
+	}
+	words := commandWord.FindAllString(commands, -1)
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
+		program := readProgram(word, env)
+		for name := range env {
+			used[name] = used[name] || mentions(program, name)
+		}
+	}
+	var names []string
+	for name := range env {
+		if used[name] || readBySSH.MatchString(name) || len(words) > 0 && readByProxies.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// readProgram returns the start of the file that a word of a command stands for, if there is one.
+func readProgram(word string, env map[string]string) []byte {
+	const limit = 128 << 20
+	word = os.Expand(word, func(name string) string { return env[name] })
+	if rest, inHome := strings.CutPrefix(word, "~/"); inHome {
+		word = filepath.Join(env["HOME"], rest)
+	}
+	dirs := filepath.SplitList(env["PATH"])
+	if filepath.IsAbs(word) {
+		dirs = []string{"/"}
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, word)
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			continue
+		}
+		content, _ := io.ReadAll(io.LimitReader(file, limit))
+		_ = file.Close()
+		return content
+	}
+	return nil
+}
+
+// mentions looks for a whole word in a script. A compiled program may keep its
+// strings run together, so there only a long name can be told from chance.
+func mentions(program []byte, name string) bool {
+	const long = 6
+	switch {
+	case !bytes.Contains(program, []byte(name)):
+		return false
+	case bytes.IndexByte(program, 0) >= 0:
+		return len(name) >= long
+	}
+	return regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`).Match(program)
+}

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/version"
-	"github.com/lacode-dev/lacode/tunnel"
 )
 
 const (
@@ -151,58 +150,4 @@ func (h *host) build(ctx context.Context, source string) (file string, err error
 		return "", h.noBinary(fmt.Sprintf("building lacode for it failed (%v: %s)", err, lines[len(lines)-1]))
 	}
 	return file, nil
-}
-
-// An unfitError means that a binary arrived and does not run.
-type unfitError struct{ file, said string }
-
-func (e *unfitError) Error() string {
-	return fmt.Sprintf("%s does not run there (%s)", filepath.Base(e.file), e.said)
-}
-
-func (h *host) uploadName() string { return ".lacode-upload-" + h.Laptop }
-
-// upload sends a file under a temporary name and has it report its own hash,
-// which proves both that it is whole and that it runs. Its setup then installs it.
-func (h *host) upload(ctx context.Context, file string) (program string, err error) {
-	const cannotWrite = 71
-	wanted, err := version.Sum(file)
-	if err != nil {
-		return "", err
-	}
-	content, err := os.Open(file)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = content.Close() }()
-	ctx, cancel := h.within(ctx, 15*time.Minute)
-	defer cancel()
-	// One line, with no ! or backslash, for the sake of tcsh and fish.
-	script := fmt.Sprintf(`cd || exit %[2]d; umask 077; cat >%[1]s && chmod 700 %[1]s || { rm -f %[1]s; exit %[2]d; }; echo; ./%[1]s version --json || { rm -f %[1]s; exit 1; }`,
-		h.uploadName(), cannotWrite)
-	output, err := h.ssh.Run(ctx, "exec sh -c '"+script+"'", content)
-	if exit := new(tunnel.ExitError); errors.As(err, &exit) && exit.Status == cannotWrite {
-		return "", fmt.Errorf("cannot write to the home directory on %s (%w); free some space there, or make it writable", h.Name, err)
-	} else if errors.As(err, &exit) {
-		return "", &unfitError{file, exit.Error()}
-	} else if err != nil {
-		return "", err
-	}
-	switch arrived := findBinary(output); {
-	case arrived.SHA256 != wanted:
-		err = &unfitError{file, "it does not report its own hash"}
-	case version.Newer(h.installed.Version, arrived.Version):
-		h.l.say(fmt.Sprintf("%s: keep lacode %s, which is newer than %s", h.Name, h.installed.Version, arrived.Version))
-	default:
-		h.l.say(fmt.Sprintf("%s: upload lacode %s for %s", h.Name, arrived.Version, h.platform))
-		return "~/" + h.uploadName(), nil
-	}
-	h.discardUpload(ctx)
-	return installedBinary, err
-}
-
-func (h *host) discardUpload(ctx context.Context) {
-	ctx, cancel := h.within(context.WithoutCancel(ctx), 20*time.Second)
-	defer cancel()
-	_, _ = h.ssh.Run(ctx, "exec rm -f ~/"+h.uploadName(), nil) // the next upload replaces it anyway
 }

@@ -13,8 +13,17 @@ import (
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
-// inspectScript changes nothing, and needs only sh and uname.
-const inspectScript = `echo
+// inspectCommand has sh read inspectScript, which changes nothing. The script's
+// proof needs both the command's argument and its own first line, so a start-up
+// file that hands the input to another shell, or reads some of it, cannot give it.
+const (
+	inspectCommand = "exec sh -s command"
+	inspectProof   = "lacode-got command input"
+)
+
+const inspectScript = `first=input
+echo
+echo "lacode-got $1 $first"
 echo "lacode-platform $(uname -s) $(uname -m)"
 id=$HOME/.local/state/lacode/identity.json
 if [ -f "$id" ]; then read -r line <"$id"; echo "lacode-identity $line"; fi
@@ -30,12 +39,15 @@ type host struct {
 	// platform is GOOS/GOARCH. installed is zero if no lacode runs there.
 	platform  string
 	installed version.Binary
+	// uploaded is the session that holds an upload, until callSetup takes it over.
+	uploaded *tunnel.Line
 }
 
 // inspect logs in and looks around.
 func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	h := &host{l: l, ssh: link.TerminalSSH(name)}
 	h.Host, _ = link.Named(l.paths, name)
+	h.ssh.Masters = h.Masters(l.paths)
 	if or(l.options.TunnelKey, h.TunnelKey) {
 		if err := h.login(ctx); err != nil {
 			return nil, err
@@ -43,9 +55,12 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	}
 	ctx, cancel := h.within(ctx, time.Minute)
 	defer cancel()
-	output, err := h.ssh.Run(ctx, "exec sh -s", strings.NewReader(inspectScript))
-	if err != nil {
+	output, err := h.ssh.Run(ctx, inspectCommand, strings.NewReader(inspectScript))
+	if err != nil && !errors.As(err, new(*tunnel.ExitError)) {
 		return nil, h.failed("run sh", err)
+	}
+	if !strings.Contains(output, inspectProof) {
+		return nil, h.blameStartUp(ctx, err)
 	}
 	var identity link.Identity
 	for line := range strings.Lines(output) {
@@ -57,7 +72,7 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	}
 	// The platform goes into file names, and into commands that the user is told to run.
 	if h.platform == "" || strings.Trim(strings.Replace(h.platform, "/", "", 1), "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
-		return nil, fmt.Errorf("%s lets you log in but does not run sh and uname; check that `ssh %[1]s uname -sm` works, with no forced command", name)
+		return nil, fmt.Errorf("%s lets you log in but does not run uname; check that `ssh %[1]s uname -sm` works", name)
 	}
 	if identity.ID == l.me.ID {
 		return nil, fmt.Errorf("%s has this very home directory; `lacode install` without --remote is all that it needs", name)
@@ -90,8 +105,15 @@ func (h *host) login(ctx context.Context) error {
 	return nil
 }
 
+// recordLogin notes for the tunnel what got this terminal in.
+func (h *host) recordLogin(ctx context.Context) error {
+	return errors.Join(h.RecordLogin(ctx, h.l.paths, h.l.Getenv), h.RecordMasters(h.l.paths, h.ssh.Masters))
+}
+
+// within limits work on the host, and shows the user a login URL that the server waits on.
 func (h *host) within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, &tunnel.LoginError{
+	ctx = tunnel.OnLoginURL(ctx, func(waiting *tunnel.LoginError) { h.l.say(waiting.Error()) })
+	return tunnel.Within(ctx, limit, link.LoginPatience, &tunnel.LoginError{
 		Cause: fmt.Sprintf("%s did not answer within %s", h.ssh.Host, limit), Fix: "check that `ssh " + h.ssh.Host + "` works",
 	})
 }

@@ -35,6 +35,7 @@ type laptop struct {
 	manager service.Manager
 	options Options
 	choice  choice
+	binary  edits.Want
 	// relay is set by planHere, and only read while hosts are at work.
 	relay *relayFacts
 }
@@ -85,6 +86,10 @@ func (in Installer) Install(ctx context.Context, options Options) (*Plan, error)
 	return in.start(ctx, func(l *laptop) error {
 		l.options = options
 		if err := cmp.Or(in.CheckDesktop(ctx), l.refuseDowngrade(ctx)); err != nil {
+			return err
+		}
+		var err error
+		if l.binary, err = l.ownBinary(); err != nil {
 			return err
 		}
 		warnings := l.findConfig(ctx, l.Getenv)
@@ -252,11 +257,7 @@ func (l *laptop) desktopFiles() []edits.Want { return append(l.serviceFiles(), l
 
 // planHere wants all that the laptop needs whichever its hosts are, and sets l.relay.
 func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err error) {
-	program, err := readSelf()
-	if err != nil {
-		return c, nil, err
-	}
-	if c, warnings, err = l.planMachine(machineRequest{program: program, configEntry: l.options.ConfigEntry, choice: l.choice}); err != nil {
+	if c, warnings, err = l.planMachine(machineRequest{binary: l.binary, configEntry: l.options.ConfigEntry, choice: l.choice}); err != nil {
 		return c, nil, err
 	}
 	var recorded link.Desktop

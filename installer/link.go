@@ -286,7 +286,7 @@ func (h *host) installHalf(ctx context.Context, response setupResponse, tunnelKe
 		}
 	}
 	disk.RemoveLeftovers(h.File(l.paths, "login.json"))
-	if err := h.RecordLogin(ctx, l.paths, l.Getenv); err != nil {
+	if err := h.recordLogin(ctx); err != nil {
 		return l.trouble(h.File(l.paths, ""), err)
 	}
 	if p.renamed != nil {

@@ -117,22 +117,24 @@ func (h *home) findConfig(ctx context.Context, getenv func(string) string) (warn
 	return warnings
 }
 
-// readSelf returns the running program.
-func readSelf() ([]byte, error) {
+// ownBinary wants the running program installed.
+func (h *home) ownBinary() (edits.Want, error) {
 	self, err := os.Executable()
 	var content []byte
 	if err == nil {
 		content, err = os.ReadFile(self)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read this program: %w", err)
+		return edits.Want{}, fmt.Errorf("cannot read this program: %w", err)
 	}
-	return content, nil
+	binary := edits.File(h.paths.Binary(), content, 0o755)
+	binary.Note = "lacode " + version.Number
+	return binary, nil
 }
 
 // A machineRequest says how one machine should be set up.
 type machineRequest struct {
-	program []byte
+	binary edits.Want
 	// configEntry is nil to keep the way that was chosen before.
 	configEntry *bool
 	choice      choice
@@ -147,10 +149,8 @@ func (h *home) planMachine(request machineRequest) (c changes, warnings []string
 	if err != nil {
 		return c, nil, err
 	}
-	binary := edits.File(h.paths.Binary(), request.program, 0o755)
-	binary.Note = "lacode " + version.Number
 	plugin, advice := h.pluginWants(request.configEntry, c.byHand)
-	c.goals = []edits.Goal{{Owner: ownerMachine, Wants: slices.Concat(sharing, []edits.Want{binary}, plugin)}}
+	c.goals = []edits.Goal{{Owner: ownerMachine, Wants: slices.Concat(sharing, []edits.Want{request.binary}, plugin)}}
 	return c, append(warnings, advice...), nil
 }
 

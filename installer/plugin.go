@@ -71,7 +71,9 @@ func (h *home) installedPlugin() (place pluginPlace, found bool) {
 // pluginWants puts the plugin where opencode looks. Where it cannot, it returns what the user has to do.
 func (h *home) pluginWants(configEntry *bool, byHand map[string]string) (wants []edits.Want, advice []string) {
 	shim := func(path string) edits.Want { return file(path, "the opencode plugin", plugin.Shim(h.paths.Binary())) }
-	remember := func(place pluginPlace) edits.Want { return stateFile(h.pluginPlaceFile(), "where the plugin is", place) }
+	remember := func(place pluginPlace) edits.Want {
+		return stateFile(h.pluginPlaceFile(), "where the plugin is", place)
+	}
 
 	earlier, _ := h.installedPlugin()
 	place := pluginPlace{File: filepath.Join(h.opencode, listedShim), ListedIn: opencodeConfig(h.opencode)}

@@ -25,6 +25,7 @@ const unconfirmedFile = "unconfirmed"
 // A setup is the host's half of one install or uninstall.
 type setup struct {
 	*home
+	binary   edits.Want
 	request  setupRequest
 	response setupResponse
 }
@@ -76,7 +77,14 @@ func (s *setup) answer() setupResponse {
 
 func (s *setup) serve(ctx context.Context, getenv func(string) string, laptop *tunnel.Line) error {
 	linking := !s.request.Remove && !s.request.Tidy
-	if linking || s.damaged != nil {
+	if linking {
+		// An upload is read before the wait for the lock, since the run that holds that removes its own by the same name.
+		var err error
+		if s.binary, err = s.ownBinary(); err != nil {
+			return err
+		}
+	}
+	if linking || !s.request.Tidy && len(s.record.Edits()) == 0 {
 		s.response.Warnings = s.findConfig(ctx, getenv)
 	}
 	if s.request.DryRun && !s.request.Tidy {
@@ -218,11 +226,7 @@ func (s *setup) choice() choice {
 }
 
 func (s *setup) planLink() (changes, error) {
-	program, err := readSelf()
-	if err != nil {
-		return changes{}, err
-	}
-	c, warnings, err := s.planMachine(machineRequest{program: program, configEntry: s.request.ConfigEntry, choice: s.choice(), pool: s.request.Pool})
+	c, warnings, err := s.planMachine(machineRequest{binary: s.binary, configEntry: s.request.ConfigEntry, choice: s.choice(), pool: s.request.Pool})
 	if err != nil {
 		return c, err
 	}

@@ -107,11 +107,12 @@ func (f *planFlags) addTo(cmd *cobra.Command) {
 
 // installer prints a few lines for each machine and, if verbose, one for each step.
 func (f *planFlags) installer(cmd *cobra.Command, a *app.App) installer.Installer {
+	uploads, say := newProgress(os.Stderr), printer(cmd.OutOrStdout())
 	marked := func(mark string) func(string) {
-		return func(line string) { printer(cmd.OutOrStdout())(mark + " " + line) }
+		return func(line string) { uploads.Around(func() { say(mark + " " + line) }) }
 	}
 	in := a.Installer(marked("✓"), nil)
-	in.Warn, in.Detail = marked("!"), func(string) {}
+	in.Warn, in.Detail, in.Progress = marked("!"), func(string) {}, uploads.Update
 	if f.verbose {
 		in.Detail = marked("  ✓")
 	}

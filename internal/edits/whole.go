@@ -14,7 +14,8 @@ func (w Want) applyFile(now state, old *Edit) outcome {
 	if next.mode&executable != w.mode&executable {
 		next.mode = w.mode
 	}
-	ours := old != nil && old.Sum == sum(now.content)
+	// Comparing is much cheaper than hashing, and most runs find the file as they want it.
+	ours := old != nil && (old.Sum == w.Sum && bytes.Equal(now.content, w.content) || old.Sum == sum(now.content))
 	switch {
 	case old == nil && w.Manner != Adopt && next.equal(now):
 		return outcome{}

@@ -17,6 +17,10 @@ var ErrExhausted = errors.New("no slot is left to try")
 // A Ledger is one process's view of the claims and cooldowns that all
 // processes share through a folder. It is safe for concurrent use.
 type Ledger struct {
+	// Guard, if set before the first use, is asked before each use of the
+	// folder. An error from it is returned, and leaves the folder untouched.
+	Guard func() error
+
 	dir string
 	now func() time.Time
 
@@ -180,6 +184,11 @@ func (l *Ledger) snapshot() (s snapshot, err error) {
 // locked runs work alone on the machine. The file lock comes first, because
 // only the wait for it can be long, and that wait ends with ctx.
 func (l *Ledger) locked(ctx context.Context, work func() error) error {
+	if l.Guard != nil {
+		if err := l.Guard(); err != nil {
+			return err
+		}
+	}
 	unlock, err := disk.Lock(ctx, filepath.Join(l.dir, "lock"))
 	if err != nil {
 		return err

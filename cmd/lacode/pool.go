@@ -46,7 +46,7 @@ func poolStatusCommand() *cobra.Command {
 	return cmd
 }
 
-func poolStatus(cmd *cobra.Command, a *app.App) (pool.Status, error) {
+func poolStatus(cmd *cobra.Command, a *app.App) (app.PoolStatus, error) {
 	status, warnings, err := a.PoolStatus(cmd.Context())
 	for _, warning := range warnings {
 		warn(warning)
@@ -57,10 +57,16 @@ func poolStatus(cmd *cobra.Command, a *app.App) (pool.Status, error) {
 // printPool also follows an edit, to show whether the edited file is the one in force.
 func printPool(cmd *cobra.Command, a *app.App) error {
 	status, err := poolStatus(cmd, a)
-	if err == nil {
-		fmt.Fprint(cmd.OutOrStdout(), status)
+	if err != nil {
+		return err
 	}
-	return err
+	if !status.On {
+		printer(cmd.OutOrStdout())("The pool is off: " + status.Off + ".")
+	}
+	if len(status.Slots)+len(status.Profiles) > 0 {
+		fmt.Fprint(cmd.OutOrStdout(), status.Status)
+	}
+	return nil
 }
 
 func reportPoolEdit(cmd *cobra.Command, a *app.App, created bool, err error) error {
@@ -70,9 +76,9 @@ func reportPoolEdit(cmd *cobra.Command, a *app.App, created bool, err error) err
 	case err != nil:
 		return err
 	case created:
-		fmt.Fprintf(cmd.OutOrStdout(), "Created %s, which replaces the bundled preset.\n", a.Paths.PoolFile())
+		fmt.Fprintf(cmd.OutOrStdout(), "Created %s, which replaces the bundled preset.\n", a.PoolFile())
 	default:
-		fmt.Fprintf(cmd.OutOrStdout(), "Saved %s.\n", a.Paths.PoolFile())
+		fmt.Fprintf(cmd.OutOrStdout(), "Saved %s.\n", a.PoolFile())
 	}
 	return printPool(cmd, a)
 }

@@ -11,17 +11,23 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/agentconfig"
 	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/plugin/codemap"
 	"github.com/lacode-dev/lacode/plugin/merge"
 )
 
 const mapHop = "context map"
 
-// mapFindings checks the map's writers under opencode's global config, in the
-// current project and in each one that has had an edit.
+// mapFindings reports on the two features that send code away.
 func (a *App) mapFindings(context.Context) []Finding {
+	return append([]Finding{a.poolFinding()}, a.checkMap()...)
+}
+
+// checkMap checks the map's writers under opencode's global config, in the
+// current project and in each one that has had an edit.
+func (a *App) checkMap() []Finding {
 	settings, _ := config.Load(a.Paths) // the check of the plugin gives its warnings
-	options := merge.OptionsOf(settings)
+	options := merge.OptionsOf(consent.Limit(a.Paths, settings))
 	if !options.Map {
 		return []Finding{{Hop: mapHop, Health: Healthy, Detail: "it is switched off"}}
 	}

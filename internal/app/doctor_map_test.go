@@ -12,6 +12,7 @@ import (
 
 func TestUS21_DoctorReportsOnTheWriters(t *testing.T) {
 	const global, denials = ".config/opencode/opencode.json", `".opencode/context/*": "deny", "*/.opencode/context/*": "deny"`
+	const record, ownPool = ".local/state/lacode/consent.json", ".config/lacode/pool.json"
 	const fine = "ok context-manager is its only writer"
 	for name, c := range map[string]struct {
 		file, text string
@@ -28,12 +29,20 @@ func TestUS21_DoctorReportsOnTheWriters(t *testing.T) {
 		"writer disabled": {global, `{"agent": {"context-manager": {"disable": true}}}`, []string{"warning nobody can write it"}},
 		"broken config":   {global, `{`, []string{"warning its writers were checked without HOME/" + global}},
 		"switched off":    {".config/lacode/config.json", `{"context_map": false}`, []string{"ok it is switched off"}},
+		"no consent":      {record, `{"format": 1}`, []string{"ok it is switched off", "ok it is off: you have not agreed"}},
+		"a pool":          {ownPool, `{"slots": ["a/m", "b/m"]}`, []string{"ok it sends code to a, b"}},
+		"a broken pool":   {ownPool, `{"slots": [`, []string{"warning it is off: HOME/" + ownPool + ": line 1"}},
 		"failed run": {".local/state/lacode/map/a.json", `{"format": 1, "project": "/", "taken": ["a"], "report": {"outcome": "failed", "error": "no model"}}`,
 			[]string{fine, "warning /: edited paths waiting: 1", "failed (no model)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := t.TempDir()
-			for file, text := range map[string]string{c.file: c.text, "project/.git": "", "project/sub/a": ""} {
+			files := map[string]string{
+				record: `{"format": 1, "pool": true, "context_map": true}`, ownPool: `{"slots": ["mine/m"]}`,
+				"project/.git": "", "project/sub/a": "",
+			}
+			files[c.file] = c.text
+			for file, text := range files {
 				if err := disk.Write(filepath.Join(home, file), []byte(text), 0o600); err != nil {
 					t.Fatal(err)
 				}

@@ -10,9 +10,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
+	"strings"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/jsonc"
 	"github.com/lacode-dev/lacode/pool"
@@ -22,22 +24,78 @@ import (
 func (a *App) ledger() *pool.Ledger { return pool.Open(a.Paths.Ledger(), time.Now) }
 
 // poolProviders names those who would receive the user's code.
-func (a *App) poolProviders() (providers []string) {
-	p, _ := pool.Resolve(pool.Sources{User: a.Paths.PoolFile()})
-	for _, model := range p.Models() {
-		if !slices.Contains(providers, model.Provider()) {
-			providers = append(providers, model.Provider())
-		}
-	}
+func (a *App) poolProviders() []string {
+	providers, _ := consent.Providers(a.Paths) // a pool that cannot be read has none
 	return providers
 }
 
-// PoolStatus reports on the pool that holds in the working directory.
-func (a *App) PoolStatus(ctx context.Context) (status pool.Status, warnings []string, err error) {
+// PoolFile is the user's pool.json that counts, or where a new one belongs.
+func (a *App) PoolFile() string { return consent.PoolFile(a.Paths) }
+
+// A PoolStatus is the pool that holds in the working directory.
+type PoolStatus struct {
+	// On means that subagents get its slots. If they do not, Off says why.
+	On  bool   `json:"on"`
+	Off string `json:"off,omitempty"`
+	pool.Status
+}
+
+// PoolStatus reports on the pool. One that is off has no slot that is next.
+func (a *App) PoolStatus(ctx context.Context) (_ PoolStatus, warnings []string, err error) {
 	dir, _ := os.Getwd() // without one there is no project
-	p, warnings := pool.Resolve(pool.Sources{Dir: dir, User: a.Paths.PoolFile()})
-	status, err = a.ledger().Status(ctx, p)
-	return status, warnings, err
+	p, off, warnings := a.poolAt(dir)
+	status, err := a.ledger().Status(ctx, p)
+	if status.Slots == nil {
+		status.Slots = []pool.SlotStatus{}
+	}
+	if off != "" {
+		markOff(status.Slots)
+		for _, profile := range status.Profiles {
+			markOff(profile.Slots)
+		}
+	}
+	return PoolStatus{On: off == "", Off: off, Status: status}, warnings, err
+}
+
+// poolAt finds a directory's pool, and the reason if it is off.
+func (a *App) poolAt(dir string) (p pool.Pool, off string, warnings []string) {
+	settings, _ := config.Load(a.Paths) // doctor gives its warnings
+	off = consent.Status(a.Paths).PoolOff
+	if !settings.Enabled {
+		off = fmt.Sprintf(`"enabled" is false in %s`, a.Paths.Config("config.json"))
+	}
+	if off != "" {
+		// No provider gets anything, so all the slots can be shown.
+		p, warnings = pool.Resolve(pool.Sources{Options: settings.Models, Dir: dir, User: a.PoolFile()})
+		return p, off, warnings
+	}
+	p, warnings = consent.Pool(a.Paths, settings, dir)
+	if len(p.Models()) == 0 {
+		return p, strings.Join(warnings, "; "), nil
+	}
+	return p, "", warnings
+}
+
+func markOff(slots []pool.SlotStatus) {
+	for i, slot := range slots {
+		slots[i] = pool.SlotStatus{Slot: slot.Slot, Load: slot.Load, Reason: "off"}
+	}
+}
+
+// poolFinding is doctor's line on the pool: who gets code, or why nobody does.
+func (a *App) poolFinding() Finding {
+	const hop = "pool"
+	dir, _ := os.Getwd() // without one there is no project
+	p, off, warnings := a.poolAt(dir)
+	switch {
+	case off != "" && len(p.Models()) > 0:
+		return Finding{Hop: hop, Health: Healthy, Detail: "it is off: " + off}
+	case off != "":
+		return Finding{Hop: hop, Health: Warning, Detail: "it is off: " + strings.Join(append([]string{off}, warnings...), "; ")}
+	case len(warnings) > 0:
+		return Finding{Hop: hop, Health: Warning, Detail: strings.Join(warnings, "; ")}
+	}
+	return Finding{Hop: hop, Health: Healthy, Detail: "it sends code to " + strings.Join(p.Providers(), ", ")}
 }
 
 // PoolClear ends all cooldowns and says how many there were.
@@ -63,7 +121,7 @@ func (a *App) editPool(ctx context.Context, start []byte, edit func([]byte) ([]b
 		return false, err
 	}
 	defer unlock()
-	text, err := jsonc.ReadFile(a.Paths.PoolFile())
+	text, err := jsonc.ReadFile(a.PoolFile())
 	if created = errors.Is(err, fs.ErrNotExist); created {
 		text = start
 	} else if err != nil {
@@ -72,9 +130,9 @@ func (a *App) editPool(ctx context.Context, start []byte, edit func([]byte) ([]b
 	if text, err = edit(text); errors.Is(err, pool.ErrSlot) {
 		return false, err
 	} else if err != nil {
-		return false, fmt.Errorf("%s is unchanged: %w", a.Paths.PoolFile(), err)
+		return false, fmt.Errorf("%s is unchanged: %w", a.PoolFile(), err)
 	}
-	return created, disk.Write(a.Paths.PoolFile(), text, 0o644)
+	return created, disk.Write(a.PoolFile(), text, 0o644)
 }
 
 // maxExplainLine is the longest line that ExplainErrors reads.

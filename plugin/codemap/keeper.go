@@ -1,6 +1,7 @@
 package codemap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -16,6 +17,8 @@ const (
 	recordPatience = 20 * time.Second
 	runPatience    = 20 * time.Minute
 )
+
+var errSwitchedOff = errors.New("the context map was turned off during the run")
 
 // A keeper joins the stores to one opencode process.
 type keeper struct {
@@ -135,7 +138,7 @@ func (k *keeper) busy(e host.Ref) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	session := k.Session(e.Session)
-	if w := k.watched[session.Directory]; w != nil && session.Agent == Writer && !session.Own {
+	if w := k.watched[session.Directory]; w != nil && session.Agent == Writer && !session.Own && k.CheckInstalled() == nil {
 		if unlock, err := w.lockWriter(); err == nil {
 			k.writing[session.ID] = unlock
 		}
@@ -186,7 +189,10 @@ func (k *keeper) attempt(ctx context.Context, w *watch, parent string) time.Dura
 		return 0
 	}
 	interval := time.Duration(k.Config(w.directory).ContextMapInterval)
-	report, wait, err := w.runIfDue(ctx, time.Now(), interval, func(prompt string) error { return k.runCartographer(ctx, w, parent, prompt) })
+	report, wait, err := w.runIfDue(ctx, time.Now(), interval, func(prompt string) error {
+		failure := k.runCartographer(ctx, w, parent, prompt)
+		return cmp.Or(k.CheckInstalled(), failure)
+	})
 	switch message := "context map of " + w.Root + ": "; {
 	case ctx.Err() != nil || w.closed.Err() != nil:
 	case err != nil:
@@ -218,6 +224,13 @@ func (k *keeper) runCartographer(ctx context.Context, w *watch, parent, prompt s
 	ctx, cancel := context.WithTimeout(ctx, runPatience)
 	defer cancel()
 	defer context.AfterFunc(w.closed, cancel)()
+	ctx, stopChecking := k.While(ctx, func() error {
+		if k.switchedOn(w.directory) {
+			return nil
+		}
+		return errSwitchedOff
+	})
+	defer stopChecking()
 	var child host.Ref
 	if err := k.Call(ctx, w.directory, "map.create", map[string]string{"parent": parent, "agent": Writer, "title": "Context map update"}, &child); err != nil {
 		return err
@@ -235,6 +248,9 @@ func (k *keeper) runCartographer(ctx context.Context, w *watch, parent, prompt s
 	_ = k.Abort(context.WithoutCancel(ctx), child.Session, "the update of the context map was cut short") // fails only if opencode is gone
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return errors.New("it took more than " + runPatience.String())
+	}
+	if errors.Is(context.Cause(ctx), errSwitchedOff) {
+		return errSwitchedOff
 	}
 	return errors.New("opencode closed during the run")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/hosttest"
 )
 
 // A shim plays opencode's side of the protocol, on a fake clock.
@@ -33,6 +34,7 @@ func withShim(t *testing.T, test func(s shim)) {
 		fromShim, in := io.Pipe()
 		out, toShim := io.Pipe()
 		s := shim{newFixture(t), json.NewEncoder(in), make(chan call, 100)}
+		hosttest.Agree(t, s.paths)
 		go func() {
 			env := host.Env{Paths: s.paths, Log: slog.New(slog.DiscardHandler)}
 			_ = toShim.CloseWithError(host.Serve(t.Context(), fromShim, toShim, env, Attach))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin/internal/host"
 	"github.com/lacode-dev/lacode/presets"
 )
 
@@ -47,6 +48,9 @@ func (s store) runIfDue(ctx context.Context, now time.Time, interval time.Durati
 
 	before := s.contents()
 	failure := cartographer(runPrompt(len(before) == 0, s.Dir(), edited))
+	if errors.Is(failure, host.ErrUninstalled) {
+		return Report{}, 0, nil // a report would bring the state folder back
+	}
 	report = judge(before, s.contents(), failure)
 	return report, 0, s.update(context.WithoutCancel(ctx), func(status *Status) {
 		if status.Report = report; report.Outcome != Failed {

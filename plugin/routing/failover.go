@@ -39,6 +39,11 @@ func (r *router) failed(ctx context.Context, f failure) (move, error) {
 	defer cancel()
 	var was run
 	r.update(f.Session, func(run *run) { was = *run })
+	// Even opencode's own retry would send the code again.
+	if was.claim != nil && !r.switchedOn(was.Directory) {
+		r.Log.Info("pool: stopped a subagent, since the pool is off", "session", was.Session)
+		return move{Error: was.switchedOffWord()}, nil
+	}
 	verdict := f.verdict(r.Generation, time.Now())
 	if was.claim == nil || verdict.Cause == pool.BadRequest {
 		return move{}, nil
@@ -86,10 +91,7 @@ func (r *router) failed(ctx context.Context, f failure) (move, error) {
 }
 
 func (r *router) claimAnother(ctx context.Context, s subagent) (*pool.Claim, error) {
-	p, on := r.resolve(ctx, s.Directory)
-	if !on {
-		return nil, pool.ErrExhausted
-	}
+	p, _ := r.resolve(ctx, s.Directory)
 	var tried []pool.Model
 	for _, a := range s.Tried {
 		tried = append(tried, a.Model)

@@ -6,13 +6,17 @@
 package routing
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
 	"github.com/lacode-dev/lacode/pool"
@@ -53,12 +57,17 @@ type run struct {
 type router struct {
 	*host.Host
 	ledger *pool.Ledger
-	// spawned wakes the reaper.
-	spawned wait.Signal
-	arm     sync.Once
+	// spawned wakes the reaper, and stirred the watch on consent.
+	spawned, stirred wait.Signal
+	arm              sync.Once
 
+	// mu guards the fields below it.
 	mu   sync.Mutex
 	runs map[string]*run
+	// placed holds the sessions that have ever been on a slot.
+	placed map[string]bool
+	// announced holds what the desktop was last told is wrong with each source of a pool.
+	announced map[string]string
 	// prompts holds the session of each open question and permission request.
 	prompts map[string]string
 	// offers holds the models that opencode has in each directory, and
@@ -70,18 +79,22 @@ type router struct {
 // Attach adds the pool to a plugin process.
 func Attach(h *host.Host) {
 	r := &router{
-		Host: h, ledger: pool.Open(h.Paths.Ledger(), time.Now), spawned: wait.NewSignal(),
+		Host: h, ledger: pool.Open(h.Paths.Ledger(), time.Now), spawned: wait.NewSignal(), stirred: wait.NewSignal(),
 		runs: map[string]*run{}, prompts: map[string]string{}, offers: map[string]map[pool.Model]bool{},
+		placed: map[string]bool{}, announced: map[string]string{},
 	}
+	r.ledger.Guard = h.CheckInstalled
 	host.Handle(h, "pool.route", r.route)
 	host.Handle(h, "pool.failed", r.failed)
 	host.Handle(h, "pool.status", r.status)
+	host.Handle(h, "pool.lists", r.lists)
 	host.On(h, "pool.models", r.noteModels)
 	host.On(h, "pool.run", r.noteRun)
 	host.On(h, "pool.end", r.end)
-	host.On(h, "deleted", r.end)
+	host.On(h, "deleted", r.forget)
 	host.On(h, "step", r.noteSuccess)
 	r.watchPrompts()
+	h.Go(r.stopWhenSwitchedOff)
 }
 
 // A routing is the answer for a spawn. The zero value leaves it to opencode.
@@ -94,10 +107,14 @@ type routing struct {
 func (r *router) route(ctx context.Context, s subagent) (routing, error) {
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	p, on := r.resolve(ctx, s.Directory)
+	if !r.switchedOn(s.Directory) {
+		return r.unpooled(s), nil
+	}
+	p, warnings := r.resolve(ctx, s.Directory)
+	r.announceLoss(s, p, warnings)
 	slots := p.For(s.Agent, s.Parent)
-	if !on || len(slots) == 0 {
-		return routing{}, nil
+	if len(slots) == 0 {
+		return r.unpooled(s), nil
 	}
 	if slots = r.offered(s.Directory, slots); len(slots) == 0 {
 		r.Warn(s.Directory, fmt.Sprintf("opencode has none of the pool's models (from %s), so subagents run on their parent's model; "+
@@ -113,13 +130,9 @@ func (r *router) route(ctx context.Context, s subagent) (routing, error) {
 	return routing{Model: claim.Model(), Pooled: true}, nil
 }
 
-// resolve reads the settings and the pool afresh, so that an edit needs no restart.
-func (r *router) resolve(ctx context.Context, directory string) (p pool.Pool, on bool) {
-	settings := r.Config(directory)
-	p, warnings := pool.Resolve(pool.Sources{Options: settings.Models, Dir: directory, User: r.Paths.PoolFile()})
-	if !settings.Enabled || !settings.Pool {
-		return p, false
-	}
+// resolve reads the pool afresh, so that an edit needs no restart, and gives its warnings in opencode.
+func (r *router) resolve(ctx context.Context, directory string) (pool.Pool, []string) {
+	p, warnings := r.Pool(directory)
 	for _, warning := range warnings {
 		r.Warn(directory, warning)
 	}
@@ -134,7 +147,7 @@ func (r *router) resolve(ctx context.Context, directory string) (p pool.Pool, on
 	if news {
 		r.report(directory, r.ledger.Offered(ctx, has))
 	}
-	return p, true
+	return p, warnings
 }
 
 func (r *router) noteModels(e struct {
@@ -177,8 +190,10 @@ func (r *router) swap(s subagent, claim *pool.Claim, confirmed bool) (old *pool.
 	now := time.Now()
 	s.Model = claim.Model()
 	r.runs[s.Session] = &run{subagent: s, claim: claim, confirmed: confirmed, began: now, asked: now, heard: now}
+	r.placed[s.Session] = true
 	r.mu.Unlock()
 	r.wakeReaper(s.Directory)
+	r.stirred.Poke()
 	return old
 }
 
@@ -191,6 +206,7 @@ func (r *router) noteRun(s subagent) {
 		}
 	})
 	if known {
+		r.stirred.Poke()
 		return
 	}
 	old := r.swap(s, r.ledger.Adopt(s.Model), true)
@@ -205,6 +221,14 @@ func (r *router) end(e host.Ref) {
 		delete(r.runs, e.Session)
 		r.Go(func(ctx context.Context) { r.report(run.Directory, r.ledger.Release(ctx, run.claim)) })
 	})
+}
+
+// forget drops all that is known of a deleted session.
+func (r *router) forget(e host.Ref) {
+	r.end(e)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.placed, e.Session)
 }
 
 func (r *router) noteSuccess(e host.Ref) {
@@ -225,9 +249,12 @@ func (r *router) update(session string, change func(*run)) {
 }
 
 func (r *router) status(ctx context.Context, in struct{ Directory string }) (string, error) {
-	p, on := r.resolve(ctx, in.Directory)
-	if !on {
-		return "The pool is switched off in lacode's settings.", nil
+	if !r.switchedOn(in.Directory) {
+		return "The pool is switched off: " + cmp.Or(consent.Status(r.Paths).PoolOff, "lacode's settings or plugin options say so") + ".", nil
+	}
+	p, warnings := r.resolve(ctx, in.Directory)
+	if len(p.Models()) == 0 {
+		return "The pool is not in use: " + strings.Join(warnings, "; ") + ".", nil
 	}
 	status, err := r.ledger.Status(ctx, p)
 	if err != nil {
@@ -238,7 +265,7 @@ func (r *router) status(ctx context.Context, in struct{ Directory string }) (str
 
 // report tells of a fault in the bookkeeping, which never stops a subagent.
 func (r *router) report(directory string, err error) {
-	if err != nil {
+	if err != nil && !errors.Is(err, host.ErrUninstalled) {
 		r.Warn(directory, "the pool cannot keep its state: "+err.Error())
 	}
 }

@@ -52,6 +52,7 @@ func withShim(t *testing.T, slots string, play func(*shim)) {
 		in, toHost := io.Pipe()
 		fromHost, out := io.Pipe()
 		s := &shim{T: t, paths: paths.Paths{Home: home, ConfigHome: home}, out: json.NewEncoder(toHost), results: make(chan frame, 1)}
+		hosttest.Agree(t, s.paths)
 		s.write(s.paths.PoolFile(), `{"slots":`+slots+`}`)
 		var both sync.WaitGroup
 		both.Go(func() { s.listen(fromHost, json.NewEncoder(toHost)) })
@@ -161,6 +162,16 @@ func TestUS1_AFreePoolNeverSpillsOntoThePaidModel(t *testing.T) {
 		}
 		if status := s.status(); status.Slots[0].Load != 3 || status.Slots[1].Load != 3 {
 			s.Errorf("got\n%s", status)
+		}
+	})
+}
+
+func TestOnceThePoolIsOffAFailedRequestIsNeitherMovedNorRetried(t *testing.T) {
+	withShim(t, `["a/m","b/m"]`, func(s *shim) {
+		s.spawn("1")
+		s.write(s.paths.Config("config.json"), `{"pool":false}`)
+		if m := s.fail("1", object{"attempt": 1, "status": 503}); m.Model != "" || !strings.Contains(m.Error, "turned the model pool off") {
+			s.Errorf("got %+v", m)
 		}
 	})
 }

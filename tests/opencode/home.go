@@ -17,6 +17,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/plugin"
 	"github.com/lacode-dev/lacode/tests/rig"
@@ -45,6 +48,8 @@ type Options struct {
 	PluginOptions map[string]any
 	// NoPlugin leaves the shim out.
 	NoPlugin bool
+	// NoConsent leaves out the record by which the user has agreed to the pool, the map and the free providers.
+	NoConsent bool
 	// Env adds to the environment.
 	Env []string
 }
@@ -86,6 +91,9 @@ func NewHome(t testing.TB, g Generation, o Options) *Home {
 	// opencode 2's service would take the fixed port of any other test's, or of the developer's own.
 	h.WriteFile(t, ".config/opencode/service.json", `{"port": `+freePort(t)+"}")
 	h.SetSettings(t, o.Settings)
+	if !o.NoConsent {
+		h.SetConsent(t, true)
+	}
 	for path, content := range o.Files {
 		h.WriteFile(t, path, content)
 	}
@@ -172,6 +180,16 @@ func (h *Home) SetSettings(t testing.TB, settings map[string]any) {
 	all := object{"desktop": object{"command": []string{"true"}, "burst": 10000}}
 	maps.Copy(all, settings)
 	h.WriteFile(t, ".config/lacode/config.json", encode(t, all))
+}
+
+// SetConsent records the user's answer on the pool and the map, as an install
+// that named the preset's providers and this home's free ones would.
+func (h *Home) SetConsent(t testing.TB, agreed bool) {
+	t.Helper()
+	providers, err := consent.ProvidersOf(nil)
+	must(t, err)
+	record := consent.Record{Pool: agreed, ContextMap: agreed, Providers: append(providers, "freea", "freeb", "freec")}
+	must(t, disk.Save(consent.File(paths.Paths{Home: h.Dir}), record))
 }
 
 // Project makes a git repository in the home directory, with a.txt committed.

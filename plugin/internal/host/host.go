@@ -44,6 +44,8 @@ type Host struct {
 	Generation int
 	// service is set for opencode 2's background service, which serves many terminals.
 	service bool
+	// shimFile is the plugin as opencode loaded it. An older shim does not say.
+	shimFile string
 
 	ctx     context.Context
 	workers sync.WaitGroup

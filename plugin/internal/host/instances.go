@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/pool"
 )
 
 // closePatience is a little less than the shim's wait for "close".
@@ -65,7 +67,8 @@ func (h *Host) Project(directory string) string { return h.instance(directory).P
 // Options are the plugin options of a directory as the user wrote them, or nil.
 func (h *Host) Options(directory string) json.RawMessage { return h.instance(directory).Options }
 
-// Config is the settings as they are now, under the plugin options of a directory.
+// Config is the settings as they are now, under the plugin options of a
+// directory. What the user has not agreed to is off, and so is everything after an uninstall.
 func (h *Host) Config(directory string) config.Config {
 	settings, warnings := h.loadConfig(directory)
 	for _, warning := range warnings {
@@ -77,5 +80,12 @@ func (h *Host) Config(directory string) config.Config {
 func (h *Host) loadConfig(directory string) (config.Config, []string) {
 	settings, warnings := config.Load(h.Paths)
 	settings, more := settings.WithOptions(h.Options(directory))
-	return settings, append(warnings, more...)
+	settings.Enabled = settings.Enabled && h.CheckInstalled() == nil
+	return consent.Limit(h.Paths, settings), append(warnings, more...)
+}
+
+// Pool is a directory's pool as it is now, with only the providers that the
+// user has agreed to. Whether it is on is in [Host.Config].
+func (h *Host) Pool(directory string) (_ pool.Pool, warnings []string) {
+	return consent.Pool(h.Paths, h.Config(directory), directory)
 }

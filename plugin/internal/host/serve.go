@@ -75,7 +75,8 @@ func (h *Host) greet(hello frame, features []func(*Host)) error {
 	if hello.Format != Format {
 		return fmt.Errorf("lacode.js has format %d and this lacode has %d; run `lacode install` again, then restart opencode", hello.Format, Format)
 	}
-	h.Generation, h.service = hello.Generation, hello.Service
+	h.Generation, h.service, h.shimFile = hello.Generation, hello.Service, hello.File
+	h.Sender = installedSender{h.Sender, h}
 	h.trackInstances()
 	h.registerAgent(hello)
 	h.trackSessions()

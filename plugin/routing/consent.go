@@ -1,0 +1,94 @@
+package routing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/pool"
+)
+
+// The settings are read again after the shorter time while a subagent is at
+// work, and less often the longer all have been sitting in one step.
+const shortestConsentPause, longestConsentPause = time.Second, time.Minute
+
+func (r *router) switchedOn(directory string) bool {
+	settings := r.Config(directory)
+	return settings.Enabled && settings.Pool
+}
+
+// unpooled routes a turn that gets no slot. That is left to opencode, except
+// where it could choose a provider other than the parent's: a session that is
+// resumed keeps the slot that it had, and one of lacode's own gets opencode's default model.
+func (r *router) unpooled(s subagent) routing {
+	r.mu.Lock()
+	placed := r.placed[s.Session]
+	r.mu.Unlock()
+	if placed || r.IsOwn(s.Session) {
+		return routing{Model: s.Parent}
+	}
+	return routing{}
+}
+
+// lists reports whether a model may once have been given to a subagent as a slot.
+func (r *router) lists(_ context.Context, in struct {
+	Directory string
+	Model     pool.Model
+}) (bool, error) {
+	own, _ := pool.Resolve(pool.Sources{Options: r.Config(in.Directory).Models, Dir: in.Directory, User: consent.PoolFile(r.Paths)})
+	preset, _ := pool.Resolve(pool.Sources{})
+	return slices.Contains(own.Models(), in.Model) || slices.Contains(preset.Models(), in.Model), nil
+}
+
+// stopWhenSwitchedOff keeps the subagents that are on slots from sending more
+// code once the user has turned the pool off. It has no timer while none runs.
+func (r *router) stopWhenSwitchedOff(ctx context.Context) {
+	var timer <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.stirred:
+		case <-timer:
+		}
+		timer = nil
+		pause := longestConsentPause
+		for _, run := range r.running() {
+			if !r.switchedOn(run.Directory) {
+				r.stop(run, time.Now())
+			}
+			pause = min(pause, max(shortestConsentPause, time.Since(run.heard)/60))
+			timer = time.After(pause)
+		}
+	}
+}
+
+// switchedOffWord is read by the parent's model, so it says what to do next.
+func (s subagent) switchedOffWord() string {
+	return fmt.Sprintf("The user has turned the model pool off, so the %s subagent %s was stopped. Start the task again, or do it yourself.", s.Agent, s.Session)
+}
+
+// announceLoss tells the desktop, once for each cause, that a pool which is on
+// has no slots. A warning in opencode's log alone would go unseen, while the
+// subagents run on the parent's model at its price.
+func (r *router) announceLoss(s subagent, p pool.Pool, warnings []string) {
+	cause := ""
+	if len(p.Slots) == 0 {
+		cause = strings.Join(warnings, "\n")
+	}
+	r.mu.Lock()
+	news := r.announced[p.Source] != cause
+	r.announced[p.Source] = cause
+	r.mu.Unlock()
+	if news && cause != "" && r.Config(s.Directory).Notify.Error {
+		r.Notify(s.Session, wire.Notice{
+			Kind: wire.KindError, Icon: wire.IconWarning, Group: "pool",
+			Title: "The model pool is not in use",
+			Body:  wire.Cut(cause, 1000) + "\nSubagents run on your own model meanwhile.",
+		})
+	}
+}

@@ -115,7 +115,7 @@ func makoProfile() profile {
 // strictProfile is for a server that lacode does not know. It has the worst of each that is measured.
 func strictProfile() profile {
 	return profile{
-		title: fit.Box{Width: 1900, Lines: 1}, body: fit.Box{Width: 1900, Lines: 4},
+		title: fit.Box{Width: 2000, Lines: 1, Font: fit.AnyFont}, body: fit.Box{Width: 2000, Lines: 4, Font: fit.AnyFont},
 		joinsLines: true, collapsesSpaces: true,
 		buttonRow: 3100, hiddenButtons: true, focusesButton: true,
 		seats: 3, capsEachApp: true,
@@ -126,5 +126,5 @@ func strictProfile() profile {
 func otherDesktopProfile() profile { return profile{hiddenButtons: true} }
 
 func monospaced(columns fit.Width, lines int) fit.Box {
-	return fit.Box{Width: columns * fit.Column, Lines: lines, Monospaced: true}
+	return fit.Box{Width: columns * fit.Column, Lines: lines, Font: fit.Monospaced}
 }

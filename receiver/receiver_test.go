@@ -275,7 +275,10 @@ func TestAPromptOfAStockClientEndsWithItsSession(t *testing.T) {
 func TestASettledPromptIsNeverShownAgain(t *testing.T) {
 	f := newFixture(t)
 	n := wire.Notice{ID: "p", Title: "?", FreeText: true, Settles: true}
-	replies, _, _ := f.open(n)
+	replies, reply, _ := f.open(n)
+	for reply.State != wire.Shown { // on a busy machine, "away" comes first
+		reply = <-replies
+	}
 	prompt := f.Waiting()[0]
 	f.equal(f.Answer(t.Context(), prompt, strings.Repeat("x", wire.MaxAnswer+1)).Error(), "an answer can hold at most 8 KiB")
 	f.equal(f.Answer(t.Context(), prompt, "own\nwords"), nil)
@@ -304,7 +307,8 @@ func TestPromptsThatComeAndGoRunIntoACapToo(t *testing.T) {
 	f := newFixture(t)
 	for range 10 * promptBurst {
 		_, first, hangUp := f.open(wire.Notice{FreeText: true})
-		if hangUp(); first.State == wire.Away {
+		hangUp()
+		if first.State == wire.Away {
 			f.equal(len(f.popups) >= promptBurst, true)
 			return
 		}
@@ -331,4 +335,82 @@ func TestUS11_ACommandThatFailsOrComplainsHasNotDelivered(t *testing.T) {
 			t.Errorf("%q wrote %q, %v", c.command, wrote, err)
 		}
 	}
+}
+
+func TestASummaryNamesACriticalNoticeFirstAndIsCritical(t *testing.T) {
+	f := newFixture(t)
+	members := []wire.Notice{{Title: "disk", Urgency: wire.Critical}, {Title: "build", Icon: wire.IconError}}
+	for i := range 6 {
+		members = append(members, named(fmt.Sprint(i)))
+	}
+	f.serve("box", wire.Notice{}, members...)
+	p := f.popups[0]
+	f.equal([]string{p.Title, p.Body, p.Urgency}, []string{"[box] 8 notices, 1 urgent, 1 failed", "! disk\n✗ build\n• 5\n• 4\nAll of them: lacode log", wire.Critical})
+}
+
+func TestANoticeIsLoggedAfterALineOfZeros(t *testing.T) {
+	for name, keptEnd := range map[string]int{"with its line end": 1, "without": 0} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.serve("box", named("a"))
+			f.serve("box", named("b"))
+			log, err := os.ReadFile(f.logFile(0))
+			f.equal(err, nil)
+			clear(log[slices.Index(log, '\n')+1 : len(log)-keptEnd])
+			f.equal(os.WriteFile(f.logFile(0), log, 0o600), nil)
+			f.serve("box", named("c"))
+			f.equal([][]string{f.logged(0), f.logged(1)}, [][]string{{"a", "c"}, {"c"}})
+		})
+	}
+}
+
+// A gate is a Desktop that stays in Show for the title "slow" until it is opened.
+type gate struct {
+	*screen
+	entered, open chan struct{}
+}
+
+func (g gate) Show(ctx context.Context, p Popup) (string, error) {
+	if strings.HasSuffix(p.Title, "slow") || strings.HasSuffix(p.Title, "notices") {
+		g.entered <- struct{}{}
+		<-g.open
+	}
+	return g.screen.Show(ctx, p)
+}
+
+func TestASlowOutputHoldsUpOnlyItsOwnResend(t *testing.T) {
+	f := newFixture(t)
+	g := gate{f.screen, make(chan struct{}, 10), make(chan struct{})}
+	f.Desktop = g
+	var sessions sync.WaitGroup
+	for _, members := range [][]wire.Notice{nil, {named("a"), named("b")}, {named("c"), named("d")}} {
+		sessions.Go(func() { f.serve("box", named("slow"), members...) })
+		<-g.entered
+	}
+	sessions.Go(func() { f.serve("box", named("slow")) })
+	_, first, _ := f.open(wire.Notice{Title: "prompt", FreeText: true})
+	f.equal([]string{first.State, f.serve("box", named("quick"))}, []string{wire.Shown, wire.Shown})
+	close(g.open)
+	sessions.Wait()
+	f.equal(slices.Sorted(slices.Values(f.shown())), []string{"[box] 2 notices", "[box] 2 notices", "[box] prompt", "[box] quick", "[box] slow"})
+}
+
+func TestAnAnswerBelongsToOneText(t *testing.T) {
+	f := newFixture(t)
+	staging := wire.Notice{ID: "deploy", Title: "staging?", FreeText: true, Settles: true}
+	production := staging
+	production.Title = "production?"
+	_, _, hangUp := f.open(staging)
+	read := f.Waiting()[0]
+	_, refusal, _ := f.open(production)
+	hangUp()
+	f.equal([]any{refusal.State, f.Answer(t.Context(), read, "kept")}, []any{wire.Refused, nil})
+
+	_, first, hangUp := f.open(production)
+	f.equal([]any{first.Choice, errors.Is(f.Answer(t.Context(), read, "stale"), errTooLate), len(f.Waiting())}, []any{"", true, 1})
+	hangUp()
+	production.Settled = wire.Withdrawn
+	f.serve("box", production)
+	_, refusal, _ = f.open(wire.Notice{ID: "deploy", Title: "third?", FreeText: true})
+	f.equal([]any{refusal.State, f.logged(0)}, []any{wire.Refused, []string{"staging?", "production?", "third?"}})
 }

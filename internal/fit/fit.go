@@ -18,12 +18,21 @@ type Width int
 // Column is the width of one character of a monospaced font.
 const Column Width = 60
 
+// A Font is the sort of font that a server draws with.
+type Font int
+
+// The fonts. AnyFont takes each character at the wider of the other two.
+const (
+	Proportional Font = iota
+	Monospaced
+	AnyFont
+)
+
 // A Box is where a server draws a text. The zero Box holds any text.
 type Box struct {
 	Width Width
 	Lines int
-	// Monospaced is false for the proportional font of a desktop.
-	Monospaced bool
+	Font  Font
 	// ClipsWords means that a word wider than the box is cut off, not wrapped.
 	ClipsWords bool
 }
@@ -83,8 +92,10 @@ func (b Box) widthOf(r rune) Width {
 	switch {
 	case r == '\t':
 		return 8 * Column
-	case b.Monospaced && (r <= '~' || isAlphabetic(r) || isMark(r)):
+	case b.Font == Monospaced && !isTall(r):
 		return Column
+	case b.Font == AnyFont:
+		return max(Column, Box{}.widthOf(r))
 	case r >= ' ' && r <= '~':
 		return asciiWidths[r-' ']
 	case unicode.In(r, unicode.Mn, unicode.Cf):

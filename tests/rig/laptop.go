@@ -124,6 +124,10 @@ type Status struct {
 		ID, Host, Title string
 		Choices         []struct{ Key, Label string }
 	}
+	Linked []struct {
+		ID, User string
+		Heard    time.Time `json:"last_heard"`
+	} `json:"linked_laptops"`
 	Queued int
 }
 

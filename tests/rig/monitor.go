@@ -76,7 +76,10 @@ func (m *monitor) note(message *dbus.Message) {
 		for name, hint := range hints {
 			p.Hints[name] = hint.Value()
 		}
-		m.popups = append(m.popups, p)
+		// GNOME's server passes each call on to the shell, with a hint that names the caller.
+		if p.Hints["sender-pid"] == nil && p.Hints["x-shell-sender-pid"] == nil {
+			m.popups = append(m.popups, p)
+		}
 		return
 	}
 	for i := range m.popups {

@@ -23,12 +23,6 @@ import (
 
 func (a *App) ledger() *pool.Ledger { return pool.Open(a.Paths.Ledger(), time.Now) }
 
-// poolProviders names those who would receive the user's code.
-func (a *App) poolProviders() []string {
-	providers, _ := consent.Providers(a.Paths) // a pool that cannot be read has none
-	return providers
-}
-
 // PoolFile is the user's pool.json that counts, or where a new one belongs.
 func (a *App) PoolFile() string { return consent.PoolFile(a.Paths) }
 

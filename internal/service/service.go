@@ -5,8 +5,6 @@ package service
 import (
 	"context"
 	"errors"
-
-	"github.com/lacode-dev/lacode/internal/systemd"
 )
 
 // A Manager runs `lacode tunnel HOST` for each host, now and at each login.
@@ -53,14 +51,14 @@ type State struct {
 // Connect finds the manager of the user whose home is given. Having none is no
 // error: the result is then not Present. One that does not answer is an error.
 func Connect(ctx context.Context, getenv func(string) string, home string) (Manager, error) {
-	manager, err := systemd.Connect(ctx, getenv, home)
-	if errors.Is(err, systemd.ErrAbsent) {
+	manager, err := connectSystemd(ctx, getenv, home)
+	if errors.Is(err, errNoSystemd) {
 		return none{}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return systemdManager{manager}, nil
+	return manager, nil
 }
 
 // Supervised reports whether a manager started the process that has this environment.
@@ -68,4 +66,4 @@ func Supervised(getenv func(string) string) bool { return getenv("NOTIFY_SOCKET"
 
 // Alive tells the manager that started this process, if one did, that the
 // service is ready, lives, and how it does. status must be one line.
-func Alive(status string) { systemd.Alive(status) }
+func Alive(status string) { notifySystemd(status) }

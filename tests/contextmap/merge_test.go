@@ -155,15 +155,16 @@ func (w world) injectsNothing(t *testing.T) {
 			t.Errorf("%s differs from no plugin:\n%s", name, diff.Diff(want, got))
 		}
 	}
-	// A real install writes the settings, in the home whose opencode has stopped.
-	const settings = ".config/lacode/config.json"
+	// A real install records the answer, in the home whose opencode has stopped.
+	const record = ".local/state/lacode/consent.json"
 	installer := filepath.Join(bare.Dir, "lacode")
 	if err := os.Rename(bare.Lacode, installer); err != nil {
 		t.Fatal(err)
 	}
 	bare.Exec(t, bare.Dir, installer, "install", "--notify-only")
-	w.WriteFile(t, settings, contents(filepath.Join(bare.Dir, settings)))
+	w.WriteFile(t, record, contents(filepath.Join(bare.Dir, record)))
 	compare("notify-only")
+	w.SetConsent(t, true)
 	w.SetSettings(t, object{"enabled": false})
 	compare("switched-off")
 	w.SetSettings(t, object{"context_map": false})

@@ -1,5 +1,4 @@
-// Package systemd runs tunnels under the user's service manager.
-package systemd
+package service
 
 import (
 	"io"
@@ -8,14 +7,14 @@ import (
 	"github.com/coreos/go-systemd/v22/unit"
 )
 
-// Template is the file name of the unit that serves every host.
-const Template = "lacode-tunnel@.service"
+// template is the file name of the unit that serves every host.
+const template = "lacode-tunnel@.service"
 
-// UnitName needs a host that passed tunnel.CheckHost.
-func UnitName(host string) string { return "lacode-tunnel@" + host + ".service" }
+// unitName needs a host that passed tunnel.CheckHost.
+func unitName(host string) string { return "lacode-tunnel@" + host + ".service" }
 
-// UnitFile is the template's content. It holds nothing that the user typed.
-func UnitFile() []byte {
+// unitFile is the template's content. It holds nothing that the user typed.
+func unitFile() []byte {
 	text, _ := io.ReadAll(unit.Serialize([]*unit.UnitOption{
 		// %I would turn dev-box into dev/box.
 		unit.NewUnitOption("Unit", "Description", "lacode tunnel to %i"),
@@ -28,11 +27,10 @@ func UnitFile() []byte {
 		unit.NewUnitOption("Service", "TimeoutStopSec", "10"),
 		unit.NewUnitOption("Install", "WantedBy", "default.target"),
 	}))
-	return append([]byte("# Written by `lacode install`. Put your changes in a drop-in: systemctl --user edit "+Template+"\n"), text...)
+	return append([]byte("# Written by `lacode install`. Put your changes in a drop-in: systemctl --user edit "+template+"\n"), text...)
 }
 
-// Alive tells the manager, if there is one, that the service is ready, lives, and how it does.
-// status must be one line.
-func Alive(status string) {
+// notifySystemd does nothing in a process that systemd did not start.
+func notifySystemd(status string) {
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady+"\n"+daemon.SdNotifyWatchdog+"\nSTATUS="+status)
 }

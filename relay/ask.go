@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,11 +53,10 @@ var errAnswered = errors.New("too late: the prompt was already answered or withd
 // passOn hands the first answer to the asker. It needs no sync, as the desktop
 // keeps its answer until the prompt is settled.
 func (a ask) passOn(ctx context.Context, answer storedAnswer) error {
-	if a.gone() {
+	unlock, err := disk.LockExisting(ctx, a.path("answer.lock"))
+	if disk.Missing(err) {
 		return errAnswered
-	}
-	unlock, err := disk.Lock(ctx, a.path("answer.lock"))
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
 	defer unlock()
@@ -164,7 +164,10 @@ func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Si
 		return "", nil, err
 	}
 	a = ask(o.path("asks", id))
-	unlock, err := disk.Lock(ctx, a.path("lock"))
+	if err := cmp.Or(o.create(), makeFolder(o.path("asks")), makeFolder(string(a))); err != nil {
+		return "", nil, err
+	}
+	unlock, err := disk.LockExisting(ctx, a.path("lock"))
 	if err != nil {
 		return "", nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -69,7 +68,7 @@ type Courier struct {
 
 // Run delivers until ctx ends. It takes the outbox's wake-ups over from any earlier Courier.
 func (c Courier) Run(ctx context.Context) error {
-	if err := os.MkdirAll(c.Outbox.Dir, 0o700); err != nil {
+	if err := c.Outbox.create(); err != nil {
 		return err
 	}
 	var workers sync.WaitGroup

@@ -32,6 +32,8 @@ type Outbox struct {
 	// Unattended, if set, is called when a notice is queued and no Courier on
 	// this machine heard of it.
 	Unattended func()
+	// Linked means that the folder above Dir is a link's. Once that has been removed, nothing brings it back.
+	Linked bool
 	// Provisional marks the outbox of a machine that has no desktop and no link yet.
 	// A prompt in it also goes to each outbox that appears later.
 	Provisional bool
@@ -52,6 +54,23 @@ func (e entry) notice() Notice {
 
 func (o Outbox) path(elem ...string) string { return filepath.Join(o.Dir, filepath.Join(elem...)) }
 
+// create makes the outbox's folder. Only a sender, and a courier that starts, may do that:
+// one that outlives its link would otherwise leave folders behind after an uninstall.
+func (o Outbox) create() error {
+	if o.Linked {
+		return makeFolder(o.Dir)
+	}
+	return os.MkdirAll(o.Dir, 0o700)
+}
+
+// makeFolder makes one folder, unless it is there, and none above it.
+func makeFolder(path string) error {
+	if err := os.Mkdir(path, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
 func fileName(seq uint64) string { return fmt.Sprintf("%016d", seq) }
 
 func (o Outbox) queued(seq uint64) string { return o.path("queue", fileName(seq)) }
@@ -65,6 +84,9 @@ func (o Outbox) ring() {
 // add queues a plain notice durably, and returns its sequence number.
 func (o Outbox) add(ctx context.Context, e entry) (seq uint64, err error) {
 	data, err := disk.Marshal(e)
+	if err == nil {
+		err = o.create()
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -151,7 +173,7 @@ func (o Outbox) remove(ctx context.Context, seqs ...uint64) error {
 // setAside moves an entry that cannot be delivered out of the way of the rest.
 func (o Outbox) setAside(ctx context.Context, seq uint64) error {
 	return o.change(ctx, func(t *tally) error {
-		if err := os.MkdirAll(o.path("aside"), 0o700); err != nil {
+		if err := makeFolder(o.path("aside")); err != nil {
 			return err
 		}
 		older, _ := os.ReadDir(o.path("aside"))

@@ -39,7 +39,7 @@ func (o Outbox) nextSeq() uint64 {
 
 // change alters the queue and its tally together, under the outbox's lock.
 func (o Outbox) change(ctx context.Context, alter func(*tally) error) error {
-	unlock, err := disk.Lock(ctx, o.path("lock"))
+	unlock, err := disk.LockExisting(ctx, o.path("lock"))
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (o Outbox) change(ctx context.Context, alter func(*tally) error) error {
 }
 
 func (o Outbox) recount(t *tally) error {
-	if err := os.MkdirAll(o.path("queue"), 0o700); err != nil {
+	if err := makeFolder(o.path("queue")); err != nil {
 		return err
 	}
 	seqs, err := o.sequence()
@@ -85,16 +85,19 @@ func (o Outbox) recount(t *tally) error {
 
 // backlog lists the queue in order, and says how many notices overflowed it.
 func (o Outbox) backlog(ctx context.Context) (seqs []uint64, dropped int, err error) {
-	unlock, err := disk.Lock(ctx, o.path("lock"))
-	if err != nil {
+	unlock, err := disk.LockExisting(ctx, o.path("lock"))
+	if disk.Missing(err) {
+		return nil, 0, nil
+	} else if err != nil {
 		return nil, 0, err
 	}
 	t, err := o.readTally()
 	if err == nil {
 		seqs, err = o.sequence()
 	}
+	unlock()
 	// An idle courier polls, so this writes only after a crash or a change by hand.
-	if unlock(); err == nil && len(seqs) != t.Count {
+	if err == nil && len(seqs) != t.Count {
 		err = o.change(ctx, o.recount)
 	}
 	return seqs, t.Dropped, err

@@ -79,6 +79,9 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 	if err != nil {
 		return err
 	}
+	outbox := marker.Outbox(a.Paths)
+	log := troublelog.New(func() string { return outbox.Dir })
+	far.Log = log
 	go func() {
 		a.awaitSuccessor(ctx, marker)
 		cancel()
@@ -100,8 +103,6 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 			warn(&unbound, err)
 		})
 	}
-	outbox := marker.Outbox(a.Paths)
-	log := troublelog.New(func() string { return outbox.Dir })
 	client := relay.NewClient(far.Open, marker.User, key, hostKey)
 	go client.Keep(ctx, func(err error) {
 		if err != nil {

@@ -26,15 +26,25 @@ const (
 // with ctx, or after 20 s, so that a frozen holder cannot hang the caller.
 // It polls, because a wait in the kernel cannot be interrupted and would keep
 // its thread and its descriptor after the caller has given up.
+// Missing folders are created.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
-	unlock, err = TryLock(path)
+	return keepTrying(ctx, path, TryLock)
+}
+
+// LockExisting is Lock for a folder that must not come back once it has been removed.
+func LockExisting(ctx context.Context, path string) (unlock func(), err error) {
+	return keepTrying(ctx, path, tryLockExisting)
+}
+
+func keepTrying(ctx context.Context, path string, try func(string) (func(), error)) (unlock func(), err error) {
+	unlock, err = try(path)
 	if !errors.Is(err, ErrLocked) {
 		return unlock, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	for pause := firstLockPause; wait.Sleep(ctx, pause); pause = min(2*pause, longestLockPause) {
-		unlock, err = TryLock(path)
+		unlock, err = try(path)
 		if !errors.Is(err, ErrLocked) {
 			return unlock, err
 		}
@@ -44,8 +54,20 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 
 // TryLock is Lock without the wait: it returns ErrLocked at once.
 func TryLock(path string) (unlock func(), err error) {
+	unlock, err = tryLockExisting(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return unlock, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return tryLockExisting(path)
+}
+
+func tryLockExisting(path string) (unlock func(), err error) {
 	for {
-		file, err := openLock(path)
+		// On NFS, an exclusive lock needs a file that is open for writing.
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 		if err != nil {
 			return nil, err
 		}
@@ -58,18 +80,6 @@ func TryLock(path string) (unlock func(), err error) {
 			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 		}
 	}
-}
-
-// openLock opens for writing, which an exclusive lock needs on NFS.
-func openLock(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return file, err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 }
 
 // wasReplaced reports whether the last holder removed the file after it was opened. A lock on it would exclude nobody.

@@ -139,7 +139,9 @@ type Marker struct {
 func (m Marker) File(p paths.Paths, name string) string { return p.State("laptops", m.Laptop, name) }
 
 // Outbox holds the notices for that laptop.
-func (m Marker) Outbox(p paths.Paths) relay.Outbox { return relay.Outbox{Dir: m.File(p, "outbox")} }
+func (m Marker) Outbox(p paths.Paths) relay.Outbox {
+	return relay.Outbox{Dir: m.File(p, "outbox"), Linked: true}
+}
 
 // Markers lists the laptops of this remote. It returns those that it can read, even with an error.
 func Markers(p paths.Paths) ([]Marker, error) { return loadAll[Marker](p.State("laptops")) }

@@ -38,7 +38,7 @@ func answerOpencode(d *desktop, g opencode.Generation) {
 	d.clickAt(allow)
 	session.Wait()
 	d.Devbox.Run("test", "-e", "shop/allowed")
-	d.see("Done")
+	d.Laptop.AwaitPopup("Done")
 	if d.name != "plasma" {
 		return
 	}
@@ -63,10 +63,7 @@ func (d *desktop) typeReply(button image.Point, text string) {
 	d.T.Helper()
 	d.pointAt(button)
 	d.xdotool("click", "1")
-	d.Await("the text field", func() bool {
-		_, found := d.find("Send")
-		return found
-	})
+	d.glimpse("Send")
 	d.xdotool("type", text)
 	d.keep("inline-reply")
 	d.xdotool("key", "Return")
@@ -199,19 +196,17 @@ func TestPlasma(t *testing.T) {
 		d.Step("doctor's notice shows after the install's has expired", func() {
 			d.seeNo("works")
 			d.Laptop.Run("lacode", "doctor")
-			d.see("works")
+			d.glimpse("works")
 			d.seeNo("works")
 		})
 		d.Step("a Done that nobody saw is in the history, with an icon", func() {
 			d.notify("-i", "emblem-default", "Finished")
-			d.see("Finished")
 			green := func() string {
 				d.root("screenshot", "/run/shot.png")
 				return d.root("convert", "/run/shot.png", "-crop", d.crop(), "-fx", "g>0.6&&r<0.5&&b<0.2", "-format", "%[fx:mean>0.0002]", "info:")
 			}
-			d.equal("there is a green tick", green(), "1")
-			d.seeNo("Finished")
-			d.equal("it has gone with the popup", green(), "0")
+			d.Await("a green tick", func() bool { return green() == "1" })
+			d.Await("the popup to expire", func() bool { return green() == "0" })
 			d.openPlasmasHistory()
 			d.see("Finished")
 			d.keep("history")

@@ -110,6 +110,15 @@ func (d *desktop) see(wanted ...string) (at image.Point) {
 	return at
 }
 
+// glimpse is see for a notice, which may have expired by the time that it has been read.
+func (d *desktop) glimpse(text string) {
+	d.T.Helper()
+	d.Await(text+" on the screen", func() bool {
+		_, found := d.find(text)
+		return found
+	})
+}
+
 func (d *desktop) seeNo(text string) {
 	d.T.Helper()
 	d.Await(text+" to leave the screen", func() bool {

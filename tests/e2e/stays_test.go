@@ -157,9 +157,9 @@ func mountSmall(dir string, uid int) error {
 func TestNoServerIsStartedWithoutADisplay(t *testing.T) {
 	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
 		r.Install()
-		for name, env := range map[string][]string{"none": {"unset-environment", "DISPLAY"}, "stale": {"set-environment", "DISPLAY=:9"}} {
+		for name, display := range map[string]string{"none": "", "stale": ":9"} {
 			r.Laptop.Systemctl("stop", "dunst")
-			r.Laptop.Systemctl(env...)
+			r.Laptop.Systemctl("set-environment", "DISPLAY="+display)
 			started := r.Laptop.Systemctl("show", "-P", "ExecMainStartTimestampMonotonic", "dunst")
 			r.Devbox.Run("lacode", "notify", name+" 1")
 			r.Await("the cause", func() bool { return strings.Contains(r.Laptop.Status().Hosts[0].Error, "no notification server") })

@@ -207,24 +207,57 @@ func TestUS12_RecordedQuestions(t *testing.T) {
 func TestUS25_RecordedPermissions(t *testing.T) {
 	t.Parallel()
 	const v1, v2 = "permission|Permission: probe|", "permission|Permission: Fix the build|"
+	const (
+		move     = "edit: move a.txt to Makefile, new.txt, delete old.txt (+2 −3 lines)"
+		unknown  = `db_exec (for prod): {"sql":"DROP TABLE users"}`
+		borrowed = `Bash: "git status", for run: {"command":"git status && rm -rf src"}`
+		mcp      = `external_directory: {"sql":"DROP TABLE users"}`
+	)
 	expectPopups(t, map[string][]string{
 		"v1/permission-bash":                    {v1 + "bash: touch …", done},
 		"v1/permission-bash-reject":             {v1 + "bash: …"},
 		"v1/permission-abort":                   {v1 + "bash: …"},
 		"v1/permission-edit":                    {v1 + "edit: ask.txt (+1 −0 lines)", done},
-		"v1/permission-external-directory":      {v1 + "external_directory: /home/dev/outside", done},
-		"v1/permission-external-directory-bash": {v1 + "external_directory: /home/dev/outside, for: …", done},
+		"v1/permission-external-directory":      {v1 + "external_directory: /home/dev/outside, for read: /home/dev/outside/…", done},
+		"v1/permission-external-directory-bash": {v1 + "external_directory: /home/dev/outside, for bash: …", done},
 		"v1/permission-reject-message":          {v1 + "bash: …", done},
 		"v1/permission-two-reject":              {v1 + "bash: …", v1 + "bash: …"},
 		"v1/child-permission":                   {v1 + "bash: …", done},
 		"v1/child-permission-reject":            {v1 + "bash: …", done},
+		"v1/permission-patch-move":              {v1 + move},
+		"v1/permission-unknown-type":            {v1 + unknown},
+		"v1/permission-borrowed-type":           {v1 + borrowed},
+		"v1/permission-mcp":                     {v1 + mcp},
+		"v2/permission-patch-move":              {v2 + move},
+		"v2/permission-unknown-type":            {v2 + unknown},
+		"v2/permission-borrowed-type":           {v2 + borrowed},
+		"v2/permission-mcp":                     {v2 + mcp},
+		"v2/permission-in-code":                 {v2 + "edit: /home/dev/outside, for opencode_worktree_remove (force true): /home/dev/outside"},
 		"v2/permission-shell-once":              {v2 + "shell: echo hi && ls -l", done},
 		"v2/permission-edit-rejected":           {v2 + "edit: a.txt (+1 −1 lines)"},
-		"v2/permission-external-directory":      {v2 + "external_directory: /home/dev/outside", done},
+		"v2/permission-external-directory":      {v2 + "external_directory: /home/dev/outside, for read: /home/dev/outside/…", done},
 		"v2/permission-interrupted":             {v2 + "shell: …"},
 		"v2/permission-rejected-with-message":   {v2 + "shell: …", done},
 		"v2/subagent-permission":                {v2 + "shell: …", done},
 	})
+}
+
+func TestUS25_ARequestThatTheShimCannotPassOnWholeIsShownAndCannotBeAllowed(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]*strings.Replacer{
+		"too long":         strings.NewReplacer("DROP TABLE users", strings.Repeat("x", 9<<20)),
+		"of no known call": strings.NewReplacer(`"hook":"tool.execute.before"`, `"hook":"none"`),
+	} {
+		lines := recording(t, "v1/permission-unknown-type")
+		r := startReplay(t, 1, noticesOnly)
+		for _, line := range lines {
+			r.play(spoil.Replace(line))
+		}
+		r.finish()
+		if p := r.Popups()[0]; p.Body != "db_exec: prod" || len(p.Choices) != 1 || !p.Choices[0].Refuses {
+			t.Errorf("%s: got %.100q with the choices %+v", name, p.Body, p.Choices)
+		}
+	}
 }
 
 func TestDeltasDoNotEachCross(t *testing.T) {

@@ -28,12 +28,12 @@ func Attach(h *host.Host) {
 	w := &watcher{host: h, turns: map[string]*turn{}}
 	host.On(h, "busy", w.began)
 	host.On(h, "reply", func(e struct{ Session, Text string }) {
-		w.turn(e.Session).reply = cmp.Or(lastLine(e.Text), w.turn(e.Session).reply)
+		w.turn(e.Session).reply = cmp.Or(gist(e.Text), w.turn(e.Session).reply)
 	})
 	host.On(h, "delegated", func(e host.Ref) { w.turn(e.Session).delegated = true })
 	host.On(h, "step", func(e host.Ref) { w.turn(e.Session).retries = retries{} })
-	host.On(h, "asked", func(q prompt) { w.turn(q.Session).permission = q.Permission })
-	host.On(h, "interrupted", func(e host.Ref) { w.turn(e.Session).permission = nil })
+	host.On(h, "asked", func(q prompt) { w.turn(q.Session).asked = q })
+	host.On(h, "interrupted", func(e host.Ref) { w.turn(e.Session).asked = prompt{} })
 	host.On(h, "retry", w.retrying)
 	host.On(h, "failed", w.failed)
 	host.On(h, "deleted", func(e host.Ref) { delete(w.turns, e.Session) })
@@ -56,8 +56,8 @@ type turn struct {
 	delegated bool
 	// earlier is the start of the turn that this one continues.
 	earlier time.Time
-	// permission is the last one that the turn asked for.
-	permission *permission
+	// asked is the turn's last prompt.
+	asked prompt
 	// failed means that an error has been announced since the last turn began.
 	failed bool
 }
@@ -98,9 +98,9 @@ func (w *watcher) ended(t host.Turn) {
 		w.turn(t.Session.ID).earlier = began
 	case t.Outcome == host.Done:
 		w.announceFinish(t.Session, time.Since(began), state.reply, false)
-	case state.permission != nil:
+	case state.asked.Permission != nil:
 		// In opencode 1 a run ends at the first permission that it rejects, and nobody saw that.
-		w.announceFinish(t.Session, time.Since(began), "Ended at a permission that `opencode run` rejected: "+state.permission.summary(), true)
+		w.announceFinish(t.Session, time.Since(began), "Ended at a permission that `opencode run` rejected: "+state.asked.summary(w.host), true)
 	}
 }
 

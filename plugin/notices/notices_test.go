@@ -15,12 +15,31 @@ const failure = "Failed: Fix the build|Invalid API key (HTTP 401)"
 
 func TestUS11_AFinishSaysWhereHowLongAndTheLastLine(t *testing.T) {
 	inWorld(t, "", func(t *testing.T, w *world) {
-		w.finishTurn("root", 125*time.Second, "First.\n\n```\nAll 12 tests pass.\n```\n")
+		w.finishTurn("root", 125*time.Second, "First.\n\n```\nnpm test\n```\nAll 12 tests pass.\n")
 		same(t, w.Popups()[0].Notice, wire.Notice{
 			Kind: wire.KindDone, Icon: wire.IconDone, Group: "root", Place: "shop",
 			Title: "Done: Fix the build", Body: "Took 2m 5s\nAll 12 tests pass.",
 		})
 	})
+}
+
+func TestAReplyThatEndsInCodeOrATableShowsItsOpeningProse(t *testing.T) {
+	const opening = "3 tests still FAIL."
+	for rest, want := range map[string]string{
+		"Run:\n```sh\nnpm test\n```\n":           opening,
+		"Run:\r\n~~~\r\nnpm test\r\n~~~\r\n":     opening,
+		"````md\n```\ninner\n```\nouter\n````":   opening,
+		"```\nnever closed":                      opening,
+		"Run:\n\n    npm test":                   opening,
+		"| Test | Result |\n|--|--|\n| a | ok |": opening,
+		"Test | Result\n:-- | --:\na | ok":       opening,
+		"| a | b |\n|--|--|\n| c | d |\n\nSee?":  "See?",
+		"- One\n    that goes on":                "that goes on",
+		"```inline``` is no fence\n---":          "```inline``` is no fence",
+	} {
+		same(t, gist("## Summary\n\n"+opening+"\n\n"+rest), want)
+	}
+	same(t, gist("```\nonly\ncode\n```"), "code")
 }
 
 func TestUS11_WhatStaysSilent(t *testing.T) {

@@ -1,148 +1,150 @@
 package notices
 
 import (
-	"cmp"
-	"fmt"
+	"encoding/json"
+	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/lacode-dev/lacode/internal/wire"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/approval"
 )
 
-// The choices, spelled as opencode's reply call takes them.
-const once, always, reject = "once", "always", "reject"
-
-const (
-	// maxApprovable is the most characters that a button may approve.
-	maxApprovable = 160
-	// maxDetail bounds each long text of a prompt. Escaping can double it, and a payload holds 64 KiB.
-	maxDetail = 24 << 10
-	// maxDiff is where the shim cuts a diff, whose line counts are then unknown.
-	maxDiff = 200_000
-)
-
+// A permission is opencode's request, as the shim passes it on.
 type permission struct {
 	Type string
 	// Patterns is what opencode matched against its rules, and Always what "always" would allow.
 	Patterns, Always []string
-	Command, Workdir string
-	Directory        string
-	Diff             string
-	// Input is the tool call's arguments, as JSON.
-	Input string
+	Metadata         json.RawMessage
+	// Calls are those that run under the id that the request names, oldest first. Tools that
+	// are called from code have the id of the call that runs the code.
+	Calls []toolCall
+
+	// The shim of 0.1.0 sends these in place of Metadata and Calls. It leaves Input out for an edit.
+	Input, Command, Diff string
 }
 
-// request says what is asked for, and whether that is all of it.
-func (p permission) request() (text string, whole bool) {
-	patterns := strings.Join(p.Patterns, ", ")
-	command := p.Command
-	if p.Workdir != "" {
-		command = "(in " + p.Workdir + ") " + command
+type toolCall struct {
+	Tool  string
+	Input json.RawMessage
+}
+
+// A tool is what lacode knows of one of opencode's own, in either generation.
+// It only shortens the text: a tool that is missing here is shown with its whole input.
+type tool struct {
+	// asks is the type of the tool's permission, if that is not its name.
+	asks string
+	// subject is the field of its input that says most.
+	subject string
+	// label is a field that only describes the call.
+	label string
+	// edit is the fields that hold an edit and its paths.
+	edit []string
+}
+
+func toolNamed(name string, generation int) (t tool, known bool) {
+	path, skill := "path", "id"
+	if generation == 1 {
+		path, skill = "filePath", "name"
 	}
+	switch name {
+	case "bash", "shell":
+		return tool{subject: "command", label: "description"}, true
+	case "read", "lsp":
+		return tool{subject: path}, true
+	case "glob", "grep":
+		return tool{subject: "pattern"}, true
+	case "webfetch":
+		return tool{subject: "url"}, true
+	case "websearch":
+		return tool{subject: "query"}, true
+	case "task", "subagent":
+		return tool{subject: "prompt", label: "description"}, true
+	case "experimental_image_generate":
+		return tool{subject: "prompt"}, true
+	case "skill":
+		return tool{subject: skill}, true
+	case "opencode_worktree_remove":
+		return tool{subject: "directory"}, true
+	case "write":
+		return tool{asks: "edit", edit: []string{path, "content"}}, true
+	case "edit":
+		return tool{edit: []string{path, "oldString", "newString", "replaceAll"}}, true
+	case "apply_patch", "patch":
+		return tool{asks: "edit", edit: []string{"patchText"}}, true
+	}
+	return tool{}, false
+}
+
+// request translates a permission that was asked in a workspace.
+func (p permission) request(at workspace) approval.Request {
+	r := approval.Request{Type: p.Type, Patterns: slices.Clone(p.Patterns), Always: p.Always, Facts: approval.Fields(p.Metadata), Diff: p.Diff}
+	if p.Type == "external_directory" {
+		for i, pattern := range r.Patterns {
+			if directory, isFolder := strings.CutSuffix(pattern, "/*"); isFolder && directory != "" {
+				r.Patterns[i] = directory
+			}
+		}
+	}
+	if p.Command != "" {
+		command, _ := json.Marshal(p.Command) // a string always encodes
+		r.Facts = append(r.Facts, approval.Field{Name: "command", Value: command})
+	}
+	askers := p.askers()
+	for _, call := range askers {
+		r.Calls = append(r.Calls, approval.Call{Tool: call.Tool, Input: call.Input})
+	}
+	if len(p.Calls) > 0 && len(askers) == 1 {
+		at.shorten(&r)
+	}
+	return r
+}
+
+// askers returns the call that asks for the permission, each that might, or none if its input is not known.
+func (p permission) askers() []toolCall {
+	facts := approval.Fields(p.Metadata)
 	switch {
-	case p.Type == "bash" || p.Type == "shell":
-		// The patterns are the command's parts, without what joins them.
-		if p.Command == "" {
-			return patterns, false
-		}
-		return command, true
-	case p.Type == "external_directory":
-		var directories []string
-		for _, pattern := range p.Patterns {
-			directories = append(directories, cmp.Or(strings.TrimSuffix(strings.TrimRight(pattern, "*"), "/"), "/"))
-		}
-		text = cmp.Or(p.Directory, strings.Join(directories, ", "))
-		if p.Command != "" {
-			text += ", for: " + command
-		}
-		return text, true
-	case p.Diff != "":
-		added, removed := countLines(p.Diff)
-		return fmt.Sprintf("%s (+%d −%d lines)", patterns, added, removed), len(p.Diff) < maxDiff
-	case patterns == "*" || patterns == "":
-		return cmp.Or(p.Input, patterns), p.Input != ""
+	case slices.ContainsFunc(p.Calls, func(call toolCall) bool { return call.Input == nil }):
+		return nil
+	case len(p.Calls) > 1 && p.Calls[0].Tool == "execute":
+		return p.askersInCode(approval.Find(facts, "input").Value)
+	case len(p.Calls) > 0:
+		return p.Calls
+	case json.Valid([]byte(p.Input)):
+		return []toolCall{{p.Type, json.RawMessage(p.Input)}}
+	// opencode 1 asks this of a call that repeats, and puts the call into the metadata.
+	case p.Type == "doom_loop" && approval.Find(facts, "input").Value != nil:
+		return []toolCall{{p.Type, p.Metadata}}
 	}
-	return patterns, true
+	return nil
 }
 
-func (p permission) summary() string {
-	request, _ := p.request()
-	return wire.Cut(wire.CleanLine(request), maxLine)
-}
-
-// countLines follows the hunks' own lengths, as a removed "-- comment" looks like a file's header.
-func countLines(diff string) (added, removed int) {
-	oldLeft, newLeft := 0, 0
-	for line := range strings.Lines(diff) {
-		switch fields := strings.Fields(line); {
-		case strings.HasPrefix(line, "@@ ") && len(fields) > 2:
-			oldLeft, newLeft = hunkLength(fields[1]), hunkLength(fields[2])
-		case line[0] == '+' && newLeft > 0:
-			added, newLeft = added+1, newLeft-1
-		case line[0] == '-' && oldLeft > 0:
-			removed, oldLeft = removed+1, oldLeft-1
-		case line[0] == ' ' || line[0] == '\n':
-			oldLeft, newLeft = oldLeft-1, newLeft-1
+// askersInCode picks the asker among the tools that a piece of code has called. The code itself
+// can ask too, for a fetch. opencode 2 names the input of an MCP tool that asks.
+func (p permission) askersInCode(input json.RawMessage) []toolCall {
+	called := p.Calls[1:]
+	for _, call := range called {
+		ownType := call.Tool == p.Type || call.Tool == "opencode_worktree_remove" && p.Type == "edit"
+		if ownType && (len(called) == 1 || approval.SameJSON(call.Input, input)) {
+			return []toolCall{call}
 		}
 	}
-	return added, removed
+	return p.Calls
 }
 
-// hunkLength reads "-12,3", or "-12" for one line.
-func hunkLength(span string) int {
-	start, length := 0, 1
-	_, _ = fmt.Sscanf(span, "%d,%d", &start, &length)
-	return length
-}
-
-// notice is the prompt. A refusal would settle this many requests.
-func (p permission) notice(root host.Session, waiting int) wire.Notice {
-	request, whole := p.request()
-	line := wire.CleanLine(request)
-	seen := whole && showsAsItIs(request)
-	n := wire.Notice{Kind: wire.KindPermission, Icon: wire.IconWarning, Title: headline("Permission", root)}
-	if characters := []rune(line); len(characters) > maxApprovable {
-		line, seen = string(characters[:maxApprovable])+"…", false
+// shorten applies what is known of the tool of r's one call.
+func (at workspace) shorten(r *approval.Request) {
+	call := &r.Calls[0]
+	t, known := toolNamed(call.Tool, at.generation)
+	if !known {
+		return
 	}
-	n.Body = wire.Cut(wire.CleanLine(p.Type), maxTitle) + ": " + line
-
-	var detail []string
-	request = wire.Clean(request)
-	if !seen {
-		n.Body += "\nTo allow it, read it whole in opencode or with:"
-		detail = append(detail, "The request:\n"+shorten(request, maxDetail))
-	}
-	if p.Diff != "" && len(request) < maxDetail/8 {
-		detail = append(detail, shorten(wire.Clean(p.Diff), maxDetail))
-	}
-	// Not even `lacode answer` approves a request that it cannot print.
-	if len(request) <= maxDetail {
-		n.Choices = append(n.Choices, wire.Choice{Key: once, Label: "Allow once", Hidden: !seen})
-		if scope := wire.CleanLine(strings.Join(p.Always, ", ")); scope != "" && len(scope) <= maxCause {
-			detail = append(detail, fmt.Sprintf("Always would allow %s for: %s", wire.Cut(p.Type, maxTitle), scope))
-			n.Choices = append(n.Choices, wire.Choice{Key: always, Label: "Always", Hidden: true})
+	call.Subject, call.Label = t.subject, t.label
+	// opencode works these out from the input, to match its rules or to draw its own dialog.
+	derived := []string{"filepath", "filePath", "parentDir", "directories", "patterns", "root"}
+	if t.edit != nil {
+		if !at.describeEdit(r, t) {
+			return
 		}
+		derived = append(derived, "diff", "files")
 	}
-	refusal := wire.Choice{Key: reject, Label: "Reject"}
-	if waiting > 1 {
-		refusal.Label = fmt.Sprintf("Reject all %d", waiting)
-	}
-	n.Choices, n.Detail = append(n.Choices, refusal), strings.Join(detail, "\n\n")
-	return n
-}
-
-// showsAsItIs is false if the desktop would replace a character, or draw nothing for it.
-func showsAsItIs(text string) bool {
-	return wire.Clean(text) == text && !strings.ContainsFunc(text, func(r rune) bool {
-		return r == utf8.RuneError || r == '⏎' || unicode.Is(unicode.Cf, r)
-	})
-}
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return wire.Cut(text, limit) + "\n(The rest is too long to send. Read it in opencode.)"
+	r.Facts = slices.DeleteFunc(r.Facts, func(f approval.Field) bool { return slices.Contains(derived, f.Name) })
 }

@@ -2,17 +2,26 @@ package notices
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin/internal/approval"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/relay"
 )
 
-// runGrace is how long a prompt is held back while `opencode run`, which answers its own, is about.
-const runGrace = 3 * time.Second
+const (
+	// runGrace is how long a prompt is held back while `opencode run`, which answers its own, is about.
+	runGrace = 3 * time.Second
+	// settleLag is how long the news that a prompt is settled may trail the failure of a reply to it.
+	settleLag             = time.Second
+	firstRetry, lastRetry = time.Second, 30 * time.Second
+)
 
 // A prompt is a permission or some questions.
 type prompt struct {
@@ -20,16 +29,26 @@ type prompt struct {
 	// Since is when it was asked, in milliseconds since 1970.
 	Since      int64
 	Permission *permission
-	Questions  questions
+	Questions  approval.Form
 	// Answerable is false for a form that only opencode's own interface can fill in.
 	Answerable bool
 
 	withdraw context.CancelFunc
 }
 
+// request translates a prompt that is a permission.
+func (q *prompt) request(h *host.Host) approval.Request {
+	return q.Permission.request(workspace{h.Generation, q.Directory, h.Project(q.Directory), h.Paths.Home})
+}
+
+func (q *prompt) summary(h *host.Host) string {
+	return wire.Cut(wire.CleanLine(q.request(h).Text()), maxLine)
+}
+
 type prompter struct {
 	host *host.Host
-	mu   sync.Mutex
+
+	mu   sync.Mutex // guards open
 	open map[string]*prompt
 }
 
@@ -82,66 +101,111 @@ func (p *prompter) asked(q *prompt) {
 func (p *prompter) attend(ctx, waiting context.Context, q *prompt) {
 	root := p.host.Root(q.Session)
 	if c := p.host.Config(q.Directory); q.Permission != nil && c.Enabled && c.AskTimeout > 0 {
-		timeout := time.Duration(c.AskTimeout)
-		defer time.AfterFunc(time.Until(time.UnixMilli(q.Since).Add(timeout)), func() { p.expire(ctx, q, timeout) }).Stop()
+		p.host.Go(func(context.Context) { p.expire(ctx, waiting, q, time.Duration(c.AskTimeout)) })
 	}
 	defer func() { <-waiting.Done() }()
 	if p.host.Terminal(q.Session)().Unattended && !wait.Sleep(waiting, runGrace) {
 		return
 	}
-	switch wanted := settings(p.host, root); {
-	case q.Permission != nil && wanted.Permission:
-		p.show(waiting, q, q.Permission.notice(root, p.permissions(q.Session)), func(choice string) error { return p.decide(ctx, q, choice) })
-	case q.Permission != nil || !wanted.Question:
-	case !q.Answerable:
-		n := q.Questions.notice(root)
-		n.Choices, n.FreeText = nil, false
-		p.host.Notify(root.ID, n)
-	default:
-		p.show(waiting, q, q.Questions.notice(root), func(answer string) error {
-			return p.host.Call(ctx, q.Directory, "answer", map[string]any{"id": q.ID, "answers": q.Questions.parse(answer)}, nil)
-		})
+	wanted := settings(p.host, root)
+	if q.Permission != nil && wanted.Permission {
+		n := q.request(p.host).Notice(headline("Permission", root), p.permissions(q.Session))
+		p.show(waiting, q, n, func(answer wire.Answer) error { return p.decide(ctx, q, answer) })
+	}
+	if q.Permission != nil || !wanted.Question {
+		return
+	}
+	title := headline("Question", root)
+	if n := q.Questions.Notice(title); q.Answerable && n.IsPrompt() {
+		p.show(waiting, q, n, func(answer wire.Answer) error { return p.reply(ctx, q, answer) })
+	} else {
+		p.host.Notify(root.ID, q.Questions.Announcement(title))
 	}
 }
 
-func (p *prompter) show(waiting context.Context, q *prompt, n wire.Notice, use func(string) error) {
-	answered := false
-	err := p.host.Ask(waiting, q.Session, n, func(answer string) error {
-		answered = true
-		return use(answer)
-	})
-	// The desktop itself says that an answer came too late.
-	if err != nil && !answered && waiting.Err() == nil {
-		p.host.Warn(q.Directory, "cannot show a prompt on the desktop: "+err.Error())
+// show keeps a prompt on the desktop until deliver has given its answer to opencode, or waiting ends.
+func (p *prompter) show(waiting context.Context, q *prompt, n wire.Notice, deliver func(wire.Answer) error) {
+	use := func(answer wire.Answer) error {
+		err := deliver(answer)
+		if err == nil {
+			return nil
+		}
+		// Only opencode's word that the request is settled makes an answer too late. No error proves that.
+		if !wait.Sleep(waiting, settleLag) {
+			return err
+		}
+		return wire.Undelivered{Err: err}
 	}
+	trouble := func(err error) { p.host.Warn(q.Directory, "a prompt is not on the desktop yet: "+err.Error()) }
+	p.persist(waiting, q, "cannot show a prompt on the desktop", func() error {
+		err := p.host.Ask(waiting, q.Session, n, use, trouble)
+		if errors.Is(err, relay.ErrUnlinked) {
+			p.host.Warn(q.Directory, "a prompt has left the desktop; answer it here: "+err.Error())
+			return nil
+		}
+		return err
+	})
+}
+
+// persist repeats work until it succeeds or the prompt is settled. It tells the user of the first failure.
+func (p *prompter) persist(waiting context.Context, q *prompt, failure string, work func() error) {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		err := work()
+		if err == nil || !wait.Sleep(waiting, pause) {
+			return
+		}
+		// The pause comes first, since work also fails when the prompt has just been settled.
+		if pause == firstRetry {
+			p.host.Warn(q.Directory, failure+", and will try again: "+err.Error())
+		}
+	}
+}
+
+func (p *prompter) reply(ctx context.Context, q *prompt, answer wire.Answer) error {
+	answers, err := q.Questions.Parse(answer.Choice)
+	if err != nil {
+		return err
+	}
+	return p.host.Call(ctx, q.Directory, "answer", map[string]any{"id": q.ID, "answers": answers}, nil)
 }
 
 type decision struct {
 	ID       string `json:"id"`
 	Session  string `json:"session"`
 	Decision string `json:"decision"`
-	Message  string `json:"message,omitempty"`
+	// Message goes with a rejection. The model gets it, and goes on without the action.
+	Message string `json:"message,omitempty"`
 }
 
-func (p *prompter) decide(ctx context.Context, q *prompt, choice string) error {
+func (p *prompter) decide(ctx context.Context, q *prompt, answer wire.Answer) error {
 	count := p.permissions(q.Session)
-	if err := p.host.Call(ctx, q.Directory, "permit", decision{ID: q.ID, Session: q.Session, Decision: choice}, nil); err != nil {
+	d := decision{ID: q.ID, Session: q.Session, Decision: answer.Choice}
+	if answer.Choice == approval.Reject {
+		d.Message = strings.TrimSpace(answer.Reason)
+	}
+	if err := p.host.Call(ctx, q.Directory, "permit", d, nil); err != nil {
 		return err
 	}
-	if choice == reject && count > 1 {
+	if answer.Choice == approval.Reject && count > 1 {
 		p.announceRefusal(q, count, "opencode rejects all of a session's waiting requests together.")
 	}
 	return nil
 }
 
-// expire rejects with a message, which lets the model go on without the action.
-func (p *prompter) expire(ctx context.Context, q *prompt, after time.Duration) {
-	count := p.permissions(q.Session)
-	message := "Nobody answered within " + span(after) + ", so this was rejected."
-	// An error means that an answer came first.
-	if p.host.Call(ctx, q.Directory, "permit", decision{q.ID, q.Session, reject, message}, nil) == nil {
-		p.announceRefusal(q, count, message+"\n"+q.Permission.summary())
+// expire rejects a permission that nobody has answered in time.
+func (p *prompter) expire(ctx, waiting context.Context, q *prompt, after time.Duration) {
+	if !wait.Sleep(waiting, time.Until(time.UnixMilli(q.Since).Add(after))) {
+		return
 	}
+	message := "Nobody answered within " + span(after) + ", so this was rejected."
+	p.persist(waiting, q, "cannot reject a permission at its ask_timeout", func() error {
+		count := p.permissions(q.Session)
+		err := p.host.Call(ctx, q.Directory, "permit", decision{q.ID, q.Session, approval.Reject, message}, nil)
+		if err == nil {
+			p.announceRefusal(q, count, message+"\n"+q.summary(p.host))
+		}
+		return err
+	})
 }
 
 func (p *prompter) announceRefusal(q *prompt, count int, body string) {

@@ -1,14 +1,13 @@
 package notices
 
 import (
-	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/wire"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
-	"github.com/lacode-dev/lacode/plugin/internal/hosttest"
+	"github.com/lacode-dev/lacode/relay"
 )
 
 func TestUS25_APromptAtAnyDepthShowsUnderItsRootAndOnlyTheUserGrants(t *testing.T) {
@@ -71,7 +70,7 @@ func TestAskTimeoutRejectsOnlyAnUnansweredPermission(t *testing.T) {
 		w.expectCalls()
 		w.pass(time.Hour)
 		w.expectCalls(`permit {"id":"ignored","session":"root","decision":"reject","message":"Nobody answered within 5m, so this was rejected."}`)
-		same(t, w.Popups()[3].Body, "Nobody answered within 5m, so this was rejected.\nrm -r build")
+		same(t, w.Popups()[3].Body, "Nobody answered within 5m, so this was rejected.\nbash: rm -r build")
 	})
 }
 
@@ -83,123 +82,94 @@ func TestAFormThatCannotBeAnsweredIsAPlainNotice(t *testing.T) {
 	})
 }
 
-func TestUS25_NobodyApprovesWhatTheyDidNotSee(t *testing.T) {
-	const button, terminal, nowhere = "button", "lacode answer", "nowhere"
-	bash := func(command string) permission {
-		return permission{Type: "bash", Command: command, Always: []string{"x *"}}
+func TestUS25_AReasonGoesOnlyWithARefusal(t *testing.T) {
+	inWorld(t, "", func(t *testing.T, w *world) {
+		w.askCommand("root", "a", "ls")
+		w.askCommand("child", "b", "pwd")
+		same(t, w.Popups()[0].Answer(wire.Answer{Choice: "reject", Reason: " use make\n"}), nil)
+		same(t, w.Popups()[1].Answer(wire.Answer{Choice: "once", Reason: "fine"}), nil)
+		w.expectCalls(`permit {"id":"a","session":"root","decision":"reject","message":"use make"}`, `permit {"id":"b","session":"child","decision":"once"}`)
+	})
+}
+
+func expectUndelivered(t *testing.T, err error, cause string) {
+	t.Helper()
+	if !errors.As(err, new(wire.Undelivered)) || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got %v, want it undelivered because of %q", err, cause)
 	}
-	const diff = "--- a\n+++ a\n@@ -1,2 +1,3 @@\n--- comment\n same\n+++x\n+y\n--- b\n+++ b\n@@ -0,0 +1 @@\n+z\n"
-	for name, c := range map[string]struct {
-		permission
-		firstLine, allowedBy string
-	}{
-		"160 characters":     {bash(strings.Repeat("é", 160)), "bash: " + strings.Repeat("é", 160), button},
-		"161 characters":     {bash(strings.Repeat("é", 161)), "bash: " + strings.Repeat("é", 160) + "…", terminal},
-		"two lines":          {bash("ls\nrm x"), "bash: ls⏎rm x", button},
-		"an escape":          {bash("ls \x1b[8m"), "bash: ls ␛[8m", terminal},
-		"a carriage return":  {bash("ls\r\nrm x"), "bash: ls⏎rm x", terminal},
-		"an override":        {bash("ls \u202ex"), "bash: ls \ufffdx", terminal},
-		"a zero-width space": {bash("ls \u200bx"), "bash: ls \u200bx", terminal},
-		"too long to send":   {bash(strings.Repeat(`"`, 100_000)), "bash: " + strings.Repeat(`"`, 160) + "…", nowhere},
-		"another directory":  {permission{Type: "shell", Command: "rm *", Workdir: "src"}, "shell: (in src) rm *", button},
-		"only the parts":     {permission{Type: "shell", Patterns: []string{"ls", "wc"}}, "shell: ls, wc", terminal},
-		"an edit":            {permission{Type: "edit", Patterns: []string{"a", "b"}, Diff: diff}, "edit: a, b (+3 −1 lines)", button},
-		"a diff that is cut": {permission{Type: "edit", Patterns: []string{"a"}, Diff: strings.Repeat("\n", maxDiff)}, "edit: a (+0 −0 lines)", terminal},
-		"directories":        {permission{Type: "external_directory", Patterns: []string{"/etc/*", "/*"}}, "external_directory: /etc, /", button},
-		"a URL":              {permission{Type: "webfetch", Patterns: []string{"https://example.test"}}, "webfetch: https://example.test", button},
-		"a tool's arguments": {permission{Type: "db_drop", Patterns: []string{"*"}, Input: `{"table":"t"}`}, `db_drop: {"table":"t"}`, button},
-		"unknown arguments":  {permission{Type: "db_drop", Patterns: []string{"*"}}, "db_drop: *", terminal},
-	} {
-		t.Run(name, func(t *testing.T) {
-			p := hosttest.Popup{Notice: c.notice(host.Session{}, 1)}
-			firstLine, _, _ := strings.Cut(p.Body, "\n")
-			same(t, firstLine, c.firstLine)
-			same(t, p.Buttons(), map[bool][]string{true: {"Allow once", "Reject"}, false: {"Reject"}}[c.allowedBy == button])
-			same(t, p.Accepts(once), c.allowedBy != nowhere)
-			same(t, p.Accepts(always), c.allowedBy != nowhere && c.Always != nil)
-			if request, _ := c.request(); c.allowedBy == terminal && !strings.Contains(p.Detail, wire.Clean(request)) {
-				t.Errorf("the detail lacks the request: %q", p.Detail)
+}
+
+func TestAFailedReplyLeavesThePromptOpenAndSaysWhy(t *testing.T) {
+	inWorld(t, "", func(t *testing.T, w *world) {
+		w.askCommand("root", "p", "ls")
+		w.askQuestion("q")
+		for i, choice := range []string{"once", "1"} {
+			for _, cause := range []string{"database is locked", "Permission request not found"} {
+				w.failReplies(cause)
+				expectUndelivered(t, w.Popups()[i].Answer(wire.Answer{Choice: choice}), cause)
 			}
-		})
-	}
-}
-
-func TestTheDetailHasTheDiffAndTheScopeOfAlways(t *testing.T) {
-	n := permission{Type: "edit", Patterns: []string{"a"}, Always: []string{"*"}, Diff: "@@ -0,0 +1 @@\n+z"}.notice(host.Session{}, 1)
-	same(t, n.Detail, "@@ -0,0 +1 @@\n+z\n\nAlways would allow edit for: *")
-}
-
-func options(labels ...string) (all []option) {
-	for _, label := range labels {
-		all = append(all, option{Label: label})
-	}
-	return all
-}
-
-func TestUS12_ButtonsAndTypedAnswers(t *testing.T) {
-	one := question{Text: "Which?", Options: options("Red", "Green, pale", "Blue"), Custom: true}
-	four := question{Text: "Which?", Options: options("a", "b", "c", "d")}
-	numbers := question{Text: "How many?", Options: options("2", "1"), Custom: true}
-	several := one
-	several.Multiple = true
-	for name, c := range map[string]struct {
-		questions
-		buttons int
-		typed   string
-		want    [][]string
-	}{
-		"a key":               {questions{one}, 3, "3", [][]string{{"Blue"}}},
-		"a label":             {questions{one}, 3, " red ", [][]string{{"Red"}}},
-		"own words":           {questions{one}, 3, "teal, or 2", [][]string{{"teal, or 2"}}},
-		"four options":        {questions{four}, 0, "4", [][]string{{"d"}}},
-		"a number as a label": {questions{numbers}, 2, "1", [][]string{{"1"}}},
-		"its key":             {questions{numbers}, 2, "o1", [][]string{{"2"}}},
-		"several":             {questions{several}, 0, "1, blue\nteal,1", [][]string{{"Red", "Blue", "teal"}}},
-		"a comma in a label":  {questions{several}, 0, "Green, pale", [][]string{{"Green, pale"}}},
-		"two questions":       {questions{one, several}, 0, "2\n1,3", [][]string{{"Green, pale"}, {"Red", "Blue"}}},
-		"one left out":        {questions{one, four}, 0, "1", [][]string{{"Red"}, {}}},
-		"no options":          {questions{{Text: "Name?"}}, 0, "shop", [][]string{{"shop"}}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			p := hosttest.Popup{Notice: c.notice(host.Session{})}
-			same(t, len(p.Buttons()), c.buttons)
-			same(t, p.Accepts(c.typed), true)
-			same(t, c.parse(c.typed), c.want)
-		})
-	}
-}
-
-// FuzzPrompt holds that any prompt can be sent, and that no button grants more than the popup shows.
-func FuzzPrompt(f *testing.F) {
-	f.Add(`{"permission":{"type":"edit","patterns":["a"],"always":["*"],"diff":"@@ -1 +1 @@\n-a\n+\"b"}}`, "1", uint16(9000))
-	f.Add(`{"permission":{"type":"bash","command":"\"\\"}}`, "", uint16(12000))
-	f.Add(`{"questions":[{"text":"\"?","options":[{"label":"\"","description":"\u0001"}],"multiple":true}]}`, "1,x\ny", uint16(60000))
-	f.Fuzz(func(t *testing.T, event, answer string, repeat uint16) {
-		var q prompt
-		if json.Unmarshal([]byte(event), &q) != nil {
-			return
-		}
-		grow := func(text *string) { *text = strings.Repeat(wire.Cut(*text, 50), 1+int(repeat)) }
-		var n wire.Notice
-		switch {
-		case q.Permission != nil:
-			grow(&q.Permission.Command)
-			grow(&q.Permission.Diff)
-			n = q.Permission.notice(host.Session{}, 1)
-			request, _ := q.Permission.request()
-			if first := n.Choices[0]; first.Key == once && !first.Hidden && !strings.HasSuffix(n.Body, strings.ReplaceAll(request, "\n", "⏎")) {
-				t.Errorf("a button allows %q, but the popup shows %q", request, n.Body)
-			}
-		case len(q.Questions) > 0:
-			grow(&q.Questions[0].Text)
-			for i := range min(3, len(q.Questions[0].Options)) {
-				grow(&q.Questions[0].Options[i].Label)
-			}
-			n = q.Questions.notice(host.Session{})
-			same(t, len(q.Questions.parse(answer)), len(q.Questions))
-		}
-		if err := new(hosttest.Desktop).Send(t.Context(), n); err != nil {
-			t.Error(err)
+			w.failReplies("")
+			w.answer(i, choice)
 		}
 	})
+}
+
+func TestAnAnswerIsTooLateOnlyIfOpencodeSettledThePrompt(t *testing.T) {
+	inWorld(t, "", func(t *testing.T, w *world) {
+		w.askCommand("root", "p", "ls")
+		w.failReplies("Permission request not found")
+		result := make(chan error)
+		go func() { result <- w.Popups()[0].Answer(wire.Answer{Choice: "once"}) }()
+		w.pass(100 * time.Millisecond)
+		w.emit("settled", "root", object{"id": "p"})
+		if err := <-result; err == nil || errors.As(err, new(wire.Undelivered)) {
+			t.Errorf("got %v, want a plain error", err)
+		}
+		w.pass(time.Hour)
+		same(t, len(w.Popups()), 1)
+		same(t, len(w.takeCalls("warn")), 0)
+	})
+}
+
+func TestUS12_ABadAnswerNeverReachesTheModel(t *testing.T) {
+	inWorld(t, "", func(t *testing.T, w *world) {
+		w.askQuestion("q")
+		expectUndelivered(t, w.Popups()[0].Answer(wire.Answer{Choice: "3"}), "not one of the choices")
+		w.expectCalls()
+		w.answer(0, "use\nthe\nstaging\ntable")
+		w.expectCalls(`answer {"answers":[["use the staging table"]],"id":"q"}`)
+	})
+}
+
+func TestAskTimeoutTriesAgainUntilOpencodeTakesTheRejection(t *testing.T) {
+	inWorld(t, `{"ask_timeout": "5m"}`, func(t *testing.T, w *world) {
+		w.failReplies("database is locked")
+		w.askCommand("root", "p", "ls")
+		w.pass(time.Hour)
+		if warnings := w.takeCalls("warn"); len(warnings) != 1 || !strings.Contains(warnings[0], "database is locked") {
+			t.Errorf("got the warnings %q", warnings)
+		}
+		w.expect("Permission: Fix the build|bash: ls")
+		same(t, w.Popups()[0].Ended(), false)
+		w.failReplies("")
+		w.pass(time.Hour)
+		same(t, len(w.takeCalls("permit")), 1)
+		same(t, w.Popups()[1].Title, "Rejected: Fix the build")
+	})
+}
+
+func TestAPromptThatCannotBeQueuedIsTriedAgainUnlessTheLinkIsGone(t *testing.T) {
+	for fault, shown := range map[error]int{errors.New("no space left on device"): 1, relay.ErrUnlinked: 0} {
+		inWorld(t, "", func(t *testing.T, w *world) {
+			w.Fail(fault)
+			w.askCommand("root", "p", "ls")
+			w.pass(time.Hour)
+			if warnings := w.takeCalls("warn"); len(warnings) != 1 || !strings.Contains(warnings[0], fault.Error()) {
+				t.Errorf("got the warnings %q", warnings)
+			}
+			w.Fail(nil)
+			w.pass(time.Hour)
+			same(t, len(w.Popups()), shown)
+		})
+	}
 }

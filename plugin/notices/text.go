@@ -3,10 +3,8 @@ package notices
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
@@ -21,16 +19,6 @@ func headline(state string, root host.Session) string {
 		title = "new session"
 	}
 	return state + ": " + wire.Cut(wire.CleanLine(title), maxTitle)
-}
-
-// lastLine passes over lines that say nothing, such as the fence that closes a code block.
-func lastLine(text string) string {
-	for _, line := range slices.Backward(strings.Split(text, "\n")) {
-		if strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Number, unicode.So) }) {
-			return wire.Cut(strings.TrimSpace(line), maxLine)
-		}
-	}
-	return ""
 }
 
 func cause(f host.Failure) string {

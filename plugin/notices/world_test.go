@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
 	"github.com/lacode-dev/lacode/plugin/internal/hosttest"
 )
@@ -30,8 +33,10 @@ type world struct {
 	interrupt func()
 	env       map[string]string
 
-	mu    sync.Mutex
+	mu    sync.Mutex // guards the rest
 	calls []string
+	// replyError is what opencode says to each call but a warning.
+	replyError string
 }
 
 func inWorld(t *testing.T, settings string, test func(*testing.T, *world)) {
@@ -71,9 +76,28 @@ func (w *world) serveCalls(frames *json.Decoder) {
 		}
 		w.mu.Lock()
 		w.calls = append(w.calls, call.Name+" "+string(call.Data))
+		result := object{"type": "result", "id": call.ID}
+		if call.Name != "warn" {
+			result["error"] = w.replyError
+		}
 		w.mu.Unlock()
-		w.send(object{"type": "result", "id": call.ID})
+		w.send(result)
 	}
+}
+
+func (w *world) failReplies(message string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.replyError = message
+}
+
+// takeCalls returns the calls of one name, and forgets all.
+func (w *world) takeCalls(name string) []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	calls := slices.DeleteFunc(w.calls, func(call string) bool { return !strings.HasPrefix(call, name+" ") })
+	w.calls = nil
+	return calls
 }
 
 func (w *world) send(frame object) { _ = json.NewEncoder(w.shim).Encode(frame) }
@@ -114,7 +138,8 @@ func (w *world) park(session string, wait time.Duration) {
 }
 
 func (w *world) askCommand(session, id, command string) {
-	w.emit("asked", session, object{"id": id, "permission": object{"type": "bash", "command": command, "always": []string{"rm *"}}})
+	call := object{"tool": "bash", "input": object{"command": command}}
+	w.emit("asked", session, object{"id": id, "permission": object{"type": "bash", "patterns": []string{command}, "calls": []object{call}, "always": []string{"rm *"}}})
 }
 
 func (w *world) askQuestion(id string) {
@@ -124,7 +149,7 @@ func (w *world) askQuestion(id string) {
 
 func (w *world) answer(popup int, answer string) {
 	w.t.Helper()
-	if err := w.Popups()[popup].Answer(answer); err != nil {
+	if err := w.Popups()[popup].Answer(wire.Answer{Choice: answer}); err != nil {
 		w.t.Fatal(err)
 	}
 	synctest.Wait()

@@ -1,6 +1,7 @@
 // The `lacode plugin` process: starts it, talks JSON lines with it, and replaces it when it dies or freezes.
 import { spawn } from "node:child_process"
 import { createInterface } from "node:readline"
+import { fileURLToPath } from "node:url"
 import { BINARY, FORMAT } from "./build.js"
 
 const DECIDE_MS = 900
@@ -90,7 +91,8 @@ export class Child {
     if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child))
     if (child.stderr) createInterface({ input: child.stderr }).on("line", (line) => this.#owner.log(line))
     child.unref()
-    this.#write({ type: "hello", format: FORMAT, generation: this.#generation, service: process.argv.includes("--service") })
+    const opencode = { generation: this.#generation, service: process.argv.includes("--service"), pid: process.pid }
+    this.#write({ type: "hello", format: FORMAT, ...opencode, file: fileURLToPath(import.meta.url) })
     this.#owner.started()
   }
 

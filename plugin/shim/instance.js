@@ -1,4 +1,5 @@
 // The plugin in one directory, as features see it in either host.
+import { RunningCalls } from "./calls.js"
 import { sharedHub } from "./hub.js"
 
 /** opencode 2 ends a standalone run about three seconds into its clean-up. */
@@ -24,6 +25,7 @@ export class Instance {
   settings
   /** @type {Map<string, (data: any) => unknown>} */
   calls = new Map()
+  toolCalls = new RunningCalls()
   /** @type {(() => unknown)[]} */
   #closers = []
   /** @type {((session: string) => void)[]} */

@@ -1,20 +1,38 @@
 // The prompts that are open in one directory, in either host.
 
-/** Keeps a frame far below the protocol's limit. Go offers no approval of a text this long. */
-const MAX_TEXT = 200_000
-/** How much of the end of a reply crosses to Go. */
-export const REPLY_TAIL = 8192
+/** The most characters of JSON in one permission. They stay below the protocol's limit of 8 MiB. */
+const MAX_REQUEST = 2_000_000
+/** How much of its patterns is sent of a permission that is longer. */
+const MAX_PATTERNS = 2000
+/** How much of a reply crosses to Go, from each end. */
+const REPLY_ENDS = 8192
 
-/** @param {string | undefined} text */
-function clip(text) {
-  return text?.slice(0, MAX_TEXT)
+/** @param {string} text */
+export function replyEnds(text) {
+  return text.length <= 2 * REPLY_ENDS ? text : `${text.slice(0, REPLY_ENDS)}\n${text.slice(-REPLY_ENDS)}`
+}
+
+/**
+ * A copy that can be sent, or undefined. Another plugin's tool may have put anything into a request.
+ * @param {object} request
+ */
+function sendable(request) {
+  try {
+    const text = JSON.stringify(request)
+    return text.length <= MAX_REQUEST ? JSON.parse(text) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** @param {unknown} list */
+function strings(list) {
+  return [list ?? []].flat().map(String)
 }
 
 export class Prompts {
   /** The session of each open prompt. @type {Map<string, string>} */
   #open = new Map()
-  /** The input of each running tool call, by session: a permission's own data leave parts of it out. @type {Map<string, Map<string, any>>} */
-  #inputs = new Map()
   #instance
 
   /** @param {import("./instance.js").Instance} instance */
@@ -22,40 +40,23 @@ export class Prompts {
     this.#instance = instance
     // Neither host says that an interrupt ends a permission.
     instance.onIdle((session) => {
-      this.#inputs.delete(session)
       for (const [id, owner] of this.#open) if (owner === session) this.settled(id)
     })
     instance.onClose(() => this.#open.forEach((_, id) => this.settled(id)))
   }
 
   /**
-   * @param {string} session
-   * @param {string} call
-   * @param {any} input Undefined when the call has ended.
-   */
-  toolInput(session, call, input) {
-    const calls = this.#inputs.get(session) ?? new Map()
-    if (input) this.#inputs.set(session, calls.set(call, input))
-    else calls.delete(call)
-  }
-
-  /**
+   * Passes a permission on whole. One that cannot be goes without its calls, and so Go offers no way to allow it.
    * @param {string} session
    * @param {string} id
-   * @param {string | undefined} call
-   * @param {{type: string, patterns: string[], always?: string[], command?: string, directory?: string, diff?: string}} request
+   * @param {import("./calls.js").ToolCall[]} running The calls that it may come from.
+   * @param {{type: unknown, patterns: unknown, always: unknown, metadata: unknown}} request
    */
-  permission(session, id, call, request) {
-    const input = this.#inputs.get(session)?.get(call ?? "")
-    const permission = {
-      ...request,
-      patterns: request.patterns.map(clip),
-      command: clip(request.command ?? (typeof input?.command === "string" ? input.command : undefined)),
-      workdir: typeof input?.workdir === "string" ? input.workdir : undefined,
-      diff: clip(request.diff),
-      input: request.diff ? undefined : clip(JSON.stringify(input)),
-    }
-    this.#asked({ session, id, permission })
+  permission(session, id, running, request) {
+    const [type, patterns] = [String(request.type), strings(request.patterns)]
+    const calls = running.map(({ tool, input }) => ({ tool, input }))
+    const whole = sendable({ type, patterns, always: strings(request.always), metadata: request.metadata, calls })
+    this.#asked({ session, id, permission: whole ?? { type, patterns: [patterns.join(", ").slice(0, MAX_PATTERNS)] } })
   }
 
   /**

@@ -1,5 +1,5 @@
 // opencode 1's replies and prompts.
-import { Prompts, REPLY_TAIL } from "./prompts.js"
+import { Prompts, replyEnds } from "./prompts.js"
 
 /** @type {import("./v1.js").FeatureV1} */
 export function noticesV1(instance) {
@@ -7,19 +7,19 @@ export function noticesV1(instance) {
   prompts.onAnswer("permit", ({ id, decision, message }) => instance.http("post", `/permission/${id}/reply`, { reply: decision, message }))
   prompts.onAnswer("answer", ({ id, answers }) => instance.http("post", `/question/${id}/reply`, { answers }))
   // The hook runs before the permission is asked; the part's event may not.
-  instance.hook("tool.execute.before", (input, output) => prompts.toolInput(input.sessionID, input.callID, output.args))
-  instance.hook("tool.execute.after", (input) => prompts.toolInput(input?.sessionID, input?.callID, undefined))
+  instance.hook("tool.execute.before", ({ tool, sessionID, callID }, { args }) => instance.toolCalls.begin(sessionID, outerID(callID), { tool, input: args }))
+  instance.hook("tool.execute.after", (call) => instance.toolCalls.end(call?.sessionID, outerID(call?.callID), { tool: call?.tool, input: call?.args }))
 
   instance.onEvent(({ type, properties: data }) => {
     const session = data?.sessionID
     switch (type) {
       case "message.part.updated":
-        if (data.part.type === "text" && data.part.time?.end) instance.emit("reply", { session, text: data.part.text.slice(-REPLY_TAIL) })
+        if (data.part.type === "text" && data.part.time?.end) instance.emit("reply", { session, text: replyEnds(data.part.text) })
+        if (["completed", "error"].includes(data.part.state?.status)) instance.toolCalls.endAll(session, outerID(data.part.callID))
         return
       case "permission.asked": {
-        const { command, parentDir, diff } = data.metadata ?? {}
-        const request = { type: data.permission, patterns: data.patterns, always: data.always, command, directory: parentDir, diff }
-        return prompts.permission(session, data.id, data.tool?.callID, request)
+        const request = { type: data.permission, patterns: data.patterns, always: data.always, metadata: data.metadata }
+        return prompts.permission(session, data.id, instance.toolCalls.under(session, data.tool && outerID(data.tool.callID)), request)
       }
       case "question.asked":
         return prompts.question(session, data.id, data.questions.map(describeQuestion), true)
@@ -29,6 +29,14 @@ export function noticesV1(instance) {
         return prompts.settled(data.requestID)
     }
   })
+}
+
+/**
+ * A tool that is called from code has the id "ID/N", and asks under ID.
+ * @param {unknown} id
+ */
+function outerID(id) {
+  return String(id).replace(/(\/\d+)+$/, "")
 }
 
 /** @param {any} question */

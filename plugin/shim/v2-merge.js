@@ -58,7 +58,7 @@ export const mergeV2 = async (instance, ctx) => {
     for (const [name, command] of Object.entries((plan ?? offer).commands)) {
       const execute = async (/** @type {any} */ { sessionID, prompt }) => {
         await refresh()
-        await runSubtask(ctx, sessionID, command, prompt.text ?? "")
+        await runSubtask(instance, ctx, sessionID, command, prompt.text ?? "")
       }
       commands.add({ name, description: command.description, execute })
     }
@@ -71,7 +71,8 @@ export const mergeV2 = async (instance, ctx) => {
     }),
   )
   await ctx.tool.hook("execute.before", async (/** @type {any} */ { agent, tool, input }) => {
-    const message = await refusal(instance, plan?.guard, { agent, tool, args: input })
+    // Until there is a plan, the cartographer can be a blank that has every tool.
+    const message = await refusal(instance, plan?.guard ?? { ...offer.guard, enforce: false }, { agent, tool, args: input })
     if (message) throw new Error(message)
   })
 
@@ -132,16 +133,22 @@ function fingerprint(agent) {
 
 /**
  * Commands have no subtask option here, so this calls the subagent tool, whose report wakes the parent.
+ * @param {import("./instance.js").Instance} instance
  * @param {any} ctx
  * @param {string} sessionID
  * @param {{agent: string, description: string, template: string}} command
  * @param {string} args
  */
-async function runSubtask(ctx, sessionID, { agent, description, template }, args) {
+async function runSubtask(instance, ctx, sessionID, { agent, description, template }, args) {
   const [tools, parent] = await Promise.all([ctx.tool.list(), ctx.session.get({ sessionID })])
   const unique = randomUUID().replaceAll("-", "")
-  await tools.find((/** @type {any} */ tool) => (tool.id ?? tool.name) === "subagent").execute(
-    { agent, description, prompt: template.split("$ARGUMENTS").join(args), background: true },
-    { sessionID, agent: parent.agent ?? "build", messageID: `msg_${unique}`, id: `call_${unique}`, signal: new AbortController().signal, progress: async () => {} },
-  )
+  const input = { agent, description, prompt: template.split("$ARGUMENTS").join(args), background: true }
+  const call = { sessionID, agent: parent.agent ?? "build", messageID: `msg_${unique}`, id: `call_${unique}`, signal: new AbortController().signal, progress: async () => {} }
+  // No hook sees this call, and it may ask for a permission.
+  instance.toolCalls.begin(sessionID, call.id, { tool: "subagent", input })
+  try {
+    await tools.find((/** @type {any} */ tool) => (tool.id ?? tool.name) === "subagent").execute(input, call)
+  } finally {
+    instance.toolCalls.endAll(sessionID, call.id)
+  }
 }

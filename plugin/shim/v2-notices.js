@@ -1,5 +1,5 @@
 // opencode 2's replies and prompts.
-import { Prompts, REPLY_TAIL } from "./prompts.js"
+import { Prompts, replyEnds } from "./prompts.js"
 
 /** @type {import("./v2.js").FeatureV2} */
 export async function noticesV2(instance, ctx) {
@@ -16,18 +16,23 @@ export async function noticesV2(instance, ctx) {
     answer(answers)
   })
 
+  // The events have the input as the model wrote it, which a hook may replace, and nothing of the tools that code calls.
+  await ctx.tool.hook("execute.before", (/** @type {any} */ call) => instance.toolCalls.begin(call.sessionID, call.id, call))
+  await ctx.tool.hook("execute.after", (/** @type {any} */ call) => instance.toolCalls.end(call.sessionID, call.id, call))
+
   instance.onEvent(({ type, data }) => {
     const session = data.sessionID
     switch (type) {
       case "session.text.ended":
-        return instance.emit("reply", { session, text: data.text.slice(-REPLY_TAIL) })
-      case "session.tool.called":
+        return instance.emit("reply", { session, text: replyEnds(data.text) })
       case "session.tool.success":
       case "session.tool.failed":
-        return prompts.toolInput(session, data.id, data.input)
+        return instance.toolCalls.endAll(session, data.id)
       case "permission.asked": {
-        const diff = data.metadata?.files?.map((/** @type {any} */ file) => file.patch).join("")
-        return prompts.permission(session, data.id, data.source?.id, { type: data.action, patterns: data.resources, always: data.save, diff })
+        // The request for a schedule's check names no call.
+        const forSchedule = !data.source && data.metadata?.unattended
+        const calls = forSchedule ? instance.toolCalls.of(session, "opencode_schedule_create") : instance.toolCalls.under(session, data.source?.id)
+        return prompts.permission(session, data.id, calls, { type: data.action, patterns: data.resources, always: data.save, metadata: data.metadata })
       }
       case "permission.replied":
         return prompts.settled(data.requestID)

@@ -1,6 +1,6 @@
 // Plays opencode to a generated shim: `node host.js SHIM GENERATION`. Each line
-// of stdin is one of opencode's events, and its end is a tidy exit. The plugin
-// is loaded for three directories, as in a busy server.
+// of stdin is one of opencode's events or calls of a hook, and its end is
+// a tidy exit. The plugin is loaded for three directories, as in a busy server.
 import { EventEmitter, on } from "node:events"
 import { createInterface } from "node:readline"
 
@@ -16,7 +16,11 @@ async function playV1() {
   await plugin.setup({ options: {} })
   const instances = []
   for (const directory of directories) instances.push(await plugin.server({ client, directory, worktree: directory }))
-  for await (const line of lines()) await instances[1].event?.({ event: JSON.parse(line) })
+  for await (const line of lines()) {
+    const event = JSON.parse(line)
+    if (event.hook) await instances[1][event.hook]?.(event.input, event.output)
+    else await instances[1].event?.({ event })
+  }
   for (const instance of instances) await instance.dispose?.()
 }
 
@@ -33,7 +37,7 @@ async function playV2() {
         },
       },
       session: { get: () => Promise.reject(new Error("not found")), hook: (name, hook) => bus.on(`${directory} ${name}`, hook) },
-      tool: { transform() {}, hook() {} },
+      tool: { transform() {}, hook: (name, hook) => bus.on(`${directory} ${name}`, hook) },
     }
     cleanups.push(await (await load(directory)).setup(ctx))
   }

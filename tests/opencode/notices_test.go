@@ -121,7 +121,7 @@ func TestUS11_US12_US25_OnRealOpencode(t *testing.T) {
 			name string
 			run  func(*testing.T)
 		}{
-			{"turns", d.turns}, {"permissions", d.permissions}, {"a grandchild asks", d.grandchild},
+			{"turns", d.turns}, {"permissions", d.permissions}, {"a grandchild asks", d.grandchild}, {"a worktree", d.worktree},
 			{"prompts that end otherwise", d.withdrawals}, {"questions", d.questions},
 			{"settings", d.settings}, {"the child fails", d.childFails}, {"opencode dies", d.dies},
 		} {
@@ -198,6 +198,18 @@ func (d desk) grandchild(t *testing.T) {
 	desk{dir: dir}.expectFile(t, "deep", true)
 }
 
+func (d desk) worktree(t *testing.T) {
+	d.Exec(t, d.dir, "git", "worktree", "add", "-q", "-b", "fix", "../trees/main")
+	d.WriteFile(t, "trees/main/web/index.html", "")
+	s := d.Session(t, d.Dir+"/trees/main/web", "worktree").Prompt(Call(d.Shell("touch there")))
+	p := d.nextPrompt(t, s, "")
+	if p.Place != "shop (fix)" {
+		t.Errorf("the place is %q", p.Place)
+	}
+	d.answer(t, p.ID, "reject")
+	s.Wait()
+}
+
 func (d desk) withdrawals(t *testing.T) {
 	s := d.Session(t, d.dir, "withdrawn").Prompt(Call(d.Shell("touch aborted")))
 	id := d.waiting(t, "withdrawn", 1)[0]
@@ -221,15 +233,26 @@ func (d desk) withdrawals(t *testing.T) {
 func (d desk) questions(t *testing.T) {
 	database := Question{Text: "Which database?", Options: []string{"Postgres", "SQLite"}}
 	s := d.Session(t, d.dir, "questions").Prompt(Call(d.Ask(database, Question{Text: "Which extras?", Options: []string{"Docs", "Tests"}, Multiple: true})))
-	d.answer(t, d.waiting(t, "questions", 1)[0], "sqlite", "2, my own")
+	id := d.waiting(t, "questions", 1)[0]
+	for _, slip := range [][]string{{"2"}, {"3", "1"}} {
+		if out, err := d.Try(d.Dir, "", append([]string{d.Lacode, "answer", id}, slip...)...); err == nil {
+			t.Errorf("the answer %q was taken: %s", slip, out)
+		}
+	}
+	d.answer(t, id, "sqlite", "2, my own")
 	contains(t, s.Wait().Reply(), "SQLite", "Tests, my own")
+
+	d.waiting(t, "questions", 0)
+	s.Prompt(Call(d.Ask(database)))
+	d.answer(t, d.waiting(t, "questions", 1)[0], "use", "the", "staging", "one")
+	contains(t, s.Wait().Reply(), "use the staging one")
 
 	d.waiting(t, "questions", 0)
 	s.Prompt(Call(d.Ask(database)))
 	d.waiting(t, "questions", 1)
 	s.Abort().Wait()
 	d.waiting(t, "questions", 0)
-	d.expect(t, "questions", "question: Which extras?", "done: ", "question: Which database?")
+	d.expect(t, "questions", "question: Which extras?", "done: ", "question: Which database?", "done: ", "question: Which database?")
 }
 
 func (d desk) settings(t *testing.T) {
@@ -279,7 +302,7 @@ func TestUS15_RunDeliversItsFinishAndRaisesNoPrompt(t *testing.T) {
 		h := NewHome(t, g, Options{Config: askFirst(), Settings: noticesOnly(nil)})
 		dir := h.Project(t, "shop")
 		// opencode 1 ends its run at the rejection, and opencode 2 goes on.
-		script, last := Script(Call(g.Shell("touch refused")), Step{Text: "Finished."}), pick(g, "rejected: touch refused", "Finished.")
+		script, last := Script(Call(g.Shell("touch refused")), Step{Text: "Finished."}), pick(g, "rejected: bash: touch refused", "Finished.")
 		for i, flags := range pick(g, [][]string{nil}, [][]string{{"--standalone"}, nil}) {
 			_, err := h.Run(t, dir, script, flags...)
 			must(t, err)

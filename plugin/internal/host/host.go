@@ -28,6 +28,11 @@ type Sender interface {
 	Ask(ctx context.Context, n wire.Notice, use func(answer string) error) error
 }
 
+// A promptSender is a Sender that also passes on the reason for a refusal, and trouble with a prompt.
+type promptSender interface {
+	Prompt(ctx context.Context, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error
+}
+
 // Env is the world around the plugin.
 type Env struct {
 	Paths  paths.Paths

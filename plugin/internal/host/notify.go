@@ -3,7 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
-	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,7 +36,7 @@ func (h *Host) NotifyUnless(session string, n wire.Notice, skip func(context.Con
 			send = h.sendAndLinger
 		}
 		n.Group = cmp.Or(n.Group, session)
-		if err := send(ctx, h.dress(root, at, n)); err != nil {
+		if err := send(ctx, h.applySettings(root, h.addPlace(root, at, n))); err != nil {
 			h.Warn(root.Directory, "cannot send a notification: "+err.Error())
 		}
 	})
@@ -58,31 +58,43 @@ func (h *Host) sendAndLinger(ctx context.Context, n wire.Notice) error {
 	}
 }
 
-// Ask shows a prompt about a session until ctx ends or use has had its answer.
-func (h *Host) Ask(ctx context.Context, session string, n wire.Notice, use func(answer string) error) error {
+// Ask shows a prompt about a session until ctx ends or use has had its answer. If use returns
+// [wire.Undelivered], the prompt stays. trouble hears why a desktop does not show it yet.
+func (h *Host) Ask(ctx context.Context, session string, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error {
 	root := h.Root(session)
 	n.Group = root.ID
-	n = h.dress(root, h.Terminal(session)(), n)
+	n = h.applySettings(root, h.addPlace(root, h.Terminal(session)(), n))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return h.Sender.Ask(ctx, n, use)
+	if sender, takesReasons := h.Sender.(promptSender); takesReasons {
+		return sender.Prompt(ctx, n, use, trouble)
+	}
+	for i := range n.Choices {
+		n.Choices[i].TakesReason = false
+	}
+	return h.Sender.Ask(ctx, n, func(choice string) error { return use(wire.Answer{Choice: choice}) })
 }
 
-// dress adds the place, and applies the settings that hold for every notice.
-func (h *Host) dress(root Session, at terminal.Terminal, n wire.Notice) wire.Notice {
-	n.Place = filepath.Base(cmp.Or(h.Project(root.Directory), root.Directory, "opencode"))
+func (h *Host) addPlace(root Session, at terminal.Terminal, n wire.Notice) wire.Notice {
+	n.Place = projectName(cmp.Or(h.Project(root.Directory), root.Directory, "opencode"))
 	if at.Window != "" {
 		n.Place += " · tmux " + at.Window
 	}
+	return n
+}
+
+// applySettings applies those that hold for every notice.
+func (h *Host) applySettings(root Session, n wire.Notice) wire.Notice {
 	settings := h.Config(root.Directory).Notify
 	n.Silent = n.Silent || !settings.Sounds
 	if settings.TitlesOnly {
 		if n.IsPrompt() {
 			n.Detail = n.Body + "\n" + n.Detail
 		}
-		n.Body = ""
+		n.Body, n.Heading = "", false
 	}
+	n.Choices = slices.Clone(n.Choices)
 	for i := range n.Choices {
 		n.Choices[i].Hidden = n.Choices[i].Hidden || settings.TitlesOnly || !settings.Buttons
 	}

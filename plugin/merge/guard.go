@@ -2,13 +2,12 @@ package merge
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lacode-dev/lacode/plugin/codemap"
+	"github.com/lacode-dev/lacode/plugin/internal/realpath"
 )
 
 // A Guard looks at tool calls. It holds where the permission table cannot: against
@@ -35,7 +34,7 @@ func (g Guard) Refusal(c Call) string {
 	edits := slices.Contains([]string{"edit", "write", "multiedit", "patch", "apply_patch"}, c.Tool)
 	switch {
 	case g.Confined != "" && c.Agent == g.Confined && !reads && (!edits || !all(c.Paths, g.isMapFile)):
-		return fmt.Sprintf("%s can only read the project and write these files in %s: %s.", codemap.Writer, g.MapDir, strings.Join(codemap.Files(), ", "))
+		return fmt.Sprintf("%s can only read the project and write these files in %s, through no link: %s.", codemap.Writer, g.MapDir, strings.Join(codemap.Files(), ", "))
 	case g.MapDir != "" && c.Agent != codemap.Writer && edits && slices.ContainsFunc(c.Paths, g.inMap):
 		return "Only " + codemap.Writer + " writes the context map. Leave it as it is, and say in your reply what belongs in it."
 	case g.Enforce && c.Agent == builder && reads && (c.Tool != "read" || !all(c.Paths, g.inMap)):
@@ -51,13 +50,14 @@ func all(paths []string, holds func(string) bool) bool {
 // inMap is true of any project's map by its name, and of this one through links too.
 func (g Guard) inMap(path string) bool {
 	return strings.Contains(filepath.Clean(path)+"/", "/"+codemap.Folder+"/") ||
-		g.MapDir != "" && strings.HasPrefix(codemap.RealPath(path)+"/", codemap.RealPath(g.MapDir)+"/")
+		g.MapDir != "" && strings.HasPrefix(realpath.Of(path)+"/", realpath.Of(g.MapDir)+"/")
 }
 
-// isMapFile refuses a link, which a repository could aim at any file.
+// isMapFile judges the file that a write would reach, since a repository can aim a link at any
+// file. The map's folder may itself be a link, but not one that leaves the project.
 func (g Guard) isMapFile(path string) bool {
-	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		return false
-	}
-	return slices.Contains(codemap.Files(), filepath.Base(path)) && codemap.RealPath(filepath.Dir(path)) == codemap.RealPath(g.MapDir)
+	file, folder := realpath.Of(path), realpath.Of(g.MapDir)
+	project := realpath.Of(strings.TrimSuffix(g.MapDir, "/"+codemap.Folder))
+	inProject := strings.HasPrefix(folder+"/", strings.TrimSuffix(project, "/")+"/")
+	return inProject && slices.Contains(codemap.Files(), filepath.Base(path)) && file == filepath.Join(folder, filepath.Base(path))
 }

@@ -223,6 +223,9 @@ func TestUS21_TheGuardHoldsWhereTheTableCannot(t *testing.T) {
 	if err := cmp.Or(os.MkdirAll(dir, 0o700), os.Symlink(dir, filepath.Join(root, "notes")), os.Symlink("../../main.go", filepath.Join(dir, "decisions.md"))); err != nil {
 		t.Fatal(err)
 	}
+	if err := cmp.Or(os.Symlink(t.TempDir(), filepath.Join(root, "away")), os.Symlink(filepath.Join(dir, "new.md"), filepath.Join(root, "dangling"))); err != nil {
+		t.Fatal(err)
+	}
 	guard := Config{}.Plan(Options{Map: true, MapDir: dir}).Guard
 	for _, c := range []struct {
 		agent, tool, paths string
@@ -234,6 +237,8 @@ func TestUS21_TheGuardHoldsWhereTheTableCannot(t *testing.T) {
 		{"build", "edit", ".opencode/context/contexts.md", true},
 		{"build", "write", "notes/new.md", true},
 		{"mine", "apply_patch", "main.go other/.opencode/context/contexts.md", true},
+		{"build", "write", "dangling", true},
+		{codemap.Writer, "write", "away/../.opencode/context/contexts.md", true},
 		{codemap.Writer, "grep", "", false},
 		{codemap.Writer, "write", ".opencode/context/contexts.md notes/workflows.md", false},
 		{codemap.Writer, "write", ".opencode/context/decisions.md", true},
@@ -245,10 +250,24 @@ func TestUS21_TheGuardHoldsWhereTheTableCannot(t *testing.T) {
 	} {
 		call := Call{Agent: c.agent, Tool: c.tool}
 		for path := range strings.FieldsSeq(c.paths) {
-			call.Paths = append(call.Paths, filepath.Join(root, path))
+			call.Paths = append(call.Paths, root+"/"+path)
 		}
 		if message := guard.Refusal(call); (message != "") != c.refused {
 			t.Errorf("%+v gave %q", c, message)
+		}
+	}
+}
+
+func TestUS21_TheMapsFolderMayBeALinkOnlyInsideTheProject(t *testing.T) {
+	for target, refused := range map[string]bool{"docs": false, t.TempDir(): true} {
+		root := t.TempDir()
+		if err := os.Symlink(target, filepath.Join(root, ".opencode")); err != nil {
+			t.Fatal(err)
+		}
+		dir := filepath.Join(root, codemap.Folder)
+		call := Call{Agent: codemap.Writer, Tool: "write", Paths: []string{filepath.Join(dir, "decisions.md")}}
+		if message := (Config{}).Plan(Options{Map: true, MapDir: dir}).Guard.Refusal(call); (message != "") != refused {
+			t.Errorf("with .opencode a link to %s, got %q", target, message)
 		}
 	}
 }

@@ -9,7 +9,7 @@ export const mapV1 = (instance, { client }) => {
     if (part.type === "patch") instance.emit("edited", { session: part.sessionID, files: part.files })
   })
   instance.hook("tool.execute.after", ({ tool, sessionID, args }) => {
-    if (edits(tool)) instance.emit("edited", { session: sessionID, files: pathsOf(instance.directory, args) })
+    if (edits(tool)) instance.emit("edited", { session: sessionID, files: pathsOf(instance, args) })
     if (tool === "bash") instance.emit("shell", { session: sessionID })
   })
   instance.onClose(() => instance.forget(`map ${instance.directory}`))

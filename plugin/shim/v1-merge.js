@@ -24,8 +24,9 @@ export const mergeV1 = (instance) => {
   instance.hook("chat.params", ({ sessionID, agent }) => agent === "title" || agents.set(sessionID, agent))
   instance.onEvent(({ type, properties }) => type === "session.deleted" && agents.delete(properties.sessionID))
   instance.hook("tool.execute.before", async ({ tool, sessionID }, { args }) => {
+    const agent = agents.get(sessionID) ?? (await instance.session(sessionID))?.agent
     // A call of a denied tool arrives as a call of "invalid".
-    const message = await refusal(instance, plan?.guard, { agent: agents.get(sessionID), tool: tool === "invalid" ? args.tool : tool, args })
+    const message = await refusal(instance, plan?.guard, { agent, tool: tool === "invalid" ? args?.tool : tool, args })
     if (message) throw new Refusal(message)
   })
 }

@@ -12,7 +12,7 @@ export const mapV2 = async (instance, ctx) => {
     if (type === "session.step.failed" && running.has(data.sessionID)) running.set(data.sessionID, data.error?.message)
   })
   await ctx.tool.hook("execute.after", (/** @type {any} */ { tool, status, sessionID, input }) => {
-    if (edits(tool) && status === "completed") instance.emit("edited", { session: sessionID, files: pathsOf(instance.directory, input) })
+    if (edits(tool) && status === "completed") instance.emit("edited", { session: sessionID, files: pathsOf(instance, input) })
     if (tool === "shell") instance.emit("shell", { session: sessionID })
   })
   instance.onClose(() => {

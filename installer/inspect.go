@@ -112,7 +112,7 @@ func (h *host) recordLogin(ctx context.Context) error {
 
 // within limits work on the host, and shows the user a login URL that the server waits on.
 func (h *host) within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	ctx = tunnel.OnLoginURL(ctx, func(waiting *tunnel.LoginError) { h.l.say(waiting.Error()) })
+	ctx = tunnel.OnLoginURL(ctx, func(waiting *tunnel.LoginError) { h.l.Warn(waiting.Error()) })
 	return tunnel.Within(ctx, limit, link.LoginPatience, &tunnel.LoginError{
 		Cause: fmt.Sprintf("%s did not answer within %s", h.ssh.Host, limit), Fix: "check that `ssh " + h.ssh.Host + "` works",
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/link"
@@ -32,10 +33,14 @@ func (h *host) blameStartUp(ctx context.Context, exit error) error {
 		return fmt.Errorf("%s; look for a forced command, or for a line in ~/.bashrc, ~/.zshenv, ~/.tcshrc or config.fish there "+
 			"that starts another program, and have it %s", trouble, fix)
 	}
-	const most = 3
 	var suspects []string
-	for _, line := range found[max(0, len(found)-most):] {
-		suspects = append(suspects, fmt.Sprintf("line %s of ~/%s (%s)", line[2], line[1], wire.Cut(wire.CleanLine(strings.TrimSpace(line[3])), 80)))
+	for _, line := range found {
+		suspect := fmt.Sprintf("line %s of ~/%s (%s)", line[2], line[1], wire.Cut(wire.CleanLine(strings.TrimSpace(line[3])), 80))
+		if !slices.Contains(suspects, suspect) { // the search may have run twice
+			suspects = append(suspects, suspect)
+		}
 	}
+	const most = 3
+	suspects = suspects[max(0, len(suspects)-most):]
 	return fmt.Errorf("%s; have %s there %s", trouble, strings.Join(suspects, " or "), fix)
 }

@@ -207,12 +207,19 @@ func (c usersConfig) relocate(file, dir string, depth int) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-// route returns the options of the host and of each jump host on the way to it.
-func (s SSH) route(ctx context.Context, config usersConfig) []map[string]string {
+// A hop is the host, or a jump host on the way to it.
+type hop struct {
+	// name is what the user would give ssh to reach it.
+	name    string
+	options map[string]string
+}
+
+// route lists the host, and then its jump hosts from the last to the first.
+func (s SSH) route(ctx context.Context, config usersConfig) []hop {
 	const maxHops = 8 // a config may send a jump host through itself
-	route := []map[string]string{config.options}
+	route := []hop{{s.Host, config.options}}
 	for i := 0; i < len(route) && len(route) <= maxHops; i++ {
-		jumps := route[i]["proxyjump"]
+		jumps := route[i].options["proxyjump"]
 		if jumps == "" || jumps == "none" {
 			continue
 		}
@@ -225,7 +232,7 @@ func (s SSH) route(ctx context.Context, config usersConfig) []map[string]string 
 			args, jumps = append(args, "-p", port), jumps[:strings.LastIndex(jumps, "@")+1]+host
 		}
 		if options, err := detach(s.program(ctx, append(args, "--", jumps)...)).Output(); err == nil {
-			route = append(route, parseOptions(options))
+			route = append(route, hop{jumps, parseOptions(options)})
 		}
 	}
 	return route

@@ -72,6 +72,8 @@ func (s SSH) explain(exit error, stderr string) error {
 		return &LoginError{Cause: "the host key of " + s.Host + " has changed", Fix: "find out why, then mend known_hosts as " + try + " tells you", Lasting: true}
 	case says("Host key verification failed"):
 		return &LoginError{Cause: "the host key of " + s.Host + " is not known", Fix: "run " + try + " once and check the key", Lasting: true}
+	case says("Session open refused by peer") && says("Permission denied ("):
+		return &LoginError{Cause: s.Host + " allows no more sessions on your ControlMaster", Fix: "close some, or have its MaxSessions raised", Lasting: true}
 	case says("Permission denied (", "Too many authentication failures"):
 		return s.explainRefusal(stderr)
 	case says("Could not resolve hostname"):

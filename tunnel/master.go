@@ -21,14 +21,17 @@ type Masters struct {
 	// refusal is the kind of the last direct login's error, if that was refused.
 	refusal loginKind
 	// sockets are where the user's config has masters listen, and tried the masters that were open at the last look.
-	sockets []string
+	sockets []socket
 	tried   []master
 }
 
+// A socket is the ControlPath of the host of that name.
+type socket struct{ host, path string }
+
 // A master is known by when it made its socket, since the next one has the same path.
 type master struct {
-	socket string
-	since  int64
+	socket
+	since int64
 }
 
 // NewMasters starts from what Needed said on an earlier run, or from false.
@@ -42,7 +45,8 @@ func NewMasters(needed bool) *Masters {
 // Needed reports whether the host wants a password or a second factor at each login.
 func (m *Masters) Needed() bool { return m != nil && m.lastRefusal() == needsPerson }
 
-// Opened reports whether the user has opened a master since the last refused login. It starts no process.
+// Opened reports whether the user has opened a master since the last
+// attempt, for a host that has refused a login. It starts no process.
 func (m *Masters) Opened() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -62,15 +66,33 @@ func (m *Masters) setRefusal(kind loginKind) {
 }
 
 // look notes which masters are open, and reports whether any is.
-func (m *Masters) look(sockets []string) bool {
+func (m *Masters) look(sockets []socket) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.sockets, m.tried = sockets, openMasters(sockets)
 	return len(m.tried) > 0
 }
 
+// acknowledge makes Opened false until the next master, however this attempt ends.
+func (m *Masters) acknowledge() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tried = openMasters(m.sockets)
+}
+
+// nearestOpen names the host whose master ssh takes, of those that look found open.
+func (m *Masters) nearestOpen() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.tried) == 0 {
+		return "HOST"
+	}
+	return m.tried[0].host
+}
+
 // connect calls try in the manner that is likeliest to work, and in the other if that is refused.
-func (m *Masters) connect(s SSH, findSockets func() []string, try func(manner) error) error {
+func (m *Masters) connect(s SSH, findSockets func() []socket, try func(manner) error) error {
+	m.acknowledge()
 	sockets := sync.OnceValue(findSockets)
 	if m.lastRefusal() == 0 || !m.look(sockets()) {
 		err := try(direct)
@@ -91,6 +113,11 @@ func (m *Masters) connect(s SSH, findSockets func() []string, try func(manner) e
 		}
 	}
 	err := try(throughMaster)
+	if login := new(LoginError); errors.As(err, &login) && login.kind == silentMaster {
+		host := m.nearestOpen()
+		login.Cause = s.Host + " does not answer through your ControlMaster"
+		login.Fix = "unless the host or the network is down, end that with `ssh -O exit " + host + "` and log in again"
+	}
 	if err != nil && !m.Needed() {
 		m.setRefusal(0) // a key may have been loaded meanwhile, and then no master is needed
 	}
@@ -98,27 +125,27 @@ func (m *Masters) connect(s SSH, findSockets func() []string, try func(manner) e
 }
 
 // masterSockets lists the ControlPath of the host and of its jump hosts.
-func (s SSH) masterSockets(ctx context.Context, config usersConfig) (sockets []string) {
+func (s SSH) masterSockets(ctx context.Context, config usersConfig) (sockets []socket) {
 	route := s.route(ctx, config)
 	if s.Key != "" {
 		route = route[1:] // the host itself must see the key
 	}
-	for _, options := range route {
-		if socket := options["controlpath"]; socket != "" && socket != "none" {
-			sockets = append(sockets, socket)
+	for _, hop := range route {
+		if path := hop.options["controlpath"]; path != "" && path != "none" {
+			sockets = append(sockets, socket{hop.name, path})
 		}
 	}
 	return sockets
 }
 
 // openMasters passes over a socket that a killed master has left behind.
-func openMasters(sockets []string) (open []master) {
+func openMasters(sockets []socket) (open []master) {
 	for _, socket := range sockets {
-		info, err := os.Stat(socket)
+		info, err := os.Stat(socket.path)
 		if err != nil {
 			continue
 		}
-		if conn, err := net.DialTimeout("unix", socket, time.Second); err == nil {
+		if conn, err := net.DialTimeout("unix", socket.path, time.Second); err == nil {
 			_ = conn.Close()
 			open = append(open, master{socket, info.ModTime().UnixNano()})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"runtime"
 	"slices"
@@ -22,23 +23,29 @@ type watchedNear struct {
 	state  State
 	sleep  time.Duration
 	retry  chan struct{}
+	log    tail
 }
 
 func startNear(t *testing.T, dial func() (io.ReadWriteCloser, error)) *watchedNear {
+	return startNearWith(t, func(context.Context) (io.ReadWriteCloser, error) { return dial() })
+}
+
+func startNearWith(t *testing.T, dial func(context.Context) (io.ReadWriteCloser, error)) *watchedNear {
 	// yamux pools timers, which must not pass from one fake clock to the next. Two collections empty a pool.
 	runtime.GC()
 	runtime.GC()
 	w, start, done := &watchedNear{retry: make(chan struct{})}, time.Now(), make(chan struct{})
 	t.Cleanup(func() { <-done })
 	near := Near{
-		Dial: func(context.Context) (io.ReadWriteCloser, error) {
+		Dial: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			w.with(func() { w.dials = append(w.dials, time.Since(start)) })
-			return dial()
+			return dial(ctx)
 		},
 		Serve:  func(stream net.Conn) { _, _ = io.Copy(stream, stream) },
 		Report: func(s State) { w.with(func() { w.state = s }) },
 		Alert:  func(error) { w.with(func() { w.alerts = append(w.alerts, time.Since(start)) }) },
 		Retry:  w.retry,
+		Log:    slog.New(slog.NewTextHandler(&w.log, nil)),
 		slept: func(time.Time) (slept time.Duration) {
 			w.with(func() { slept, w.sleep = w.sleep, 0 })
 			return slept

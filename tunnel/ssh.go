@@ -93,7 +93,7 @@ func (s SSH) quietly(ctx, life context.Context, remote string, use func(*attempt
 	if s.Masters == nil || s.shared != "" {
 		return try(direct)
 	}
-	return s.Masters.connect(s, func() []string { return s.masterSockets(ctx, config) }, try)
+	return s.Masters.connect(s, func() []socket { return s.masterSockets(ctx, config) }, try)
 }
 
 // Run returns the end of a remote command's output. The login shell reads

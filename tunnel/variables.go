@@ -47,8 +47,8 @@ func (s SSH) Variables(ctx context.Context) ([]string, error) {
 			commands += " " + match[1]
 		}
 	}
-	for _, options := range s.route(ctx, config) {
-		commands += " " + options["proxycommand"] + " " + options["knownhostscommand"]
+	for _, hop := range s.route(ctx, config) {
+		commands += " " + hop.options["proxycommand"] + " " + hop.options["knownhostscommand"]
 	}
 	words := commandWord.FindAllString(commands, -1)
 	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {

@@ -81,9 +81,8 @@ func (s SSH) watch(ctx context.Context, a *attempt, m manner, use func(*attempt)
 		return err
 	case (late || gaveUp) && waiting.Load() != nil:
 		return waiting.Load()
-	case late && m == throughMaster:
-		return &LoginError{Cause: "your ControlMaster for " + s.Host + " does not answer",
-			Fix: "if the network is up, end it with `ssh -O exit " + s.Host + "` and log in again", kind: silentMaster}
+	case m == throughMaster && (late || gaveUp && strings.Contains(said, "timed out")):
+		return &LoginError{kind: silentMaster} // Masters knows whose it is, and words it
 	case late && said != "":
 		return &LoginError{Cause: s.Host + " did not answer in time, after printing: " + lastLine(said), Fix: "check that `ssh " + s.Host + "` works"}
 	}

@@ -48,7 +48,7 @@ func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) 
 		return
 	}
 	for _, f := range far.Findings {
-		if f.Hop == "plugin" && f.Health == Broken {
+		if (f.Hop == "plugin" || f.Hop == loadHop) && f.Health == Broken {
 			f.Fix = strings.Replace(f.Fix, "run `lacode install` again", again, 1)
 		}
 		report(f)

@@ -16,29 +16,43 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/jsonc"
+	"github.com/lacode-dev/lacode/internal/userenv"
 )
 
-// opencodeFindings checks what stands between opencode and the plugin. It never finds anything broken, since lacode also serves scripts.
+// opencodeFindings checks what stands between opencode and the plugin, in the
+// environment that opencode gets from the user's interactive shell.
 func (a *App) opencodeFindings(ctx context.Context) []Finding {
-	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(a.askProgram(ctx, "opencode", "--version"))
+	env, unanswered := userenv.Interactive(ctx, a.Paths.Home, a.Getenv)
+	settingsPaths := a.Paths
+	settingsPaths.ConfigHome = env.ConfigHome()
+	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(a.askProgram(ctx, env, "opencode", "--version"))
 	findings := []Finding{{Hop: "opencode", Health: Healthy, Detail: "version " + version}}
 	if version == "" {
 		findings[0].Detail = "not found on PATH or in ~/.opencode/bin"
 	}
-	if settings, _ := config.Load(a.Paths); !settings.Enabled {
+	dirs := []string{env.ConfigDir(userenv.Opencode)}
+	if strings.HasPrefix(version, "1.") {
+		dirs = slices.Compact(append(dirs, env.DefaultDir(userenv.Opencode)))
+	}
+	findings = append(findings, a.loadFindings(env, unanswered, dirs, version != "")...)
+	if settings, _ := config.Load(settingsPaths); !settings.Enabled {
 		findings = append(findings, Finding{
 			Hop: "opencode", Health: Warning, Detail: "lacode's plugin is switched off",
-			Fix: fmt.Sprintf(`remove "enabled" from %s and restart opencode`, a.Paths.Config("config.json")),
+			Fix: fmt.Sprintf(`remove "enabled" from %s and restart opencode`, settingsPaths.Config("config.json")),
 		})
 	}
-	for _, other := range a.otherNotifiers() {
+	var others []string
+	for _, dir := range dirs {
+		others = append(others, otherNotifiers(dir)...)
+	}
+	for _, other := range others {
 		findings = append(findings, Finding{
 			Hop: "opencode", Health: Warning, Detail: other + " looks like another notifier plugin, so events may be announced twice",
-			Fix: `remove it, or switch kinds off under "notify" in ` + a.Paths.Config("config.json"),
+			Fix: `remove it, or switch kinds off under "notify" in ` + settingsPaths.Config("config.json"),
 		})
 	}
 	if strings.HasPrefix(version, "1.") {
-		if trouble := a.npmTrouble(ctx); trouble != "" {
+		if trouble := a.npmTrouble(ctx, env); trouble != "" {
 			findings = append(findings, Finding{
 				Hop: "opencode", Health: Warning,
 				Detail: trouble + "; with any plugin present, opencode 1 waits over a minute at start for a registry that does not answer",
@@ -50,21 +64,20 @@ func (a *App) opencodeFindings(ctx context.Context) []Finding {
 }
 
 // askProgram returns what one of the user's programs prints, or "" if none of that name runs.
-func (a *App) askProgram(ctx context.Context, name string, args ...string) string {
+func (a *App) askProgram(ctx context.Context, shell userenv.Env, name string, args ...string) string {
 	// Both opencode and npm make their folders even to answer a question.
 	scratch, err := os.MkdirTemp("", "lacode")
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	env := []string{"PATH=" + a.Getenv("PATH"), "HOME=" + a.Paths.Home, "npm_config_update_notifier=false"}
+	env := []string{"PATH=" + shell.Getenv("PATH"), "HOME=" + a.Paths.Home, "npm_config_update_notifier=false"}
 	for _, folder := range []string{"TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "npm_config_cache"} {
 		env = append(env, folder+"="+scratch)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	// A command over SSH lacks what the user's profile adds to PATH.
-	for _, dir := range append(filepath.SplitList(a.Getenv("PATH")), a.Paths.Home+"/.opencode/bin", a.Paths.Home+"/.local/bin") {
+	for _, dir := range append(shell.Path(), a.Paths.Home+"/.opencode/bin", a.Paths.Home+"/.local/bin") {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -78,10 +91,10 @@ func (a *App) askProgram(ctx context.Context, name string, args ...string) strin
 }
 
 // otherNotifiers goes by the names in the global config, and by the names and code of the global plugin files.
-func (a *App) otherNotifiers() (found []string) {
+func otherNotifiers(dir string) (found []string) {
 	telling := regexp.MustCompile(`(?i)notif|ntfy|alert`)
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-		root, _ := jsonc.Load(a.Paths.Opencode(name)) // opencode itself reports a broken file
+		root, _ := jsonc.Load(filepath.Join(dir, name)) // opencode itself reports a broken file
 		for _, list := range []*jsonc.Node{root.Get("plugin"), root.Get("plugins")} {
 			if !list.IsArray() {
 				continue
@@ -91,16 +104,16 @@ func (a *App) otherNotifiers() (found []string) {
 				_ = cmp.Or(entry.Get("package"), entry.Get("0"), entry).Decode(&spec)
 				// In opencode 2, "-id" disables a plugin.
 				if telling.MatchString(filepath.Base(spec)) && !strings.HasPrefix(spec, "-") {
-					found = append(found, fmt.Sprintf("%q (%s: line %d)", spec, a.Paths.Opencode(name), entry.Line))
+					found = append(found, fmt.Sprintf("%q (%s: line %d)", spec, filepath.Join(dir, name), entry.Line))
 				}
 			}
 		}
 	}
 	notifying := regexp.MustCompile(`notify-send|terminal-notifier|node-notifier|display notification`)
 	for _, folder := range []string{"plugin", "plugins"} {
-		entries, _ := os.ReadDir(a.Paths.Opencode(folder))
+		entries, _ := os.ReadDir(filepath.Join(dir, folder))
 		for _, entry := range entries {
-			path := a.Paths.Opencode(folder, entry.Name())
+			path := filepath.Join(dir, folder, entry.Name())
 			if !entry.IsDir() && !slices.Contains([]string{".js", ".ts"}, filepath.Ext(path)) {
 				continue
 			}
@@ -113,19 +126,19 @@ func (a *App) otherNotifiers() (found []string) {
 }
 
 // npmTrouble says why the npm install that opencode 1 makes at start may hang, or nothing.
-func (a *App) npmTrouble(ctx context.Context) string {
+func (a *App) npmTrouble(ctx context.Context, env userenv.Env) string {
 	if a.npmSetting("offline") == "true" {
 		return ""
 	}
 	registry := a.npmSetting("registry")
 	if registry == "" {
-		registry = a.askProgram(ctx, "npm", "config", "get", "registry")
+		registry = a.askProgram(ctx, env, "npm", "config", "get", "registry")
 	}
 	// Behind a proxy, only the proxy can be tried.
 	proxy := cmp.Or(a.npmSetting("https-proxy"), a.Getenv("HTTPS_PROXY"), a.Getenv("https_proxy"))
 	target, err := url.Parse(strings.TrimSpace(cmp.Or(proxy, registry)))
 	if err != nil || target.Host == "" {
-		if _, err := os.Stat(a.Paths.Opencode("node_modules", "@opencode-ai", "plugin")); err == nil {
+		if _, err := os.Stat(filepath.Join(env.DefaultDir(userenv.Opencode), "node_modules/@opencode-ai/plugin")); err == nil {
 			return ""
 		}
 		return "opencode has yet to install its own npm package, and without npm lacode cannot tell whether it can"

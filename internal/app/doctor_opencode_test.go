@@ -49,11 +49,11 @@ func TestOpencodeFindings(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			a, err := New(func(name string) string { return map[string]string{"HOME": home}[name] }, slog.New(slog.DiscardHandler))
+			a, err := New(func(name string) string { return map[string]string{"HOME": home, "SHELL": "/bin/sh"}[name] }, slog.New(slog.DiscardHandler))
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := a.opencodeFindings(t.Context())
+			got := slices.DeleteFunc(a.opencodeFindings(t.Context()), func(f Finding) bool { return f.Hop == loadHop })
 			if !slices.EqualFunc(got, c.want, func(f Finding, want string) bool { return strings.Contains(string(f.Health)+": "+f.Detail, want) }) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}

@@ -26,6 +26,9 @@ const (
 	Codex    Agent = "codex"
 )
 
+// OpencodePure is the variable that has opencode load no plugin of the user's.
+const OpencodePure = "OPENCODE_PURE"
+
 // A place is where an agent keeps its config: in the folder that variable
 // names, and otherwise in folder, which is below the home or below XDG_CONFIG_HOME.
 type place struct {
@@ -50,7 +53,7 @@ type Env struct {
 
 // variables lists what an Env holds.
 func variables() []string {
-	names := []string{"PATH", "XDG_CONFIG_HOME"}
+	names := []string{"PATH", "XDG_CONFIG_HOME", OpencodePure}
 	for _, agent := range slices.Sorted(maps.Keys(places)) {
 		names = append(names, places[agent].variable)
 	}
@@ -102,6 +105,9 @@ func (e Env) adopt(values map[string]string, inherited Env) {
 		}
 	}
 }
+
+// Getenv knows only PATH and the variables that this package names.
+func (e Env) Getenv(name string) string { return e.values[name] }
 
 // Path lists the folders in which programs are looked for.
 func (e Env) Path() []string { return filepath.SplitList(e.values["PATH"]) }

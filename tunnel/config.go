@@ -49,7 +49,7 @@ const (
 )
 
 // A usersConfig is what `ssh HOST` reads, as ssh itself reports it. Where the
-// system's file is depends on how ssh was built, so nothing is assumed.
+// system's file is depends on how ssh was built, so ssh is asked.
 type usersConfig struct {
 	// roots are the files that ssh opens by itself: the user's, then the system's.
 	roots []string
@@ -97,6 +97,11 @@ func (s SSH) readConfig(ctx context.Context) (usersConfig, error) {
 		} else if !strings.HasPrefix(line, "debug") && !strings.HasPrefix(line, "OpenSSH_") && !strings.Contains(line, "terminating, ") {
 			complaints = append(complaints, line)
 		}
+	}
+	if !strings.Contains(trace.String(), "debug") {
+		// A wrapper has sent the trace elsewhere. Without a config, an alias could reach another host.
+		home, _ := os.UserHomeDir()
+		config.roots = []string{filepath.Join(home, ".ssh/config"), "/etc/ssh/ssh_config"}
 	}
 	return config, s.outcome(ctx, exit, strings.Join(complaints, "\n"))
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/plugin/codemap"
 	"github.com/lacode-dev/lacode/plugin/internal/host"
-	"github.com/lacode-dev/lacode/pool"
 )
 
 // Attach answers the shim's questions on what to add and what to refuse.
@@ -20,7 +19,7 @@ func Attach(h *host.Host) {
 		o := OptionsOf(settings)
 		o.MapDir = codemap.Locate(in.Directory, h.Paths.Home).Dir()
 		if o.Pool {
-			slots, _ := pool.Resolve(pool.Sources{Options: settings.Models, Dir: in.Directory, User: h.Paths.PoolFile()}) // routing gives the warnings
+			slots, _ := h.Pool(in.Directory) // routing gives the warnings
 			for _, model := range slots.Models() {
 				o.Slots = append(o.Slots, string(model))
 			}

@@ -139,7 +139,7 @@ func (p *prompter) show(waiting context.Context, q *prompt, n wire.Notice, deliv
 	trouble := func(err error) { p.host.Warn(q.Directory, "a prompt is not on the desktop yet: "+err.Error()) }
 	p.persist(waiting, q, "cannot show a prompt on the desktop", func() error {
 		err := p.host.Ask(waiting, q.Session, n, use, trouble)
-		if errors.Is(err, relay.ErrUnlinked) {
+		if errors.Is(err, relay.ErrUnlinked) || errors.Is(err, host.ErrUninstalled) {
 			p.host.Warn(q.Directory, "a prompt has left the desktop; answer it here: "+err.Error())
 			return nil
 		}

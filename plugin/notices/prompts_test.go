@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin/internal/host"
 	"github.com/lacode-dev/lacode/relay"
 )
 
@@ -159,7 +160,7 @@ func TestAskTimeoutTriesAgainUntilOpencodeTakesTheRejection(t *testing.T) {
 }
 
 func TestAPromptThatCannotBeQueuedIsTriedAgainUnlessTheLinkIsGone(t *testing.T) {
-	for fault, shown := range map[error]int{errors.New("no space left on device"): 1, relay.ErrUnlinked: 0} {
+	for fault, shown := range map[error]int{errors.New("no space left on device"): 1, relay.ErrUnlinked: 0, host.ErrUninstalled: 0} {
 		inWorld(t, "", func(t *testing.T, w *world) {
 			w.Fail(fault)
 			w.askCommand("root", "p", "ls")

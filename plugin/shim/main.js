@@ -7,6 +7,7 @@ import { mergeV1 } from "./v1-merge.js"
 import { mergeV2 } from "./v2-merge.js"
 import { noticesV1 } from "./v1-notices.js"
 import { noticesV2 } from "./v2-notices.js"
+import { unpooledV1, unpooledV2 } from "./unpooled.js"
 import { routingV1 } from "./v1-routing.js"
 import { routingV2 } from "./v2-routing.js"
 
@@ -16,6 +17,7 @@ const featuresV1 = [
   mergeV1,
   mapV1,
   routingV1,
+  unpooledV1,
 ]
 
 /** @type {import("./v2.js").FeatureV2[]} */
@@ -24,6 +26,7 @@ const featuresV2 = [
   mergeV2,
   mapV2,
   routingV2,
+  unpooledV2,
 ]
 
 export const plugin = {

@@ -67,7 +67,11 @@ func (h *Host) Ask(ctx context.Context, session string, n wire.Notice, use func(
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if sender, takesReasons := h.Sender.(promptSender); takesReasons {
+	// The wrapper that Serve adds has only the methods of a Sender.
+	if sender, takesReasons := h.Sender.(installedSender).Sender.(promptSender); takesReasons {
+		if err := h.CheckInstalled(); err != nil {
+			return err
+		}
 		return sender.Prompt(ctx, n, use, trouble)
 	}
 	for i := range n.Choices {

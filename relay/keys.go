@@ -23,7 +23,7 @@ func AuthorizedLine(binary, host string, key ssh.PublicKey) (string, error) {
 		return "", fmt.Errorf("the host name %q is not a plain word; give the host an alias in ~/.ssh/config", host)
 	}
 	if !isBare(binary) {
-		binary = "'" + binary + "'"
+		binary = "exec '" + binary + "'" // to nushell, a quoted path alone is only a string
 	}
 	return fmt.Sprintf(`restrict,command="%s%s%s" %s lacode`, binary, hostFlag, host, sshkey.Text(key)), nil
 }

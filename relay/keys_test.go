@@ -37,7 +37,7 @@ func keysFile(t testing.TB, content string) string {
 func TestTheHostNameComesFromTheKeysLine(t *testing.T) {
 	key := newKey(t).PublicKey()
 	line, err := AuthorizedLine("/home/a b/lacode", "me@dev-box.example", key)
-	if want := `restrict,command="'/home/a b/lacode' receive --host me@dev-box.example" ssh-ed25519 `; err != nil || !strings.HasPrefix(line, want) {
+	if want := `restrict,command="exec '/home/a b/lacode' receive --host me@dev-box.example" ssh-ed25519 `; err != nil || !strings.HasPrefix(line, want) {
 		t.Fatalf("got %q, %v", line, err)
 	}
 	other, _ := AuthorizedLine("/lacode", "other", newKey(t).PublicKey())

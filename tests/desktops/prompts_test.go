@@ -202,8 +202,8 @@ func TestPlasma(t *testing.T) {
 		d.Step("a Done that nobody saw is in the history, with an icon", func() {
 			d.notify("-i", "emblem-default", "Finished")
 			green := func() string {
-				d.root("screenshot", "/run/shot.png")
-				return d.root("convert", "/run/shot.png", "-crop", d.crop(), "-fx", "g>0.6&&r<0.5&&b<0.2", "-format", "%[fx:mean>0.0002]", "info:")
+				d.root("screenshot", "/run/shot.ppm")
+				return d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-fx", "g>0.6&&r<0.5&&b<0.2", "-format", "%[fx:mean>0.0002]", "info:")
 			}
 			d.Await("a green tick", func() bool { return green() == "1" })
 			d.Await("the popup to expire", func() bool { return green() == "0" })

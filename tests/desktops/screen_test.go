@@ -31,8 +31,8 @@ func (d *desktop) keep(name string) { d.root("screenshot", d.name+"-"+name+".png
 
 // pixels is a hash of the popups' area.
 func (d *desktop) pixels() string {
-	d.root("screenshot", "/run/shot.png")
-	return d.root("convert", "/run/shot.png", "-crop", d.crop(), "-format", "%#", "info:")
+	d.root("screenshot", "/run/shot.ppm")
+	return d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-format", "%#", "info:")
 }
 
 // still waits until the area differs from before and has stopped moving.
@@ -60,13 +60,13 @@ type word struct {
 // read recognises the text in the popups' area.
 func (d *desktop) read() (words []word) {
 	const scale = 3
-	d.root("screenshot", "/run/shot.png")
+	d.root("screenshot", "/run/shot.ppm")
 	// Dark text on white, with no frames around the buttons, is read best.
 	levels := map[string][]string{"plasma": {"-level", "20%,65%"}, "gnome": {"-negate", "-level", "10%,55%"}}[d.name]
 	if levels == nil {
 		levels = []string{"-negate", "-level", "10%,55%"}
 	}
-	d.root(append(append([]string{"convert", "/run/shot.png", "-crop", d.crop(), "+repage", "-colorspace", "Gray", "-resize", fmt.Sprint(scale*100, "%")}, levels...), "/run/text.pgm")...)
+	d.root(append(append([]string{"convert", "/run/shot.ppm", "-crop", d.crop(), "+repage", "-colorspace", "Gray", "-resize", fmt.Sprint(scale*100, "%")}, levels...), "/run/text.pgm")...)
 	for line := range strings.Lines(d.root("tesseract", "/run/text.pgm", "-", "--psm", "11", "--dpi", "288", "tsv")) {
 		fields := strings.Split(strings.TrimSpace(line), "\t")
 		if len(fields) < 12 || fields[0] != "5" {
@@ -104,7 +104,7 @@ func (d *desktop) see(wanted ...string) (at image.Point) {
 	d.T.Helper()
 	d.Await(fmt.Sprintf("%q on the screen", wanted), func() (found bool) {
 		at, found = d.find(wanted...)
-		shown := d.root("convert", "/run/shot.png", "-crop", d.crop(), "-format", "%#", "info:")
+		shown := d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-format", "%#", "info:")
 		return found && shown == d.pixels()
 	})
 	return at

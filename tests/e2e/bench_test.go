@@ -189,6 +189,36 @@ func usage(r *rig.Rig, pids []int) (mib, descriptors float64, cpu time.Duration)
 	return mib, descriptors, cpu
 }
 
+// BenchmarkNoServer counts all bytes on the rig's loopback, and the time that both ends of the link work, for each notice of 2 kB.
+func BenchmarkNoServer(b *testing.B) {
+	rig.Run(b, rig.Options{}, func(r *rig.Rig) {
+		r.Install()
+		ends := append(r.Laptop.PIDs(nearEnd), r.Devbox.PIDs(farEnd)...)
+		spent := func() (bytes float64, cpu time.Duration) {
+			_, counts, _ := strings.Cut(r.Laptop.Read("/proc/net/dev"), "lo:")
+			_, _ = fmt.Sscan(counts, &bytes)
+			_, _, cpu = usage(r, ends)
+			return bytes, cpu
+		}
+		var kB, work []float64
+		for _, count := range []int{200, 2000} {
+			name := fmt.Sprint("of", count)
+			r.Laptop.Systemctl("mask", "--runtime", "--now", "dunst")
+			bytesBefore, cpuBefore := spent()
+			r.Devbox.Sh(`for i in $(seq "$2"); do lacode notify "$1 $i" "$3"; sleep 0.02; done`, name, fmt.Sprint(count), strings.Repeat("x", 2000))
+			r.Await("the log", func() bool { return strings.Contains(r.Laptop.Run("lacode", "log", "-n", "1"), fmt.Sprint(name, " ", count)) })
+			bytes, cpu := spent()
+			kB, work = append(kB, (bytes-bytesBefore)/1000/float64(count)), append(work, ms(cpu-cpuBefore)/float64(count))
+			r.Laptop.Systemctl("unmask", "--runtime", "dunst")
+			arrived(r, r.Devbox, r.Laptop, name, count)
+		}
+		r.Metric(kB[0], "kB-each-of-200")
+		r.Metric(work[0], "ms-each-of-200")
+		atMost(r, "kB-each-of-2000", kB[1], 1.25*kB[0])
+		atMost(r, "ms-each-of-2000", work[1], 1.25*work[0])
+	})
+}
+
 func BenchmarkIdle(b *testing.B) {
 	rig.Run(b, rig.Options{RTT: benchRTT, OnDisk: true}, func(r *rig.Rig) {
 		const window = time.Minute

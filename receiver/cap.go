@@ -154,7 +154,12 @@ func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
 }
 
 func (r Receiver) show(ctx context.Context, popup Popup) (handle string, err error) {
-	if handle, err = r.Desktop.Show(ctx, popup); err != nil {
+	if d, isDBus := r.Desktop.(*DBus); isDBus {
+		handle, err = d.show(ctx, popup, r.desktopQueue().firstSeatIsTaken)
+	} else {
+		handle, err = r.Desktop.Show(ctx, popup)
+	}
+	if err != nil {
 		return "", replyError{wire.Away, err}
 	}
 	r.desktopQueue().markNotice()

@@ -16,6 +16,11 @@ import (
 
 // Show implements Desktop.
 func (d *DBus) Show(ctx context.Context, p Popup) (handle string, err error) {
+	return d.show(ctx, p, func() bool { return false })
+}
+
+// show is Show for a caller that knows whether a prompt is on the screen.
+func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handle string, err error) {
 	restarts := d.restarts.Load()
 	// A server that took the last popup is not asked first, which saves a millisecond.
 	s := d.working.Swap(nil)
@@ -27,6 +32,10 @@ func (d *DBus) Show(ctx context.Context, p Popup) (handle string, err error) {
 		s = &found
 	}
 	n := s.notification(p)
+	if p.Urgency == wire.Critical && s.showAgainEvery > 0 && promptIsUp() {
+		// A critical notice would take the banner when the prompt is next renewed, and keep it.
+		n.hints["urgency"] = urgencyHint(wire.Normal)
+	}
 	if id, ours := s.idOf(p.Replaces); ours && s.replacesInPlace {
 		n.replaces = id
 	} else {
@@ -121,7 +130,7 @@ const serversTimeout, noTimeout = -1, 0
 func (s server) notification(p Popup) notification {
 	n := notification{
 		app: "lacode", icon: cmp.Or(s.icons[p.Icon], p.Icon), title: p.Title, body: p.Body, timeout: serversTimeout,
-		hints: map[string]dbus.Variant{"urgency": dbus.MakeVariant(map[string]byte{wire.Normal: 1, wire.Critical: 2}[p.Urgency])},
+		hints: map[string]dbus.Variant{"urgency": urgencyHint(p.Urgency)},
 	}
 	if s.readsMarkup {
 		n.body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(n.body)
@@ -141,6 +150,10 @@ func (s server) notification(p Popup) notification {
 		n.hints["sound-name"] = dbus.MakeVariant(p.Sound)
 	}
 	return n
+}
+
+func urgencyHint(urgency string) dbus.Variant {
+	return dbus.MakeVariant(map[string]byte{wire.Low: 0, wire.Normal: 1, wire.Critical: 2}[urgency])
 }
 
 // A notifyCall runs in the background and has no deadline: a frozen server

@@ -100,6 +100,8 @@ func (q queue) takeSeat(count int) (*seat, error) {
 	return nil, nil
 }
 
+func (q queue) firstSeatIsTaken() bool { return disk.Held(q.path("seats", "0")) }
+
 func (q queue) trySeat(number int) (*seat, error) {
 	path := q.path("seats", strconv.Itoa(number))
 	unlock, err := disk.TryLock(path)

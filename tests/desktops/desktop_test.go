@@ -24,6 +24,9 @@ import (
 type desktop struct {
 	*rig.Rig
 	name string
+	// readWords are the words last recognised, and readPixels the hash of where they were read.
+	readPixels string
+	readWords  []word
 }
 
 // on runs the test binary again inside a fresh login, and there calls test.
@@ -34,7 +37,7 @@ func on(t *testing.T, name string, g opencode.Generation, test func(*desktop)) {
 		r := &rig.Rig{T: t}
 		r.Laptop, r.Devbox = r.LaptopOf("ada"), r.User("dev")
 		r.Laptop.User = r.Laptop.With("WAYLAND_DISPLAY=wayland-1")
-		d := &desktop{r, name}
+		d := &desktop{Rig: r, name: name}
 		defer func() {
 			if t.Failed() {
 				d.T = t

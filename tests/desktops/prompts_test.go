@@ -62,9 +62,11 @@ func answerOpencode(d *desktop, g opencode.Generation) {
 func (d *desktop) typeReply(button image.Point, text string) {
 	d.T.Helper()
 	d.pointAt(button)
+	before := d.still("")
 	d.xdotool("click", "1")
-	d.glimpse("Send")
+	d.Await("the text field", func() bool { return d.pixels() != before })
 	d.xdotool("type", text)
+	d.glimpse(strings.Fields(text)[1])
 	d.keep("inline-reply")
 	d.xdotool("key", "Return")
 	d.rest()
@@ -98,6 +100,7 @@ func TestGNOME(t *testing.T) {
 			for i := range 5 {
 				d.notify(fmt.Sprint("Notice ", i))
 			}
+			d.notify("-u", "critical", "Failed")
 			d.click("Deploy", "Lasting")
 			d.see("Lasting", "Deploy")
 			d.lock(true)
@@ -195,8 +198,10 @@ func TestPlasma(t *testing.T) {
 		d.rest()
 		d.Step("doctor's notice shows after the install's has expired", func() {
 			d.seeNo("works")
-			d.Laptop.Run("lacode", "doctor")
+			doctor := d.Laptop.Start("lacode", "doctor")
+			d.Laptop.AwaitPopups("lacode works", 2)
 			d.glimpse("works")
+			d.equal("doctor's exit status", doctor.Result().Status, 0)
 			d.seeNo("works")
 		})
 		d.Step("a Done that nobody saw is in the history, with an icon", func() {

@@ -57,10 +57,17 @@ type word struct {
 	at   image.Point
 }
 
-// read recognises the text in the popups' area.
-func (d *desktop) read() (words []word) {
+// read recognises the text in the popups' area. That is slow, so it is not done twice for the same pixels.
+func (d *desktop) read() []word {
+	if now := d.pixels(); now != d.readPixels {
+		d.readPixels, d.readWords = now, d.recognise()
+	}
+	return d.readWords
+}
+
+// recognise reads the last screenshot.
+func (d *desktop) recognise() (words []word) {
 	const scale = 3
-	d.root("screenshot", "/run/shot.ppm")
 	// Dark text on white, with no frames around the buttons, is read best.
 	levels := map[string][]string{"plasma": {"-level", "20%,65%"}, "gnome": {"-negate", "-level", "10%,55%"}}[d.name]
 	if levels == nil {
@@ -104,8 +111,7 @@ func (d *desktop) see(wanted ...string) (at image.Point) {
 	d.T.Helper()
 	d.Await(fmt.Sprintf("%q on the screen", wanted), func() (found bool) {
 		at, found = d.find(wanted...)
-		shown := d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-format", "%#", "info:")
-		return found && shown == d.pixels()
+		return found && d.readPixels == d.pixels()
 	})
 	return at
 }

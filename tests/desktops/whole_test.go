@@ -93,6 +93,14 @@ func (d *desktop) look(body, name string) string {
 func (d *desktop) clearProof() {
 	d.T.Helper()
 	proof := d.Laptop.AwaitPopup("lacode works")
+	if d.name == "gnome" { // it lets no other program close a popup
+		d.Await("the banner to go", func() bool {
+			d.rest()
+			_, found := d.find("works")
+			return !found
+		})
+		return
+	}
 	d.Laptop.Run("busctl", "--user", "call", "org.freedesktop.Notifications", "/org/freedesktop/Notifications",
 		"org.freedesktop.Notifications", "CloseNotification", "u", fmt.Sprint(proof.ID))
 }

@@ -106,6 +106,7 @@ func TestGNOMEsPromptReturnsAfterAClickOnItsTextAndAfterTheCalendar(t *testing.T
 	onEach(t, func(w *world) {
 		a := w.ask(permission("Lasting", "make"))
 		p := w.see(a.title)
+		w.notice(wire.Notice{Title: "Failed", Urgency: wire.Critical}) // it must not get the banner in between
 		w.invoke(p, "default")
 		w.seeAfter(p, a.title)
 		w.openCalendar()

@@ -208,7 +208,7 @@ func TestPlasma(t *testing.T) {
 			d.notify("-i", "emblem-default", "Finished")
 			green := func() string {
 				d.root("screenshot", "/run/shot.ppm")
-				return d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-fx", "g>0.6&&r<0.5&&b<0.2", "-format", "%[fx:mean>0.0002]", "info:")
+				return d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-fuzz", "15%", "-fill", "black", "+opaque", "rgb(80,180,0)", "-format", "%[fx:mean>0]", "info:")
 			}
 			d.Await("a green tick", func() bool { return green() == "1" })
 			d.Await("the popup to expire", func() bool { return green() == "0" })

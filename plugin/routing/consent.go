@@ -21,14 +21,16 @@ func (r *router) switchedOn(directory string) bool {
 	return settings.Enabled && settings.Pool
 }
 
-// unpooled routes a turn that gets no slot. That is left to opencode, except
-// where it could choose a provider other than the parent's: a session that is
-// resumed keeps the slot that it had, and one of lacode's own gets opencode's default model.
-func (r *router) unpooled(s subagent) routing {
+func (r *router) wasPlaced(session string) bool {
 	r.mu.Lock()
-	placed := r.placed[s.Session]
-	r.mu.Unlock()
-	if placed || r.IsOwn(s.Session) {
+	defer r.mu.Unlock()
+	return r.placed[session]
+}
+
+// unpooled routes a turn that gets no slot. That is left to opencode, unless
+// the session has been on a slot, which it would keep.
+func (r *router) unpooled(s subagent) routing {
+	if r.wasPlaced(s.Session) {
 		return routing{Model: s.Parent}
 	}
 	return routing{}
@@ -63,6 +65,19 @@ func (r *router) stopWhenSwitchedOff(ctx context.Context) {
 			}
 			pause = min(pause, max(shortestConsentPause, time.Since(run.heard)/60))
 			timer = time.After(pause)
+		}
+	}
+}
+
+// stopBeforeRemoval stops the subagents that are on slots when the plugin is
+// unloaded for good. They would go on sending code, with nothing left to stop them.
+func (r *router) stopBeforeRemoval(ctx context.Context, directory string) {
+	if !r.PluginRemoved() {
+		return
+	}
+	for _, session := range r.BusySessions() {
+		if session.Directory == directory && r.wasPlaced(session.ID) {
+			_ = r.Abort(ctx, session.ID, "lacode's plugin was removed") // fails only if opencode is gone
 		}
 	}
 }

@@ -94,6 +94,7 @@ func Attach(h *host.Host) {
 	host.On(h, "deleted", r.forget)
 	host.On(h, "step", r.noteSuccess)
 	r.watchPrompts()
+	h.OnClose(r.stopBeforeRemoval)
 	h.Go(r.stopWhenSwitchedOff)
 }
 

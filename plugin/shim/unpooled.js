@@ -1,18 +1,24 @@
-// While the pool is off, routing is not loaded. Two kinds of child session could then
-// still reach a provider that the user did not choose, and are put on their parent's model:
-// lacode's own, which would get opencode's default model, and in opencode 2 a resumed
-// subagent, which keeps the slot that it was once given.
+// Two kinds of child session that get no slot could reach a provider that the user did not
+// choose, and are put on their parent's model: lacode's own, which would get opencode's
+// default model, and in opencode 2 a resumed subagent, which keeps the slot that it once had.
+// These hooks run after routing's, and also while the pool is off and routing is not loaded.
 import { splitModel } from "./routing.js"
+
+/**
+ * @param {import("./instance.js").Instance} instance
+ * @param {string} session
+ */
+const isOnSlot = (instance, session) => Boolean(instance.hub.recall(`run ${session}`))
 
 /** @type {import("./v1.js").FeatureV1} */
 export function unpooledV1(instance) {
-  if (instance.settings?.pool !== false || !instance.settings.context_map) return
+  if (instance.settings?.context_map === false) return
   /** @type {any} */
   let config
   instance.hook("config", (value) => void (config = value))
   instance.hook("chat.message", async ({ sessionID }, { message }) => {
     const child = await instance.session(sessionID)
-    if (!child?.own || config?.agent?.[message.agent]?.model) return
+    if (!child?.own || isOnSlot(instance, sessionID) || config?.agent?.[message.agent]?.model) return
     const [last] = await instance.http("get", `/session/${child.parent}/message?limit=1`)
     // A prompt holds its model as an object, and an answer as two fields.
     const { providerID, modelID } = last.info.model ?? last.info
@@ -22,7 +28,6 @@ export function unpooledV1(instance) {
 
 /** @type {import("./v2.js").FeatureV2} */
 export async function unpooledV2(instance, ctx) {
-  if (instance.settings?.pool !== false) return
   /** @param {any} model */
   const nameOf = (model) => (model ? `${model.providerID}/${model.id}` : undefined)
   /** @param {any} list */
@@ -33,7 +38,7 @@ export async function unpooledV2(instance, ctx) {
   await ctx.session.hook("prompt", (/** @type {any} */ { sessionID }) =>
     instance.guard(async () => {
       const { parent, own } = (await instance.session(sessionID)) ?? {}
-      if (!parent) return
+      if (!parent || isOnSlot(instance, sessionID) || (!own && instance.settings?.pool !== false)) return
       const child = await ctx.session.get({ sessionID })
       if (!own) {
         const model = nameOf(child.model)

@@ -165,6 +165,8 @@ func report(t testing.TB, output string, err error) {
 		t.Fatalf("inside the rig: %v\n%s", err, output)
 	case !strings.Contains(output, t.Name()):
 		t.Fatalf("the test did not run inside the rig:\n%s", output)
+	case strings.Contains(output, "--- SKIP: "+t.Name()+" "):
+		t.Skipf("skipped inside the rig:\n%s", output)
 	case os.Getenv("RIG_VERBOSE") != "":
 		fmt.Print(output)
 	}

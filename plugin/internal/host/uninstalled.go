@@ -23,11 +23,15 @@ var ErrUninstalled = errors.New("lacode was uninstalled; restart opencode to unl
 // uninstall, and neither is a plugin that an upgrade has moved.
 func (h *Host) CheckInstalled() error {
 	self, _ := os.Executable()
-	if missing(h.Paths.State("install.json")) && (missing(h.shimFile) || missing(self)) {
+	if missing(h.Paths.State("install.json")) && (h.PluginRemoved() || missing(self)) {
 		return ErrUninstalled
 	}
 	return nil
 }
+
+// PluginRemoved reports whether the file that opencode loaded has gone.
+// opencode 2 then unloads the plugin at once, before an uninstall has finished.
+func (h *Host) PluginRemoved() bool { return missing(h.shimFile) }
 
 // missing is false for a path that is not known.
 func missing(path string) bool {

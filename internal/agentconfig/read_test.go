@@ -55,11 +55,14 @@ func FuzzFrontMatter(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		if head, prompt, err := frontMatter(file); err == nil {
-			withRules(nil, head, "")
-			if len(prompt) > len(file) {
-				t.Errorf("%q has the prompt %q", file, prompt)
-			}
+		if head, _, err := frontMatter(file); err == nil {
+			withRules(nil, head, "") // it must not panic
+		}
+		// Whatever the prompt holds, it changes nothing in the settings above it.
+		head, prompt, err := frontMatter("---\nmode: primary\n---\n" + file)
+		if err != nil || len(head.Items) != 1 || string(head.Get("mode").JSON) != `"primary"` ||
+			prompt != strings.TrimSpace(strings.ReplaceAll(file, "\r\n", "\n")) {
+			t.Errorf("%q gives %+v, %q, %v", file, head, prompt, err)
 		}
 	})
 }

@@ -59,8 +59,12 @@ func (r *router) stopWhenSwitchedOff(ctx context.Context) {
 		}
 		timer = nil
 		pause := longestConsentPause
+		on := map[string]bool{}
 		for _, run := range r.running() {
-			if !r.switchedOn(run.Directory) {
+			if _, read := on[run.Directory]; !read {
+				on[run.Directory] = r.switchedOn(run.Directory)
+			}
+			if !on[run.Directory] {
 				r.stop(run, time.Now())
 			}
 			pause = min(pause, max(shortestConsentPause, time.Since(run.heard)/60))

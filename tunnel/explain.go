@@ -116,9 +116,13 @@ func (s SSH) explainRefusal(stderr string) *LoginError {
 	return e
 }
 
-// lastLine passes over what ssh says after the real cause when a proxy fails.
+// routineLine matches what ssh says of any connection at LogLevel VERBOSE.
+var routineLine = regexp.MustCompile(`^(Authenticated (to|using|with) |Transferred: |Bytes per second: )`)
+
+// lastLine passes over routine lines, and over what ssh says after the real cause when a proxy fails.
 func lastLine(stderr string) string {
 	lines := strings.FieldsFunc(stderr, func(r rune) bool { return r == '\r' || r == '\n' })
+	lines = slices.DeleteFunc(lines, routineLine.MatchString)
 	for i, line := range slices.Backward(lines) {
 		echo := strings.Contains(line, "UNKNOWN port") || strings.HasPrefix(line, "kex_exchange") || line == "stdio forwarding failed"
 		if !echo || i == 0 {

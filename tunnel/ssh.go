@@ -42,7 +42,8 @@ func CheckHost(host string) error {
 
 // command makes an ssh that reads the config in dir.
 func (s SSH) command(ctx context.Context, dir configDir, remote string, options ...string) *exec.Cmd {
-	args := append([]string{"-F", dir.file()}, options...)
+	// At this level ssh says when the login is over, which tells a banner's URL from a login URL.
+	args := append([]string{"-F", dir.file(), "-o", "LogLevel=VERBOSE"}, options...)
 	if s.shared != "" {
 		args = append(args, "-S", filepath.Join(s.shared, "socket"))
 	} else if s.Key != "" {

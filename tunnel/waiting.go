@@ -83,7 +83,7 @@ func (s SSH) watch(ctx context.Context, a *attempt, m manner, use func(*attempt)
 		return waiting.Load()
 	case m == throughMaster && (late || gaveUp && strings.Contains(said, "timed out")):
 		return &LoginError{kind: silentMaster} // Masters knows whose it is, and words it
-	case late && said != "":
+	case late && lastLine(said) != "":
 		return &LoginError{Cause: s.Host + " did not answer in time, after printing: " + lastLine(said), Fix: "check that `ssh " + s.Host + "` works"}
 	}
 	return err
@@ -103,8 +103,12 @@ func (a *attempt) awaitURL(ctx context.Context) string {
 	return ""
 }
 
-// loginURL is the last URL in a text that speaks of logging in.
+// loginURL is the last URL in a text that speaks of logging in. What came
+// before a login that has succeeded was only a banner.
 func loginURL(said string) string {
+	if i := strings.LastIndex(said, "\nAuthenticated to "); i >= 0 {
+		_, said, _ = strings.Cut(said[i+1:], "\n")
+	}
 	urls := printedURL.FindAllString(said, -1)
 	if len(urls) == 0 || !asksToLogIn.MatchString(said) {
 		return ""

@@ -17,6 +17,7 @@ func TestLoginURL(t *testing.T) {
 		"See https://example.test/rules.\nSign in at <https://sso.test/x?a=b&c>": "https://sso.test/x?a=b&c",
 		"Log in at https://sso.test/x\x1b]0;title\a":                             "https://sso.test/x",
 		"Unauthorized use is forbidden: https://example.test/rules":              "",
+		"For help, visit https://example.test\nAuthenticated to devbox.\r\n":     "",
 		"Please log in again": "",
 	} {
 		if got := loginURL(said); got != want {

@@ -149,5 +149,11 @@ func TestALoginURLIsShownWhereverTheServerWaits(t *testing.T) {
 			approve()
 			delivers(r, r.Devbox, "devbox")
 		})
+		r.Step("the same banner before a slow start-up file is only a banner", func() {
+			r.Devbox.Write(".bashrc", "rm ~/slow 2>/dev/null && sleep 5\n")
+			r.Devbox.Write("slow", "")
+			reconnects(r, "devbox")
+			equal(r, "the popups with the URL", len(laptop.Popups(url)), 1)
+		})
 	})
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -25,6 +26,7 @@ func TestOpencodeFindings(t *testing.T) {
 		want  []string
 	}{
 		"no opencode":          {nil, []string{"ok: not found"}},
+		"on the shell's PATH":  {map[string]string{"bin/opencode": v2}, []string{"ok: version 2.2.5"}},
 		"1, npm answers":       {map[string]string{binary: v1, ".npmrc": "registry=" + answering.URL}, []string{"ok: version 1.19.5"}},
 		"1, npm does not":      {map[string]string{binary: v1, ".npmrc": "registry = " + closed.URL + "\r\n"}, []string{"ok", "warning: npm cannot reach 127.0.0.1"}},
 		"1, npm is offline":    {map[string]string{binary: v1, ".npmrc": "offline=true\nregistry=" + closed.URL}, []string{"ok"}},
@@ -44,7 +46,10 @@ func TestOpencodeFindings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := t.TempDir()
-			for path, content := range c.files {
+			// /etc/profile would put this machine's own npm and opencode on the PATH.
+			files := map[string]string{".profile": "PATH=$HOME/bin"}
+			maps.Copy(files, c.files)
+			for path, content := range files {
 				if err := disk.Write(filepath.Join(home, path), []byte(content), 0o700); err != nil {
 					t.Fatal(err)
 				}

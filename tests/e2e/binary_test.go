@@ -27,7 +27,7 @@ func build(t *testing.T, name, ldflags string) string {
 
 func TestOnlyABinaryThatRunsThereIsInstalled(t *testing.T) {
 	older, newer := build(t, "lacode-older", versionFlag+"0.0.1"), build(t, "lacode-newer", versionFlag+"99.0.0")
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
 		laptop.Sh(`mkdir release; cp "$1" release/lacode`, rig.Binary)
 		remoteVersion := func() string { return devbox.Run("lacode", "version") }
@@ -78,7 +78,7 @@ func TestAGoInstallFromACloneLinksAHostWithAnotherLibc(t *testing.T) {
 			share[name] = strings.TrimSpace(string(dir))
 		}
 	}
-	rig.Run(t, rig.Options{Share: share}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Share: share, Release: true}, func(r *rig.Rig) {
 		laptop := r.Laptop
 		loaders, _ := filepath.Glob("/lib/*-linux-gnu/ld-linux*")
 		laptop.Sh(`cp -L "$1" loader; mkdir -p go/bin; cp "$2" go/bin/`, loaders[0], filepath.Dir(rig.Binary)+"/gobin/lacode")

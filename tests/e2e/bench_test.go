@@ -206,7 +206,9 @@ func BenchmarkNoServer(b *testing.B) {
 			r.Laptop.Systemctl("mask", "--runtime", "--now", "dunst")
 			bytesBefore, cpuBefore := spent()
 			r.Devbox.Sh(`for i in $(seq "$2"); do lacode notify "$1 $i" "$3"; sleep 0.02; done`, name, fmt.Sprint(count), strings.Repeat("x", 2000))
-			r.Await("the log", func() bool { return strings.Contains(r.Laptop.Run("lacode", "log", "-n", "1"), fmt.Sprint(name, " ", count)) })
+			r.Await("the log", func() bool {
+				return strings.Contains(r.Laptop.Run("lacode", "log", "-n", "1"), fmt.Sprint(name, " ", count))
+			})
 			bytes, cpu := spent()
 			kB, work = append(kB, (bytes-bytesBefore)/1000/float64(count)), append(work, ms(cpu-cpuBefore)/float64(count))
 			r.Laptop.Systemctl("unmask", "--runtime", "dunst")

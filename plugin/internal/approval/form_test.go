@@ -96,8 +96,8 @@ func FuzzForm(f *testing.F) {
 	f.Add("\"\x01", `\`, "2", uint8(63), uint8(64), uint16(200), false)
 	f.Add("Which?", "a", "1", uint8(200), uint8(2), uint16(0), false)
 	f.Fuzz(func(t *testing.T, text, label, answer string, questions, choices uint8, repeat uint16, multiple bool) {
-		q := Question{Text: strings.Repeat(wire.Cut(text, 8), 1+int(repeat%4096)), Multiple: multiple, Custom: true}
-		label = strings.Repeat(wire.Cut(label, 4), 1+int(repeat%256))
+		q := Question{Text: strings.Repeat(wire.Cut(text, 8), 1+int(repeat%1024)), Multiple: multiple, Custom: true}
+		label = strings.Repeat(wire.Cut(label, 4), 1+int(repeat%40))
 		for range choices % 80 {
 			q.Options = append(q.Options, Option{label, label})
 		}

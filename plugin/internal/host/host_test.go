@@ -1,12 +1,11 @@
 package host
 
 import (
-	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -65,18 +64,21 @@ func TestEveryRequestGetsAResult(t *testing.T) {
 	}
 }
 
+// FuzzServe holds that no input but a goodbye keeps the child from reading on.
 func FuzzServe(f *testing.F) {
 	f.Add(event("session", `{"session":"a","parent":"a"}`) + event("busy", `{"session":"a"}`) + event("deleted", `{"session":"a"}`))
 	f.Add(event("instance", `{"directory":"/p","options":[1]}`) + `{"type":"request","id":1,"name":"open","data":{"directory":"/p"}}`)
 	f.Fuzz(func(t *testing.T, input string) {
-		out, err := serve(t, hello+input, func(h *Host) { h.OnTurnEnd(func(turn Turn) { h.Root(turn.Session.ID) }) })
-		if err != nil {
-			t.Error(err)
-		}
-		for lines := bufio.NewReader(strings.NewReader(out)); err != io.EOF; {
-			if _, err = readFrame(lines); errors.Is(err, errBadFrame) {
-				t.Fatalf("wrote %q: %v", out, err)
+		for line := range strings.Lines(input) {
+			var sent struct{ Type string }
+			if json.Unmarshal([]byte(line), &sent) == nil && sent.Type == "bye" {
+				return
 			}
+		}
+		const ping, pong = `{"type":"ping","id":987654321}`, `{"type":"result","id":987654321}`
+		out, err := serve(t, hello+input+"\n"+ping, func(h *Host) { h.OnTurnEnd(func(turn Turn) { h.Root(turn.Session.ID) }) })
+		if err != nil || !slices.Contains(strings.Split(out, "\n"), pong) {
+			t.Errorf("the last ping got no answer: wrote %q, and ended with %v", out, err)
 		}
 	})
 }

@@ -95,7 +95,8 @@ func (h *home) consentWants(request machineRequest, byHand map[string]string) (w
 	given := request.choice
 	if given.Given {
 		untold := slices.DeleteFunc(slices.Clone(providers), func(name string) bool { return slices.Contains(given.Told, name) })
-		if answer = (consent.Record{Pool: given.Pool, ContextMap: given.ContextMap}); given.Pool || given.ContextMap {
+		answer = consent.Record{Pool: given.Pool, ContextMap: given.ContextMap}
+		if given.Pool || given.ContextMap {
 			answer.Providers = providers
 			if given.Asked && len(untold) > 0 {
 				answer = consent.Record{}

@@ -27,6 +27,9 @@ const (
 	ownerLaptop  = "laptop:" // and its id; on the host
 )
 
+// inboxFolder, in the state folder, has the log, which outlasts an uninstall.
+const inboxFolder = "inbox"
+
 // A home is one user's files on one machine, as an install sees and changes them.
 type home struct {
 	paths paths.Paths
@@ -38,8 +41,8 @@ type home struct {
 	opencode          string
 	say, detail, warn func(string)
 
-	// removed means that an uninstall has emptied the state folder of all that should go.
-	removed bool
+	// hadLog means that the state folder had the user's log when this run began.
+	hadLog bool
 	// undo takes back, last first, what has been done and not kept.
 	undo []func(context.Context) error
 }
@@ -64,7 +67,7 @@ func (h *home) begin(ctx context.Context) error {
 	} else if err != nil {
 		return h.explain(err)
 	}
-	h.record = record
+	h.record, h.hadLog = record, exists(h.paths.State(inboxFolder))
 	disk.RemoveLeftovers(link.IdentityFile(h.paths))
 	if h.damaged != nil {
 		h.warn(fmt.Sprintf("%s was damaged, and is rebuilt from the files that lacode can tell for its own; any file of yours that it had replaced is in %s",
@@ -75,7 +78,7 @@ func (h *home) begin(ctx context.Context) error {
 
 // end unlocks the home. If no install has ever been kept, it removes a state folder that one made.
 func (h *home) end() (err error) {
-	if len(h.record.Edits()) == 0 && h.record.Made(h.paths.State()) && h.damaged == nil && !h.removed {
+	if len(h.record.Edits()) == 0 && h.record.Made(h.paths.State()) && !h.hadLog {
 		err = h.clearState()
 	}
 	return errors.Join(err, h.explain(h.record.Close()))

@@ -120,7 +120,8 @@ func (h *home) describeLaptopRemoval(ids []string) (lines []string) {
 	for _, id := range ids {
 		marker := link.Marker{Laptop: id}
 		more, _ := h.describeAll(dropping(ownerLaptop + id)) // the removal itself reports what it cannot do
-		if lines = append(lines, more...); exists(marker.File(h.paths, "")) {
+		lines = append(lines, more...)
+		if exists(marker.File(h.paths, "")) {
 			lines = append(lines, "remove "+h.short(marker.File(h.paths, ""))+undelivered(marker.Outbox(h.paths).Len()))
 		}
 	}
@@ -130,7 +131,8 @@ func (h *home) describeLaptopRemoval(ids []string) (lines []string) {
 	more, _ := h.describeAll(dropping(slices.DeleteFunc(h.record.Owners(), func(owner string) bool {
 		return slices.Contains(ids, strings.TrimPrefix(owner, ownerLaptop))
 	})...))
-	if lines = append(lines, more...); h.hasState() {
+	lines = append(lines, more...)
+	if h.hasState() {
 		lines = append(lines, "remove "+h.short(h.paths.State()))
 	}
 	return lines
@@ -141,7 +143,8 @@ func (h *home) removeLaptops(ctx context.Context, ids []string) (err error) {
 	for _, id := range ids {
 		lost := link.Marker{Laptop: id}.Outbox(h.paths).Len()
 		failed := h.dropLink(ctx, ownerLaptop+id, h.paths.State("laptops", id))
-		if err = cmp.Or(err, failed); failed == nil && slices.Contains(linked, id) {
+		err = cmp.Or(err, failed)
+		if failed == nil && slices.Contains(linked, id) {
 			h.say("the link to laptop " + id + " is removed" + undelivered(lost))
 		}
 	}
@@ -193,10 +196,9 @@ func (h *home) removeLacode(ctx context.Context, kept ...string) error {
 			h.warn(h.short(step.Path) + " keeps what you changed in it")
 		}
 	}
-	if err := h.clearState(append(kept, "inbox")...); err != nil {
+	if err := h.clearState(append(kept, inboxFolder)...); err != nil {
 		return err
 	}
-	h.removed = true
 	if len(steps) > 0 {
 		h.say("lacode is removed, and your files are back as they were")
 	}

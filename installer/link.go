@@ -130,6 +130,7 @@ func (h *host) planHalf(ctx context.Context, response setupResponse, tunnelKey [
 	key := sshkey.Text(parsed)
 	p.link = h.Host
 	p.link.ID, p.link.Laptop = response.ID, cmp.Or(response.Laptop, h.Laptop)
+	p.link.TunnelKey = h.TunnelKey && !response.TunnelKeyUnlisted
 	if err := link.CheckID(p.link.Laptop); err != nil {
 		return p, h.failed("", err)
 	}
@@ -162,7 +163,8 @@ func (h *host) planHalf(ctx context.Context, response setupResponse, tunnelKey [
 		return p, err
 	}
 	p.lines = append(p.lines, lines...)
-	if p.restart, err = l.planRestart(ctx, p.link, l.relay.upgraded || len(p.lines)+len(response.Steps) > 0); p.restart != "" {
+	p.restart, err = l.planRestart(ctx, p.link, l.relay.upgraded || len(p.lines)+len(response.Steps) > 0)
+	if p.restart != "" {
 		p.lines = append(p.lines, p.restart)
 	}
 	return p, err

@@ -60,6 +60,8 @@ type setupResponse struct {
 	Key     string   `json:"key"`
 	KeyFile string   `json:"key_file"`
 	Steps   []string `json:"steps"`
+	// TunnelKeyUnlisted means that the host cannot let the tunnel's key in.
+	TunnelKeyUnlisted bool `json:"tunnel_key_unlisted"`
 	// Said and Warnings are the few lines that the user always gets.
 	Said     []string `json:"said"`
 	Warnings []string `json:"warnings"`

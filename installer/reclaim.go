@@ -76,7 +76,8 @@ func (h *home) foundPlugin() (wants []edits.Want) {
 		if !bytes.HasPrefix(content, []byte(shimHeader)) {
 			continue
 		}
-		if wants = append(wants, edits.File(place.File, content, mode)); name == listedShim {
+		wants = append(wants, edits.File(place.File, content, mode))
+		if name == listedShim {
 			wants = append(wants, place.packageFile(), place.entry())
 		}
 	}

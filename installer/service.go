@@ -58,7 +58,8 @@ func (l *laptop) restartOthers(ctx context.Context, before []link.Host, done []s
 			continue
 		}
 		failed := l.manager.Restart(ctx, now.Name)
-		if err = cmp.Or(err, failed); failed == nil {
+		err = cmp.Or(err, failed)
+		if failed == nil {
 			l.detail("restart " + l.manager.Name(now.Name))
 		}
 	}

@@ -122,7 +122,8 @@ func (s *setup) dryRun() error {
 		return err
 	}
 	me, _, err := s.identity()
-	if s.response.ID = me.ID; err != nil {
+	s.response.ID = me.ID
+	if err != nil {
 		return err
 	}
 	if s.request.Remove {
@@ -258,8 +259,9 @@ func (s *setup) planLink() (changes, error) {
 			return c, errors.New("the laptop sent no usable tunnel key; try again")
 		}
 		line := fmt.Sprintf(`restrict,command="%s" %s lacode-tunnel`, link.FarEndCommand(marker.Laptop), sshkey.Text(tunnelKey))
-		wants = append(wants, keyLine(s.sshKeysFile(), "let the tunnel's key start the far end, and nothing else", line, sshkey.Text(tunnelKey)))
-		c.byHand[s.sshKeysFile()] = "add this line to it: " + line
+		listed := keyLine(s.sshKeysFile(), "let the tunnel's key start the far end, and nothing else", line, sshkey.Text(tunnelKey))
+		wants, s.response.TunnelKeyUnlisted = append(wants, listed), s.blocked(ownerLaptop+marker.Laptop, listed)
+		c.byHand[listed.Path] = "the tunnel uses your own key until you add this line and install with --tunnel-key again: " + line
 	}
 	c.goals = append(c.goals, edits.Goal{Owner: ownerLaptop + marker.Laptop, Wants: wants})
 	return c, nil

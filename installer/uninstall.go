@@ -247,7 +247,8 @@ func (l *laptop) describeRemoval() (lines []string) {
 		}
 	}
 	more, _ := l.describeAll(dropping(l.record.Owners()...)) // the removal itself reports what it cannot do
-	if lines = append(lines, more...); l.hasState() {
+	lines = append(lines, more...)
+	if l.hasState() {
 		lines = append(lines, "empty "+l.short(l.paths.State())+", but for the log")
 	}
 	for _, id := range l.laptops() {
@@ -269,7 +270,8 @@ func (l *laptop) removeEverything(ctx context.Context) error {
 	for _, name := range l.owners(ownerLost) {
 		err, names = cmp.Or(err, l.unlinkLost(ctx, name)), append(names, name)
 	}
-	if err = cmp.Or(err, l.removeLacode(ctx, kept...)); len(names) > 0 {
+	err = cmp.Or(err, l.removeLacode(ctx, kept...))
+	if len(names) > 0 {
 		l.warn("no host was contacted; run `lacode uninstall` on " + strings.Join(names, ", ") + " too")
 	}
 	return err

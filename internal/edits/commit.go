@@ -220,7 +220,8 @@ func (r *Record) carryOut(writes []write) (givenUp error) {
 		if !backupFailed {
 			err = r.carryOutOne(w)
 		}
-		if folders[filepath.Dir(w.Target)] = true; err == nil {
+		folders[filepath.Dir(w.Target)] = true
+		if err == nil {
 			continue
 		}
 		givenUp, backupFailed = cmp.Or(givenUp, error(&FileError{w.Target, err})), backupFailed || w.Backup

@@ -119,7 +119,8 @@ func TestTheHomeComesBackAfterACrashAtAnyPoint(t *testing.T) {
 			for point := 0; !t.Failed(); point++ {
 				s := newStory(t, seed)
 				original := s.h.snapshot()
-				if s.changesLeft = point; s.tell() {
+				s.changesLeft = point
+				if s.tell() {
 					same(t, "the home with no crash", s.h.snapshot(), original)
 					same(t, "there were points to crash at", point > 50, true)
 					return

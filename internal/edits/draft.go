@@ -128,7 +128,8 @@ func (d *draft) place(w Want) {
 	}
 	step := Step{Edit: w.Edit, Note: w.Note}
 	visible, err := d.tryToPlace(w, &step)
-	if step.Blocked = err; visible || err != nil {
+	step.Blocked = err
+	if visible || err != nil {
 		d.steps = append(d.steps, step)
 	}
 }
@@ -148,11 +149,14 @@ func (d *draft) tryToPlace(w Want, step *Step) (visible bool, err error) {
 		}
 	}
 	o, err := w.apply(f.after, old)
-	if step.Action = o.action; err != nil || o.edit == nil {
+	step.Action = o.action
+	if err != nil || o.edit == nil {
 		return o.action == Skip, err
 	}
 	if !o.next.sameContent(f.after) {
 		err = checkWritable(f.target, f.before)
+	} else if old == nil && w.Manner == Adopt && checkWritable(f.target, f.before) != nil {
+		return false, nil // the user put it there by hand, and no undo could take it out
 	}
 	if err == nil && o.save {
 		step.Saved, err = d.saveBackup(f.after.content)
@@ -197,7 +201,8 @@ func (f *file) put(edit Edit) {
 func (d *draft) drop(e Edit) {
 	step := Step{Edit: e, Action: Remove}
 	visible, err := d.tryToDrop(e, &step)
-	if step.Blocked = err; visible || err != nil {
+	step.Blocked = err
+	if visible || err != nil {
 		d.steps = append(d.steps, step)
 	}
 }

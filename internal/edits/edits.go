@@ -124,7 +124,8 @@ func Line(path, text, key string) Want {
 
 // Block wants text between the lines begin and end, which the caller words as comments of that file.
 func Block(path, begin, end, text string) Want {
-	if text = strings.ReplaceAll(text, "\r\n", "\n"); text != "" && !strings.HasSuffix(text, "\n") {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	return Want{Edit: Edit{Kind: KindBlock, Path: path, Text: begin, Key: end, Value: quote(text)}, mode: 0o600}

@@ -40,7 +40,7 @@ func (r *Record) open(ctx context.Context, o Options) error {
 		err = r.rename(r.file(), filepath.Join(r.dir, DamagedFile))
 	}
 	if err == nil {
-		err = r.recover(slices.Concat(made, r.marked()))
+		err = r.recover(made)
 	}
 	if err != nil {
 		if !exists(r.file()) {
@@ -51,31 +51,24 @@ func (r *Record) open(ctx context.Context, o Options) error {
 	return err
 }
 
-// lock returns the folders that it made on the way to the lock.
+// lock returns those of the record's folders that were made for it, now or by the run that it waits for.
+// That run may end by removing the record, and with it the knowledge.
 func (r *Record) lock(ctx context.Context) (made []string, err error) {
-	path := filepath.Join(r.dir, LockFile)
-	for {
-		missing := Missing(r.dir)
-		made = append(made, missing...)
-		if err = r.mark(missing); err == nil {
-			r.beforeChange()
-			r.unlock, err = disk.Lock(ctx, path)
-		}
-		// The last holder removes the lock's file with the record. A lock on that file guards nothing.
-		switch {
-		case err == nil && exists(path):
-			return made, nil
-		case err == nil:
-			r.unlock()
-		case errors.Is(err, disk.ErrLocked):
-			return nil, err
-		case !errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil || len(made) > 100:
-			if len(made) > 0 {
-				_ = r.removeFolder(made)
-			}
-			return nil, &FileError{path, err}
-		}
+	path, missing := filepath.Join(r.dir, LockFile), Missing(r.dir)
+	earlier, _ := Read(r.dir) // load reports what is wrong with it
+	made = slices.Concat(missing, r.marked(), r.ownFolders(earlier.Created))
+	err = r.mark(missing)
+	if err == nil {
+		r.beforeChange()
+		r.unlock, err = disk.Lock(ctx, path)
 	}
+	if err == nil || errors.Is(err, disk.ErrLocked) {
+		return made, err
+	}
+	if len(missing) > 0 {
+		_ = r.removeFolder(missing)
+	}
+	return nil, &FileError{path, err}
 }
 
 // recover puts the record's own folders on record, and settles a change that was cut short.
@@ -143,8 +136,7 @@ func isEmpty(path string, info fs.FileInfo) bool {
 
 // removeFolder removes the record and its lock, and then those of the created folders that this empties.
 func (r *Record) removeFolder(created []string) error {
-	own := slices.DeleteFunc(r.folders(), func(folder string) bool { return !slices.Contains(created, folder) })
-	_ = r.mark(own) // without the mark, only a kill in the next moment leaves an empty folder
+	_ = r.mark(r.ownFolders(created)) // without the mark, only a kill in the next moment leaves an empty folder
 	if err := errors.Join(r.remove(r.file()), r.remove(filepath.Join(r.dir, LockFile))); err != nil {
 		return &FileError{r.file(), errors.Join(err, r.unmark())}
 	}
@@ -165,6 +157,11 @@ func (r *Record) folders() (folders []string) {
 		folders = append(folders, folder)
 	}
 	return folders
+}
+
+// ownFolders picks the record's folders out of some paths, deepest first.
+func (r *Record) ownFolders(paths []string) []string {
+	return slices.DeleteFunc(r.folders(), func(folder string) bool { return !slices.Contains(paths, folder) })
 }
 
 // mark takes folders deepest first.

@@ -153,7 +153,7 @@ func (r *Record) Claim(goals ...Goal) error {
 	for _, goal := range goals {
 		for _, w := range goal.Wants {
 			w.Owner, w.Manner = goal.Owner, Adopt
-			if f, err := d.openFor(w.Edit); err == nil && checkWritable(f.target, f.before) == nil {
+			if f, err := d.openFor(w.Edit); err == nil {
 				if o, err := w.apply(f.before, nil); err == nil && o.next.equal(f.before) {
 					d.place(w)
 				}
@@ -161,7 +161,8 @@ func (r *Record) Claim(goals ...Goal) error {
 		}
 	}
 	files, edits := d.result()
-	if r.stored.Edits = edits; len(files) == 0 || r.unlock == nil {
+	r.stored.Edits = edits
+	if len(files) == 0 || r.unlock == nil {
 		return nil
 	}
 	return r.save()

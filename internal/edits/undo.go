@@ -18,7 +18,8 @@ func (r *Record) Undo(ctx context.Context, change Change) error {
 		if err != nil {
 			return &FileError{was.target, err}
 		}
-		switch f.backup = was.backup; {
+		f.backup = was.backup
+		switch {
 		case was.backup && !was.before.exists:
 			backups = append(backups, f)
 		case f.before.equal(was.after) && sameEdits(f.editsBefore, was.editsAfter):

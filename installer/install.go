@@ -329,7 +329,7 @@ func (l *laptop) install(ctx context.Context, hosts []*host, failures []failure)
 		}
 	}
 	if len(hosts) > 0 && len(done) == 0 {
-		return l.giveUp(ctx, cmp.Or(context.Cause(ctx), l.report(failures)), before)
+		return l.giveUp(ctx, l.report(failures), before)
 	}
 	l.keep()
 	l.summarize(changed, len(hosts) == 0)
@@ -361,6 +361,9 @@ func (l *laptop) installHere(ctx context.Context, withHosts bool) (changed bool,
 
 // giveUp undoes the laptop's part, and then starts again the tunnels that the hosts' installs stopped.
 func (l *laptop) giveUp(ctx context.Context, cause error, before []link.Host) error {
+	if ctx.Err() != nil {
+		cause = fmt.Errorf("%w; the install was stopped and undone", context.Cause(ctx))
+	}
 	err := l.rollBack(ctx, cause)
 	l.relay.upgraded = false
 	_ = l.restartOthers(context.WithoutCancel(ctx), before, nil) // `status` shows a tunnel that did not start

@@ -174,20 +174,22 @@ func (l *laptop) removeHost(ctx context.Context, r *removal) error {
 	return err
 }
 
-// cleanHost removes the host's half. If that is cut short, it tries once more, with an upload in case the binary has gone.
+// cleanHost removes the host's half. If that is cut short, it tries again, with an upload in case the binary has gone.
 func (l *laptop) cleanHost(ctx context.Context, r *removal) error {
 	if r.host.installed.Version == "" && !r.needsUpload() {
 		return nil
 	}
 	response, err := r.host.callOnce(ctx, r.request, r.needsUpload())
-	if err != nil {
+	// The run that was cut may still be at work, and take the binary from under the first retry.
+	for retries := 2; err != nil && retries > 0; retries-- {
 		again, failed := r.host.l.inspect(ctx, r.name)
 		if failed != nil {
-			return err
+			break
 		}
-		if response, err = again.callOnce(ctx, r.request, again.installed.Version == ""); err != nil {
-			return err
-		}
+		response, err = again.callOnce(ctx, r.request, again.installed.Version == "")
+	}
+	if err != nil {
+		return err
 	}
 	r.key = cmp.Or(r.key, response.Key)
 	for _, line := range response.Steps {

@@ -10,7 +10,7 @@ import (
 
 // The versions hop is broken in TestOnlyABinaryThatRunsThereIsInstalled.
 func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
 		r.Install()
 		healthy := laptop.Run("lacode", "doctor")

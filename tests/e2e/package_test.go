@@ -20,7 +20,7 @@ func TestTheDebInstallsAndLinksAHost(t *testing.T) {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		// dpkg writes to overlays, which end with the rig.
 		for _, dir := range []string{"/usr", "/var/lib/dpkg", "/var/log", "/var/cache"} {
 			layer := "/run/rig/overlay" + strings.ReplaceAll(dir, "/", "-")

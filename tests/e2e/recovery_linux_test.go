@@ -22,7 +22,7 @@ func uninstallAll(r *rig.Rig) {
 }
 
 func TestALostOrDamagedStateIsMadeAgain(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
 		here, there := laptop.Snapshot(".local"), devbox.Snapshot()
 		clean := func() {

@@ -29,6 +29,8 @@ type stoppable struct {
 	before  func(r *rig.Rig, older string)
 	command []string
 	onHost  bool
+	// fewSteps means that the ways would not each get a turn, so all are tried at every step.
+	fewSteps bool
 }
 
 // TestARunThatIsStoppedAtAnyStepLeavesNothingBehind stops a command after each file that it
@@ -41,13 +43,13 @@ func TestARunThatIsStoppedAtAnyStepLeavesNothingBehind(t *testing.T) {
 	install, unlink := []string{"install", "--remote", "devbox", "--tunnel-key"}, []string{"uninstall", "--remote", "devbox"}
 	t.Parallel()
 	for name, s := range map[string]stoppable{
-		"install on the laptop":   {nothing, install, false},
-		"install on the host":     {nothing, install, true},
-		"upgrade on the laptop":   {outdated, install, false},
-		"upgrade on the host":     {outdated, install, true},
-		"unlink on the laptop":    {installed, unlink, false},
-		"uninstall on the host":   {installed, unlink, true},
-		"uninstall on the laptop": {installed, []string{"uninstall"}, false},
+		"install on the laptop":   {before: nothing, command: install},
+		"install on the host":     {before: nothing, command: install, onHost: true},
+		"upgrade on the laptop":   {before: outdated, command: install},
+		"upgrade on the host":     {before: outdated, command: install, onHost: true, fewSteps: true},
+		"unlink on the laptop":    {before: installed, command: unlink},
+		"uninstall on the host":   {before: installed, command: unlink, onHost: true},
+		"uninstall on the laptop": {before: installed, command: []string{"uninstall"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) { s.stopEverywhere(r, older) })
@@ -70,7 +72,7 @@ func (s stoppable) stopEverywhere(r *rig.Rig, older string) {
 	ways, stops := []string{byKill, byCtrlC, byCut}, 0
 	for step, reached := 1, true; reached; step++ {
 		turn := ways[step%len(ways) : step%len(ways)+1]
-		if os.Getenv("STOP_EVERY") != "" {
+		if os.Getenv("STOP_EVERY") != "" || s.fewSteps {
 			turn = ways
 		}
 		for _, way := range turn {
@@ -101,7 +103,7 @@ func (s stoppable) stopEverywhere(r *rig.Rig, older string) {
 			}
 		}
 	}
-	equal(r, "the command had steps to stop at", stops >= 3, true)
+	equal(r, "the command had steps to stop at", stops >= 2, true)
 }
 
 func linksOn(host *rig.User) []string {

@@ -33,8 +33,13 @@ type syscallInfo struct {
 func trace(pid int, attached func(), changed func(fileChange) (enough bool)) error {
 	result := make(chan error)
 	go func() {
-		// The thread is never unlocked. It ends with this goroutine, and that lets the process go.
+		// The thread ends with this goroutine, and that lets the process go. The main thread would not end.
 		runtime.LockOSThread()
+		if unix.Gettid() == os.Getpid() {
+			defer runtime.UnlockOSThread()
+			result <- trace(pid, attached, changed)
+			return
+		}
 		result <- follow(pid, attached, changed)
 	}()
 	return <-result

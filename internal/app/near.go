@@ -24,7 +24,9 @@ import (
 
 // Tunnel runs the near end for one host until ctx ends.
 func (a *App) Tunnel(ctx context.Context, name string) error {
-	a.Paths.ConfigHome = cmp.Or(a.recordedDesktop().ConfigHome, a.Paths.ConfigHome)
+	own := *a // the caller's other goroutines read theirs
+	own.Paths.ConfigHome = cmp.Or(a.recordedDesktop().ConfigHome, a.Paths.ConfigHome)
+	a = &own
 	host, err := link.Named(a.Paths, name)
 	if err != nil {
 		return err

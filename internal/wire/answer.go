@@ -23,16 +23,21 @@ type Undelivered struct{ Err error }
 func (u Undelivered) Error() string { return u.Err.Error() }
 func (u Undelivered) Unwrap() error { return u.Err }
 
-// Find returns the choice that text names: by its exact key, or else by its key or label in any letter case.
+// Find returns the choice that text names: by its exact key, else by its exact label, else by either in any letter case.
 func (q Question) Find(text string) (Choice, bool) {
-	i := slices.IndexFunc(q.Choices, func(c Choice) bool { return c.Key == text })
-	if text = strings.TrimSpace(text); i < 0 && text != "" {
-		i = slices.IndexFunc(q.Choices, func(c Choice) bool { return strings.EqualFold(c.Key, text) || strings.EqualFold(c.Label, text) })
+	word := strings.TrimSpace(text)
+	for _, names := range []func(Choice) bool{
+		func(c Choice) bool { return c.Key == text },
+		func(c Choice) bool { return word != "" && c.Label == word },
+		func(c Choice) bool {
+			return word != "" && (strings.EqualFold(c.Key, word) || strings.EqualFold(c.Label, word))
+		},
+	} {
+		if i := slices.IndexFunc(q.Choices, names); i >= 0 {
+			return q.Choices[i], true
+		}
 	}
-	if i < 0 {
-		return Choice{}, false
-	}
-	return q.Choices[i], true
+	return Choice{}, false
 }
 
 // Resolve checks what the user typed for one question, and returns it with each choice as its key.

@@ -19,6 +19,7 @@ func TestTypedWordsBecomeAnAnswerOrAreRefused(t *testing.T) {
 		{one, "yes", "1"},
 		{one, "no|WAY", "2"},
 		{one, "use|the|staging|table", "use the staging table"},
+		{Notice{Choices: []Choice{{Key: "a", Label: "yes"}, {Key: "b", Label: "Yes"}}}, "Yes", "b"},
 		{one, "3", `! "3" is not one of the choices: 1, 2`},
 		{one, " ", "! the answer is empty"},
 		{Notice{FreeText: true}, "3", "3"},

@@ -31,7 +31,7 @@ func TestWhatCanBeAllowedIsOnTheScreenToItsEnd(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			on(t, name, 1, func(d *desktop) {
 				d.clearProof()
-				hosts := 0
+				empty, hosts := d.still(""), 0
 				for kind, unit := range texts {
 					d.Step(kind, func() {
 						text := func(length int) string {
@@ -43,8 +43,8 @@ func TestWhatCanBeAllowedIsOnTheScreenToItsEnd(t *testing.T) {
 							end()
 							return !slices.Contains(popup.Buttons, "Allow once")
 						})
-						d.T.Logf("%s takes %d characters", name, longest+1)
-						stop, again, comma := d.look(text(longest)+".", kind), d.look(text(longest)+".", ""), d.look(text(longest)+",", "")
+						d.T.Logf("%s, %s: %d characters", name, kind, longest+1)
+						stop, again, comma := d.look(empty, text(longest)+".", kind), d.look(empty, text(longest)+".", ""), d.look(empty, text(longest)+",", "")
 						d.equal("the same text looks the same", again, stop)
 						if longest < 4 || stop == comma {
 							d.T.Fatalf("the end of %d characters is not on the screen", longest)
@@ -76,9 +76,9 @@ func (d *desktop) receive(host, body string) (popup rig.Popup, end func()) {
 }
 
 // look shows a permission, and returns the hash of its pixels.
-func (d *desktop) look(body, name string) string {
+func (d *desktop) look(empty, body, name string) string {
 	d.T.Helper()
-	empty := d.still("")
+	d.Await("an empty screen", func() bool { return d.pixels() == empty })
 	popup, end := d.receive("devbox", body)
 	defer end()
 	d.equal("there is an Allow", slices.Contains(popup.Buttons, "Allow once"), true)
@@ -103,4 +103,5 @@ func (d *desktop) clearProof() {
 	}
 	d.Laptop.Run("busctl", "--user", "call", "org.freedesktop.Notifications", "/org/freedesktop/Notifications",
 		"org.freedesktop.Notifications", "CloseNotification", "u", fmt.Sprint(proof.ID))
+	d.seeNo("works")
 }

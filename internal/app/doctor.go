@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/sshkey"
+	"github.com/lacode-dev/lacode/internal/userenv"
 	"github.com/lacode-dev/lacode/internal/version"
 )
 
@@ -84,11 +86,18 @@ func (a *App) Doctor(ctx context.Context, only string, report func(host string, 
 // machineFindings are those that hold for a laptop and a remote alike. The plugin comes first.
 func (a *App) machineFindings(ctx context.Context) []Finding {
 	findings := []Finding{verdict("plugin", "it is installed and current", a.Installer(nil, nil).CheckPlugin())}
+	// An agent finds its settings by the interactive shell's environment, which may not be this process's.
+	env, unanswered := userenv.Interactive(ctx, a.Paths.Home, a.Getenv)
+	asAgent := *a
+	asAgent.Paths.ConfigHome = env.ConfigHome()
 	_, warnings := a.settings()
+	if _, agents := config.Load(asAgent.Paths); !slices.Equal(agents, warnings) {
+		warnings = append(warnings, agents...)
+	}
 	for _, warning := range warnings {
 		findings = append(findings, Finding{Hop: "settings", Health: Warning, Detail: warning})
 	}
-	return slices.Concat(findings, a.opencodeFindings(ctx), a.mapFindings(ctx))
+	return slices.Concat(findings, asAgent.opencodeFindings(ctx, env, unanswered), asAgent.mapFindings(ctx))
 }
 
 // A checkup is what a far end tells the laptop's doctor.

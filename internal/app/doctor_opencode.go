@@ -20,11 +20,8 @@ import (
 )
 
 // opencodeFindings checks what stands between opencode and the plugin, in the
-// environment that opencode gets from the user's interactive shell.
-func (a *App) opencodeFindings(ctx context.Context) []Finding {
-	env, unanswered := userenv.Interactive(ctx, a.Paths.Home, a.Getenv)
-	settingsPaths := a.Paths
-	settingsPaths.ConfigHome = env.ConfigHome()
+// environment that opencode gets from the user's interactive shell. unanswered says why that shell did not tell it.
+func (a *App) opencodeFindings(ctx context.Context, env userenv.Env, unanswered error) []Finding {
 	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(a.askProgram(ctx, env, "opencode", "--version"))
 	findings := []Finding{{Hop: "opencode", Health: Healthy, Detail: "version " + version}}
 	if version == "" {
@@ -35,10 +32,10 @@ func (a *App) opencodeFindings(ctx context.Context) []Finding {
 		dirs = slices.Compact(append(dirs, env.DefaultDir(userenv.Opencode)))
 	}
 	findings = append(findings, a.loadFindings(env, unanswered, dirs, version != "")...)
-	if settings, _ := config.Load(settingsPaths); !settings.Enabled {
+	if settings, _ := config.Load(a.Paths); !settings.Enabled {
 		findings = append(findings, Finding{
 			Hop: "opencode", Health: Warning, Detail: "lacode's plugin is switched off",
-			Fix: fmt.Sprintf(`remove "enabled" from %s and restart opencode`, settingsPaths.Config("config.json")),
+			Fix: fmt.Sprintf(`remove "enabled" from %s and restart opencode`, a.Paths.Config("config.json")),
 		})
 	}
 	var others []string
@@ -48,7 +45,7 @@ func (a *App) opencodeFindings(ctx context.Context) []Finding {
 	for _, other := range others {
 		findings = append(findings, Finding{
 			Hop: "opencode", Health: Warning, Detail: other + " looks like another notifier plugin, so events may be announced twice",
-			Fix: `remove it, or switch kinds off under "notify" in ` + settingsPaths.Config("config.json"),
+			Fix: `remove it, or switch kinds off under "notify" in ` + a.Paths.Config("config.json"),
 		})
 	}
 	if strings.HasPrefix(version, "1.") {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/userenv"
 	"github.com/lacode-dev/lacode/plugin"
 )
 
@@ -58,7 +59,8 @@ func TestOpencodeFindings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := slices.DeleteFunc(a.opencodeFindings(t.Context()), func(f Finding) bool { return f.Hop == loadHop })
+			shell, unanswered := userenv.Interactive(t.Context(), a.Paths.Home, a.Getenv)
+			got := slices.DeleteFunc(a.opencodeFindings(t.Context(), shell, unanswered), func(f Finding) bool { return f.Hop == loadHop })
 			if !slices.EqualFunc(got, c.want, func(f Finding, want string) bool { return strings.Contains(string(f.Health)+": "+f.Detail, want) }) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}

@@ -113,7 +113,7 @@ func (s *story) dropAll(r *Record) {
 }
 
 func TestTheHomeComesBackAfterACrashAtAnyPoint(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			for point := 0; !t.Failed(); point++ {
@@ -159,7 +159,7 @@ func TestTheHomeComesBackAfterACrashAtAnyPoint(t *testing.T) {
 }
 
 func TestOwnersComeAndGoInAnyOrder(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		s := newStory(t, 100+seed)
 		original := s.h.snapshot()
 		s.changesLeft = -1

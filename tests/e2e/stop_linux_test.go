@@ -31,6 +31,8 @@ type stoppable struct {
 	onHost  bool
 	// fewSteps means that the ways would not each get a turn, so all are tried at every step.
 	fewSteps bool
+	// atLastWord makes the removal of a new link's mark the only step. On each machine, it comes just before the last message.
+	atLastWord bool
 }
 
 // TestARunThatIsStoppedAtAnyStepLeavesNothingBehind stops a command after each file that it
@@ -45,6 +47,8 @@ func TestARunThatIsStoppedAtAnyStepLeavesNothingBehind(t *testing.T) {
 	for name, s := range map[string]stoppable{
 		"install on the laptop":   {before: nothing, command: install},
 		"install on the host":     {before: nothing, command: install, onHost: true},
+		"the laptop's last word":  {before: nothing, command: install, fewSteps: true, atLastWord: true},
+		"the host's last word":    {before: nothing, command: install, onHost: true, fewSteps: true, atLastWord: true},
 		"upgrade on the laptop":   {before: outdated, command: install},
 		"upgrade on the host":     {before: outdated, command: install, onHost: true, fewSteps: true},
 		"unlink on the laptop":    {before: installed, command: unlink},
@@ -81,6 +85,9 @@ func (s stoppable) stopEverywhere(r *rig.Rig, older string) {
 			var result rig.Result
 			after, result, reached = s.stop(r, step, way)
 			r.T.Logf("%s after step %d, %s %s: %d %s", way, step, after.verb, after.path, result.Status, result.Stderr)
+			if s.atLastWord && way == byCut {
+				equal(r, "the status after a lost last word", result.Status, 0)
+			}
 			if reached {
 				stops++
 			}
@@ -111,10 +118,12 @@ func linksOn(host *rig.User) []string {
 	return links
 }
 
-// isStep picks the changes that a plan would list, and the removal of a new link's mark, which
-// comes just before the laptop's last word and just before the host's.
-func isStep(u *rig.User, c fileChange) bool {
+// isStep picks the changes that a plan would list.
+func (s stoppable) isStep(u *rig.User, c fileChange) bool {
 	name := filepath.Base(c.path)
+	if s.atLastWord {
+		return c.verb == "remove" && name == "unconfirmed"
+	}
 	if os.Getenv("STOP_EVERY") == "call" {
 		return strings.HasPrefix(c.path, u.Home) || !filepath.IsAbs(c.path)
 	}
@@ -122,7 +131,7 @@ func isStep(u *rig.User, c fileChange) bool {
 		return name != "install.json" && strings.HasPrefix(c.path, u.Home)
 	}
 	return c.verb == "remove" && slices.Contains([]string{
-		"unconfirmed", "lacode", "link.json", "key", "authorized_keys", "consent.json", "identity.json", "install.json", "lacode-tunnel@.service",
+		"lacode", "link.json", "key", "authorized_keys", "consent.json", "identity.json", "install.json", "lacode-tunnel@.service",
 	}, name)
 }
 
@@ -153,7 +162,7 @@ func (s stoppable) stop(r *rig.Rig, step int, way string) (after fileChange, res
 			_ = os.WriteFile("/tmp/hold/go", []byte("\n"), 0)
 		}
 		r.Must(trace(pid, release, func(c fileChange) bool {
-			if !isStep(traced, c) {
+			if !s.isStep(traced, c) {
 				return false
 			}
 			_ = os.Remove("/tmp/hold/armed")

@@ -12,7 +12,7 @@ import (
 func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
-		r.Install()
+		r.Install("--yes")
 		healthy := laptop.Run("lacode", "doctor")
 		for _, hop := range []string{"desktop", "unit", "login", "far end", "versions", "key", "plugin", "round trip"} {
 			contains(r, healthy, "ok       "+hop)
@@ -21,7 +21,6 @@ func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 
 		r.Step("another notifier and a second writer of the map are named", func() {
 			const config = ".config/opencode/opencode.json"
-			devbox.Write(".config/lacode/config.json", `{"context_map": true}`)
 			devbox.Write(config, `{"plugin": ["opencode-notifier"], "agent": {"docs": {"permission": {"edit":
 				{".opencode/context/*": "deny", "*/.opencode/context/*": "deny", "*": "allow"}}}}}`)
 			contains(r, laptop.Run("lacode", "doctor", "devbox"), `"opencode-notifier"`, `agent "docs" is a second writer by the rule "edit": {"*": "allow"}`)

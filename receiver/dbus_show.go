@@ -32,7 +32,7 @@ func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handl
 		s = &found
 	}
 	n := s.notification(p)
-	if p.Urgency == wire.Critical && s.showAgainEvery > 0 && promptIsUp() {
+	if p.Urgency == wire.Critical && s.oneBanner && promptIsUp() {
 		// A critical notice would take the banner when the prompt is next renewed, and keep it.
 		n.hints["urgency"] = urgencyHint(wire.Normal)
 	}

@@ -50,34 +50,58 @@ type showing struct {
 	typedAt time.Time
 }
 
-// show puts a prompt on the screen, follows the popup to its end, and withdraws it.
+// show puts a prompt on the screen, follows its popup to the end, and withdraws it.
 func (s server) show(ctx context.Context, prompt *heldPrompt) (outcome, error) {
 	signals := make(chan *dbus.Signal, 16)
 	s.conn.Signal(signals)
 	defer s.conn.RemoveSignal(signals)
+	defer prompt.notePopup("")
 
-	sh := &showing{server: s, prompt: prompt, buttons: map[string]button{}}
-	lastNotice := prompt.lastNotice()
 	s.closeSoon(prompt.text.Replaces)
-	call := s.send(sh.notification())
-	defer sh.withdraw(call)
+	for earlier := ""; ; {
+		sh := &showing{server: s, prompt: prompt, buttons: map[string]button{}}
+		lastNotice := prompt.lastNotice()
+		err := sh.open(ctx)
+		s.closePopup(earlier)
+		if err != nil {
+			return ended, err
+		}
+		prompt.notePopup(s.handle(sh.id))
+		prompt.text.Replaces, prompt.text.Sound = "", "" // only the first showing is news
+		prompt.leaveQueue()
+		prompt.report(nil)
+		result := sh.follow(ctx, signals, lastNotice)
+		if result != showAgain || !s.oneBanner {
+			s.closePopup(s.handle(sh.id))
+			return result, nil
+		}
+		// The new popup must be in the server's queue before the old one goes, or a notice would take the banner.
+		earlier = s.handle(sh.id)
+	}
+}
+
+// open sends the popup, and waits for its id.
+func (sh *showing) open(ctx context.Context) error {
+	call := sh.send(sh.notification())
 	if !call.await(callLimit) {
-		prompt.report(errFrozen)
-	}
-	select {
-	case <-call.done:
-	case <-ctx.Done():
-		return ended, nil
-	}
-	if call.err != nil {
-		return ended, call.err
+		sh.prompt.report(errFrozen)
+		select {
+		case <-call.done:
+		case <-ctx.Done():
+			go sh.closeWhenShown(call)
+			return ctx.Err()
+		}
 	}
 	sh.id = call.id
-	prompt.notePopup(s.handle(call.id))
-	prompt.text.Replaces, prompt.text.Sound = "", "" // only the first showing is news
-	prompt.leaveQueue()
-	prompt.report(nil)
-	return sh.follow(ctx, signals, lastNotice), nil
+	return call.err
+}
+
+// closeWhenShown withdraws a popup that a frozen server has yet to give an id.
+func (s server) closeWhenShown(call *notifyCall) {
+	<-call.done
+	if call.err == nil {
+		s.closePopup(s.handle(call.id))
+	}
 }
 
 func (sh *showing) notification() notification {
@@ -203,19 +227,4 @@ func (sh *showing) give(answer wire.Answer) outcome {
 		return showAgain
 	}
 	return answered
-}
-
-func (sh *showing) withdraw(call *notifyCall) {
-	closePopup := func() {
-		<-call.done
-		if call.err == nil {
-			sh.closePopup(sh.handle(call.id))
-		}
-	}
-	if !call.ended() {
-		go closePopup() // the server froze before it gave the popup an id
-		return
-	}
-	closePopup()
-	sh.prompt.notePopup("")
 }

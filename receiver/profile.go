@@ -33,6 +33,8 @@ type profile struct {
 
 	// seats is how many prompts, of all hosts together, the server keeps in sight. Zero is any number.
 	seats int
+	// oneBanner means that a popup keeps the screen to itself until it goes. Critical ones wait at the front.
+	oneBanner bool
 	// capsEachApp means that an app's new popups destroy its older ones.
 	capsEachApp bool
 	// newestOnly means that new popups push older ones out of sight, with no signal.
@@ -78,7 +80,7 @@ func gnomeProfile(version string) profile {
 		buttonRow: 3100, focusesButton: true, resident: true,
 		// It shows one banner at a time, and those that wait behind it lose their buttons.
 		// So does the banner itself, on Escape or when the calendar opens.
-		seats: 1, capsEachApp: true, showAgainEvery: 30 * time.Second, screenSaver: "org.gnome.ScreenSaver",
+		seats: 1, oneBanner: true, capsEachApp: true, showAgainEvery: 30 * time.Second, screenSaver: "org.gnome.ScreenSaver",
 		replacesInPlace: true,
 	}
 	major, _, _ := strings.Cut(version, ".")

@@ -105,7 +105,11 @@ func TestGNOME(t *testing.T) {
 			d.see("Lasting", "Deploy")
 			d.lock(true)
 			d.lock(false)
-			d.see("Lasting", "Deploy")
+			d.Await("the prompt after the unlock", func() bool {
+				d.rest() // a notice that waited may come first, and stays until there is input
+				_, found := d.find("Lasting", "Deploy")
+				return found
+			})
 			d.clickAt(image.Pt(683, 15))
 			d.seeNo("Deploy")
 			d.xdotool("key", "Escape")

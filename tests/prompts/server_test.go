@@ -62,6 +62,9 @@ type server struct {
 	// popups are open, oldest first, and sent lists every call.
 	popups, sent []popup
 	locked       bool
+	// idle means that the user gives no input. GNOME's banner then stays, whatever comes after it.
+	idle   bool
+	banner uint32
 	// refuses makes each Notify fail.
 	refuses bool
 }
@@ -175,12 +178,18 @@ func (s *server) close(id, reason uint32) {
 	if i := s.index(id); i >= 0 {
 		s.popups = slices.Delete(s.popups, i, i+1)
 		s.emit("NotificationClosed", id, reason)
+		if next := s.inSight(); s.idle && len(next) > 0 {
+			s.banner = next[0].id
+		}
 	}
 }
 
 // inSight needs mu.
 func (s *server) inSight() []popup {
 	sight := slices.DeleteFunc(slices.Clone(s.popups), func(p popup) bool { return p.hidden || s.locked })
+	if i := slices.IndexFunc(sight, func(p popup) bool { return p.id == s.banner }); i >= 0 {
+		return sight[i : i+1]
+	}
 	if s.name == "mako" {
 		slices.Reverse(sight)
 	} else {

@@ -66,9 +66,8 @@ func (p profile) buttons(text promptText, whole bool, page int) []button {
 // not see, so with a cut text or a cut label only the refusals are left.
 func (p profile) offered(choices []wire.Choice, whole bool) []wire.Choice {
 	tooWide := func(c wire.Choice) bool { return fit.Box{}.Measure(c.Label) > maxLabel }
-	onlyRefusals := !whole || len(choices) > maxButtons || slices.ContainsFunc(choices, tooWide)
+	onlyRefusals := !whole || slices.ContainsFunc(choices, tooWide)
 	choices = slices.DeleteFunc(slices.Clone(choices), func(c wire.Choice) bool { return onlyRefusals && !c.Refuses || tooWide(c) })
-	choices = choices[:min(len(choices), maxButtons)]
 	if !p.focusesButton {
 		return choices
 	}

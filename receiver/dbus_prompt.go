@@ -13,8 +13,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// anySeats is the number of seats where the server has no limit. Each host still has its own cap.
-const anySeats = 1000
+const (
+	// anySeats is the number of seats where the server has no limit. Each host still has its own cap.
+	anySeats = 1000
+	// handOverPause keeps a prompt from appearing just where another has gone, under a click that was meant for that one.
+	handOverPause = 700 * time.Millisecond
+)
 
 // A heldPrompt is a prompt on its way to the screen, or on it.
 type heldPrompt struct {
@@ -26,14 +30,20 @@ type heldPrompt struct {
 	// answer takes the user's answer as it was given. An error says why it will not do.
 	answer func(wire.Answer) error
 
+	// outlastsAnswer leaves it to the caller to end the prompt after a press.
+	outlastsAnswer bool
+
 	seat *seat
+	// typedAt is when a press last seemed to come from the keyboard.
+	typedAt time.Time
 	// page counts the presses of the button that turns the page.
 	page int
 }
 
 // Hold implements Desktop. It shows the prompt again whenever the server loses it, but not after the user has closed it.
+// A popup whose text or labels the server would cut has no buttons.
 func (d *DBus) Hold(ctx context.Context, p Popup, shown func(error), pressed func(button int)) {
-	prompt := &heldPrompt{text: promptText{Popup: p}, report: shown}
+	prompt := &heldPrompt{text: promptText{Popup: p}, report: shown, outlastsAnswer: true}
 	for i, label := range p.Buttons {
 		prompt.text.choices = append(prompt.text.choices, wire.Choice{Key: strconv.Itoa(i), Label: label})
 	}
@@ -112,6 +122,9 @@ func (p *heldPrompt) takeSeat(ctx context.Context, s server) (waited bool, err e
 	})
 	if p.seat != nil {
 		s.closePopup(p.seat.noted()) // its holder may have died just now
+	}
+	if p.seat != nil && !s.hiddenButtons {
+		wait.Sleep(ctx, handOverPause-p.seat.sinceLastPopup())
 	}
 	return waited, cmp.Or(err, failure)
 }

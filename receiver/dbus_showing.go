@@ -46,8 +46,6 @@ type showing struct {
 	prompt  *heldPrompt
 	id      uint32
 	buttons map[string]button
-	// typedAt is when the button with the keyboard was last pressed.
-	typedAt time.Time
 }
 
 // show puts a prompt on the screen, follows its popup to the end, and withdraws it.
@@ -196,18 +194,20 @@ func (sh *showing) pressed(key string) outcome {
 	switch {
 	case !known || b.effect == typeAnswer:
 		return stillShowing
-	case b.effect == turnPage:
-		sh.prompt.page++
-		return showAgain
 	case b.effect == putAway:
 		return dismissed
-	case b.effect == keepOpen && !sh.resident:
-		return showAgain
-	case b.effect == keepOpen || time.Since(sh.typedAt) < typingPause:
-		sh.typedAt = time.Now()
+	case b.effect == giveAnswer && time.Since(sh.prompt.typedAt) >= typingPause:
+		return sh.give(wire.Answer{Choice: b.choice})
+	}
+	// The user may be typing. Unless the keyboard is still on the first button, a new popup takes it away.
+	sh.prompt.typedAt = time.Now()
+	if b.effect == turnPage {
+		sh.prompt.page++
+	}
+	if b.effect == keepOpen && sh.resident {
 		return stillShowing
 	}
-	return sh.give(wire.Answer{Choice: b.choice})
+	return showAgain
 }
 
 func (sh *showing) typed(text string) outcome {
@@ -225,6 +225,9 @@ func (sh *showing) give(answer wire.Answer) outcome {
 	if err := sh.prompt.answer(answer); err != nil {
 		sh.prompt.text.setBack(err.Error())
 		return showAgain
+	}
+	if sh.prompt.outlastsAnswer {
+		return stillShowing
 	}
 	return answered
 }

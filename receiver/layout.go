@@ -50,8 +50,12 @@ func (r Receiver) promptText(from origin, n wire.Notice) promptText {
 			text.choices = append(text.choices, choice)
 		}
 	}
-	// A host that keeps its texts off the screen sends a heading alone.
-	text.freeText = n.FreeText && !n.IsForm() && (n.Body != "" || !n.Heading)
+	if len(text.choices) > maxButtons {
+		text.choices = slices.DeleteFunc(text.choices, func(c wire.Choice) bool { return !c.Refuses })
+		text.choices = text.choices[:min(len(text.choices), maxButtons)]
+	}
+	// A host that keeps its texts off the screen sends an agent's question with its title alone.
+	text.freeText = n.FreeText && !n.IsForm() && (n.Body != "" || n.Kind != wire.KindQuestion)
 	return text
 }
 
@@ -107,7 +111,7 @@ func (p profile) arrangements(text promptText, request string) [][]string {
 		{request, text.place, text.command},
 	}
 	// Where no buttons are drawn, the command is the way to answer.
-	if p.hiddenButtons || p.noButtons || len(text.choices) == 0 || len(text.choices) > maxButtons {
+	if p.hiddenButtons || p.noButtons || len(text.choices) == 0 {
 		return append(all, []string{request, text.command})
 	}
 	return append(all, []string{request, text.place}, []string{request, text.command}, []string{request})

@@ -39,7 +39,7 @@ type profile struct {
 	capsEachApp bool
 	// newestOnly means that new popups push older ones out of sight, with no signal.
 	newestOnly bool
-	// showAgainEvery is set where a prompt can lose its buttons with no signal.
+	// showAgainEvery is set where a prompt can lose its buttons, or go out of sight, with no signal.
 	showAgainEvery time.Duration
 	// screenSaver is the bus name of a lock screen that takes popups away for good.
 	screenSaver string
@@ -110,7 +110,7 @@ func dunstProfile() profile {
 func makoProfile() profile {
 	return profile{
 		title: monospaced(34, 1), body: monospaced(34, 5), sharedLines: true,
-		hiddenButtons: true, seats: 3, newestOnly: true, replacesInPlace: true, narrowedByIcon: true,
+		hiddenButtons: true, seats: 3, newestOnly: true, showAgainEvery: time.Minute, replacesInPlace: true, narrowedByIcon: true,
 	}
 }
 

@@ -54,8 +54,14 @@ func (q queue) join(ctx context.Context) (ticket, error) {
 // when ctx ends. It calls waits if that is not at once.
 func (t ticket) await(ctx context.Context, waits func(), admit func() bool) error {
 	waits = sync.OnceFunc(waits)
+	// The queue is listed again only when the ticket ahead has gone, or many waiters would each list it all the time.
+	ahead := ""
 	return wait.Until(ctx, func() bool {
-		admitted := t.isFirst() && admit()
+		first := false
+		if ahead == "" || !disk.Held(ahead) {
+			ahead, first = t.findAhead()
+		}
+		admitted := first && admit()
 		if !admitted {
 			waits()
 		}
@@ -63,11 +69,11 @@ func (t ticket) await(ctx context.Context, waits func(), admit func() bool) erro
 	})
 }
 
-// isFirst also removes the tickets ahead whose processes have died.
-func (t ticket) isFirst() bool {
+// findAhead returns the file of the nearest ticket ahead, unless this one is the first. It removes those whose processes have died.
+func (t ticket) findAhead() (path string, first bool) {
 	files, err := os.ReadDir(t.queue.path("queue"))
 	if err != nil {
-		return disk.Missing(err)
+		return "", disk.Missing(err)
 	}
 	for _, file := range slices.Backward(files) {
 		if file.Name() >= t.name {
@@ -75,11 +81,11 @@ func (t ticket) isFirst() bool {
 		}
 		path := t.queue.path("queue", file.Name())
 		if disk.Held(path) {
-			return false
+			return path, false
 		}
 		_ = os.Remove(path)
 	}
-	return true
+	return "", true
 }
 
 // A seat is the right to have one popup on the screen.
@@ -122,9 +128,20 @@ const popupEnding = ".popup.json"
 func (s *seat) note(handle string) {
 	if handle == "" {
 		_ = os.Remove(s.path + popupEnding)
+		now := time.Now()
+		_ = os.Chtimes(s.path, now, now) // for sinceLastPopup
 	} else {
 		_ = disk.Overwrite(s.path+popupEnding, storedPopup{handle}) // it matters only after a kill
 	}
+}
+
+// sinceLastPopup is how long ago the seat's last popup went, or else the seat was made.
+func (s *seat) sinceLastPopup() time.Duration {
+	info, err := os.Stat(s.path)
+	if err != nil {
+		return 0
+	}
+	return time.Since(info.ModTime()).Abs()
 }
 
 // noted returns the handle of the popup that the seat's last holder left behind, if any.

@@ -166,3 +166,18 @@ func TestAPromptFollowsTheFirstLinkAndEndsWithTheLast(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnAskerIsToldWhenTheReceiverCannotBeReached(t *testing.T) {
+	s := newScripted(t)
+	s.run(nil, func(Notice, io.Writer) error {
+		<-t.Context().Done() // as a Client waits for a session
+		return t.Context().Err()
+	})
+	troubles := make(chan error, 10)
+	for _, title := range []string{"first", "behind it"} {
+		s.ask(s.Sender(), title, func(err error) { troubles <- err })
+	}
+	for range 2 {
+		s.equal((<-troubles).Error(), "a prompt cannot be shown: the laptop does not take it; run `lacode doctor` there")
+	}
+}

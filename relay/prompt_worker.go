@@ -17,8 +17,8 @@ import (
 const (
 	// rightOfWay is the longest that plain notices wait for a new prompt to show.
 	rightOfWay = 5 * time.Second
-	// orderPatience is the longest that a prompt waits for the receiver to take the one before it.
-	orderPatience = 30 * time.Second
+	// replyPatience is how long a prompt may go without a word from the receiver before its asker is told.
+	replyPatience = 15 * time.Second
 )
 
 // A promptWorker takes one prompt to the desktop and its answer back, and then tells the desktop how it ended.
@@ -39,8 +39,10 @@ type promptWorker struct {
 	markTaken func()
 
 	finished atomic.Bool
-	// problem is why the desktop does not have the prompt. Only one session at a time sets it.
+	// mu guards problem, which says why the desktop does not have the prompt, and heard, which is set once it is known.
+	mu      sync.Mutex
 	problem string
+	heard   bool
 }
 
 // newPromptWorker pokes changed when the receiver has taken the prompt. before may be nil.
@@ -71,10 +73,11 @@ func (w *promptWorker) run(ctx context.Context) {
 	defer w.withdraw()
 	w.ask.setProblem("") // it was an earlier courier's
 	e, err := w.read(ctx)
+	// A transport waits in silence while it cannot reach the receiver.
+	defer time.AfterFunc(replyPatience, w.reportSilence).Stop()
 	if w.earlier != nil {
 		select {
 		case <-w.earlier:
-		case <-time.After(orderPatience):
 		case <-ctx.Done():
 		}
 	}
@@ -144,7 +147,22 @@ func (w *promptWorker) show(e entry) {
 
 // setProblem tells the asker, the laptop and the log why the prompt is not on the desktop. "" means that it is.
 func (w *promptWorker) setProblem(problem string) {
-	problem = wire.Cut(wire.CleanLine(problem), 400)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.heard = true
+	w.publish(wire.Cut(wire.CleanLine(problem), 400))
+}
+
+func (w *promptWorker) reportSilence() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.heard {
+		w.publish("the laptop does not take it; run `lacode doctor` there")
+	}
+}
+
+// publish needs mu.
+func (w *promptWorker) publish(problem string) {
 	if problem == w.problem {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/lacode-dev/lacode/tests/opencode"
 	"github.com/lacode-dev/lacode/tests/rig"
@@ -87,11 +88,7 @@ func TestGNOME(t *testing.T) {
 			d.rest()
 			d.see("Typing", "Deploy")
 			d.equal("the asker has ended", asker.Ended(), false)
-			d.Await("a click to count again", func() bool {
-				d.click("Typing", "Cancel")
-				d.still("")
-				return asker.Ended()
-			})
+			d.clickUntilAnswered(asker, "Typing", "Cancel")
 			d.chose(asker, "stop")
 		})
 		d.Step("twelve lines get no buttons", func() { d.tooLong(strings.Repeat("step\n", 11) + "END") })
@@ -137,10 +134,22 @@ func TestGNOME(t *testing.T) {
 		d.Step("a third choice is on a second page", func() {
 			asker, _ := d.ask("Paged", "-A", "later=Tomorrow")
 			d.click("Paged", "Cancel", "More")
-			d.click("Paged", "Tomorrow")
+			d.clickUntilAnswered(asker, "Paged", "Tomorrow")
 			d.chose(asker, "later")
 		})
 		d.Step("a killed tunnel leaves no dead popup", d.killTunnel)
+	})
+}
+
+// clickUntilAnswered is for a click soon after a press of the first button, which does not count.
+func (d *desktop) clickUntilAnswered(asker *rig.Process, words ...string) {
+	d.T.Helper()
+	d.Await("a click to count", func() bool {
+		if at, found := d.find(words...); found && d.readPixels == d.pixels() {
+			d.clickAt(at)
+			time.Sleep(2 * time.Second) // how long the user pauses, not a wait
+		}
+		return asker.Ended()
 	})
 }
 

@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/desktopentry"
+	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -54,14 +56,35 @@ func TestTheButtonWithTheKeyboardAnswersNothing(t *testing.T) {
 		if !w.isGNOME() {
 			p = w.seeAfter(p, a.title) // this server closes a popup at any press
 		}
-		// A press is ignored while the user may still be typing.
-		w.await("a press to count", func() bool {
-			w.invoke(p, p.keys[1])
-			time.Sleep(2 * time.Second) // how long the user pauses, not a wait
-			return a.ended()
-		})
+		w.pressAfterTyping(a, "Reject")
 		w.got(a, wire.Answer{Choice: "reject"})
 	}, "GNOME", "unknown")
+}
+
+// pressAfterTyping presses again if need be, since no answer counts while the user may still be typing.
+func (w *world) pressAfterTyping(a *asker, label string) {
+	w.t.Helper()
+	w.await("a press to count", func() bool {
+		w.press(a.title, label)
+		ctx, cancel := context.WithTimeout(w.t.Context(), 2*time.Second) // how long the user pauses
+		defer cancel()
+		_ = wait.Until(ctx, func() bool { return !w.isWaiting(a.title) })
+		return !w.isWaiting(a.title)
+	})
+}
+
+func TestTabAndEnterAfterASpaceAnswerNothing(t *testing.T) {
+	onEach(t, func(w *world) {
+		a := w.ask(wire.Notice{Title: "Deploy?", Choices: []wire.Choice{{Key: "go"}, {Key: "stop"}}})
+		p := w.see(a.title)
+		w.do(func() {
+			w.emit("ActionInvoked", p.id, p.keys[0])
+			w.emit("ActionInvoked", p.id, p.keys[1])
+		})
+		w.seeAfter(p, a.title) // with the keyboard on no button
+		w.pressAfterTyping(a, "stop")
+		w.got(a, wire.Answer{Choice: "stop"})
+	}, "GNOME")
 }
 
 func TestChoicesWithoutRoomAreOnAnotherPage(t *testing.T) {
@@ -69,7 +92,7 @@ func TestChoicesWithoutRoomAreOnAnotherPage(t *testing.T) {
 		a := w.ask(wire.Notice{Title: "Which?", Choices: []wire.Choice{{Key: "a"}, {Key: "b"}, {Key: "c"}}})
 		w.equal(w.see(a.title).labels, []string{"More…", "a", "b", ""})
 		w.press(a.title, "More…")
-		w.press(a.title, "c")
+		w.pressAfterTyping(a, "c")
 		w.got(a, wire.Answer{Choice: "c"})
 	}, "GNOME")
 }
@@ -216,6 +239,9 @@ func TestPlasmasTextFieldTakesAReasonOrAnAnswer(t *testing.T) {
 		// A text that was cut takes no typed answer, which could be a yes.
 		long := w.ask(wire.Notice{Title: "Long?", Body: strings.Repeat("word ", 200), FreeText: true})
 		w.equal(w.see(long.title).keys, []string(nil))
+		// Nor does a question that its host keeps off the screen.
+		withheld := w.ask(wire.Notice{Kind: wire.KindQuestion, Title: "Question", FreeText: true})
+		w.equal(w.see(withheld.title).keys, []string(nil))
 	}, "Plasma")
 }
 

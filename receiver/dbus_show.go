@@ -33,7 +33,7 @@ func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handl
 	}
 	n := s.notification(p)
 	if p.Urgency == wire.Critical && s.oneBanner && promptIsUp() {
-		// A critical notice would take the banner when the prompt is next renewed, and keep it.
+		// A critical notice would get the banner when the prompt is next renewed, and keep it.
 		n.hints["urgency"] = urgencyHint(wire.Normal)
 	}
 	if id, ours := s.idOf(p.Replaces); ours && s.replacesInPlace {

@@ -53,29 +53,22 @@ func (s server) show(ctx context.Context, prompt *heldPrompt) (outcome, error) {
 	signals := make(chan *dbus.Signal, 16)
 	s.conn.Signal(signals)
 	defer s.conn.RemoveSignal(signals)
-	defer prompt.notePopup("")
 
+	sh := &showing{server: s, prompt: prompt, buttons: map[string]button{}}
+	lastNotice := prompt.lastNotice()
 	s.closeSoon(prompt.text.Replaces)
-	for earlier := ""; ; {
-		sh := &showing{server: s, prompt: prompt, buttons: map[string]button{}}
-		lastNotice := prompt.lastNotice()
-		err := sh.open(ctx)
-		s.closePopup(earlier)
-		if err != nil {
-			return ended, err
-		}
-		prompt.notePopup(s.handle(sh.id))
-		prompt.text.Replaces, prompt.text.Sound = "", "" // only the first showing is news
-		prompt.leaveQueue()
-		prompt.report(nil)
-		result := sh.follow(ctx, signals, lastNotice)
-		if result != showAgain || !s.oneBanner {
-			s.closePopup(s.handle(sh.id))
-			return result, nil
-		}
-		// The new popup must be in the server's queue before the old one goes, or a notice would take the banner.
-		earlier = s.handle(sh.id)
+	if err := sh.open(ctx); err != nil {
+		return ended, err
 	}
+	prompt.notePopup(s.handle(sh.id))
+	prompt.text.Replaces, prompt.text.Sound = "", "" // only the first showing is news
+	prompt.leaveQueue()
+	prompt.report(nil)
+	result := sh.follow(ctx, signals, lastNotice)
+	// The popup goes before the next is sent: once a banner is closed, GNOME shows nothing until a new one arrives.
+	s.closePopup(s.handle(sh.id))
+	prompt.notePopup("")
+	return result, nil
 }
 
 // open sends the popup, and waits for its id.

@@ -102,11 +102,7 @@ func TestGNOME(t *testing.T) {
 			d.see("Lasting", "Deploy")
 			d.lock(true)
 			d.lock(false)
-			d.Await("the prompt after the unlock", func() bool {
-				d.rest() // a notice that waited may come first, and stays until there is input
-				_, found := d.find("Lasting", "Deploy")
-				return found
-			})
+			d.awaitTurn("Lasting", "Deploy")
 			d.clickAt(image.Pt(683, 15))
 			d.seeNo("Deploy")
 			d.xdotool("key", "Escape")
@@ -117,13 +113,14 @@ func TestGNOME(t *testing.T) {
 			d.lock(true)
 			asker, _ := d.ask("Meanwhile")
 			d.lock(false)
-			d.rest()
+			d.awaitTurn("Meanwhile", "Deploy")
 			d.click("Meanwhile", "Deploy")
 			d.chose(asker, "go")
 		})
 		d.Step("one that is put away comes back", func() {
 			d.Laptop.Write(".config/lacode/config.json", `{"notify": {"remind": "5s"}}`)
 			asker, popup := d.ask("Dismissed")
+			d.awaitTurn("Dismissed")
 			d.pointAt(d.see("Deploy", "Dismissed"))
 			d.still("")
 			d.clickAt(image.Pt(909, 59))
@@ -138,6 +135,16 @@ func TestGNOME(t *testing.T) {
 			d.chose(asker, "later")
 		})
 		d.Step("a killed tunnel leaves no dead popup", d.killTunnel)
+	})
+}
+
+// awaitTurn keeps moving the pointer until the words show, since a notice's banner on GNOME stays until there is input.
+func (d *desktop) awaitTurn(words ...string) {
+	d.T.Helper()
+	d.Await(fmt.Sprint("the turn of ", words), func() bool {
+		d.rest()
+		_, found := d.find(words...)
+		return found
 	})
 }
 
@@ -190,14 +197,9 @@ func TestTwentyPromptsAmongFiftyNoticesEachGetTheirTurnOnGNOME(t *testing.T) {
 			}
 		}
 		for i, name := range names {
-			var button image.Point
 			label, key := []string{"Deploy", "Cancel"}[i%2], []string{"go", "stop"}[i%2]
-			d.Await("the turn of "+name, func() (found bool) {
-				d.rest() // a notice's banner stays until there is input
-				_, found = d.find(name, label)
-				return found
-			})
-			button = d.see(name, label)
+			d.awaitTurn(name, label)
+			button := d.see(name, label)
 			d.keep(fmt.Sprintf("turn-%02d", i+1))
 			d.clickAt(button)
 			d.chose(askers[i], key)

@@ -62,9 +62,8 @@ type server struct {
 	// popups are open, oldest first, and sent lists every call.
 	popups, sent []popup
 	locked       bool
-	// idle means that the user gives no input. GNOME's banner then stays, whatever comes after it.
-	idle   bool
-	banner uint32
+	// stalled means that GNOME's banner was closed. It shows the next only when a new notification arrives.
+	stalled bool
 	// refuses makes each Notify fail.
 	refuses bool
 }
@@ -138,7 +137,7 @@ func (s *server) notify(sender dbus.Sender, app string, replaces uint32, icon, t
 	if s.isGNOME() && len(ofApp) >= 3 {
 		s.close(ofApp[0].id, expired)
 	}
-	s.lastID++
+	s.lastID, s.stalled = s.lastID+1, false
 	p.id = s.lastID
 	s.popups = append(s.popups, p)
 	return p.id, nil
@@ -176,20 +175,17 @@ func (s *server) emit(signal string, values ...any) {
 
 func (s *server) close(id, reason uint32) {
 	if i := s.index(id); i >= 0 {
+		if banner := s.inSight(); s.isGNOME() && len(banner) > 0 && banner[0].id == id {
+			s.stalled = true
+		}
 		s.popups = slices.Delete(s.popups, i, i+1)
 		s.emit("NotificationClosed", id, reason)
-		if next := s.inSight(); s.idle && len(next) > 0 {
-			s.banner = next[0].id
-		}
 	}
 }
 
 // inSight needs mu.
 func (s *server) inSight() []popup {
-	sight := slices.DeleteFunc(slices.Clone(s.popups), func(p popup) bool { return p.hidden || s.locked })
-	if i := slices.IndexFunc(sight, func(p popup) bool { return p.id == s.banner }); i >= 0 {
-		return sight[i : i+1]
-	}
+	sight := slices.DeleteFunc(slices.Clone(s.popups), func(p popup) bool { return p.hidden || s.locked || s.stalled })
 	if s.name == "mako" {
 		slices.Reverse(sight)
 	} else {

@@ -129,15 +129,9 @@ func TestGNOMEsPromptReturnsAfterAClickOnItsTextAndAfterTheCalendar(t *testing.T
 	onEach(t, func(w *world) {
 		a := w.ask(permission("Lasting", "make"))
 		p := w.see(a.title)
-		w.do(func() { w.idle = true })
 		w.notice(wire.Notice{Title: "Failed", Urgency: wire.Critical}) // it must not get the banner in between
 		w.invoke(p, "default")
 		w.seeAfter(p, a.title)
-		w.await("the old popup to go", func() (gone bool) {
-			w.do(func() { gone = w.index(p.id) < 0 })
-			return gone
-		})
-		w.see(a.title)
 		w.openCalendar()
 		w.press(a.title, "Allow")
 		w.got(a, wire.Answer{Choice: "once"})

@@ -61,7 +61,7 @@ func (in Installer) readHome() (*home, error) {
 
 // begin takes the home's lock, and settles any write that an earlier run left unfinished.
 func (h *home) begin(ctx context.Context) error {
-	record, err := edits.Open(ctx, h.paths.State(), edits.Options{Rebuild: true})
+	record, err := edits.Open(ctx, h.paths.State(), edits.Options{Rebuild: true, StampedBy: ownerMachine})
 	if errors.Is(err, disk.ErrLocked) && ctx.Err() == nil {
 		return errors.New("another install or uninstall is running; try again when it has ended")
 	} else if err != nil {

@@ -18,6 +18,8 @@ func oldPreset() []string { return []string{"opencode", "openrouter", "nvidia", 
 // An oldInstall is the part of 0.1.0's install.json that says which files it changed.
 type oldInstall struct {
 	Edits []oldEdit `json:"edits"`
+	// Stamped means that a later release began the record, or has installed or uninstalled since.
+	Stamped bool `json:"stamped"`
 }
 
 type oldEdit struct {
@@ -39,7 +41,7 @@ func carriedOver(p paths.Paths) (r Record, found bool) {
 	}
 	installed := slices.ContainsFunc(install.Edits, func(e oldEdit) bool { return e.Owner == "machine" })
 	_, byLaterRelease := install.folderOf(".local/state/lacode/consent.json")
-	if !installed || byLaterRelease {
+	if !installed || install.Stamped || byLaterRelease {
 		return Record{}, false
 	}
 	p.ConfigHome = install.configHome(p.Home)

@@ -54,6 +54,8 @@ type Change struct {
 	Steps []Step
 
 	files []*file
+	// stamps means that the record had no stamp before this change.
+	stamps bool
 }
 
 // Converge makes each owner's edits exactly the wanted ones, but for the steps that are blocked.
@@ -62,8 +64,9 @@ func (r *Record) Converge(ctx context.Context, goals ...Goal) (Change, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	d := r.draftFor(goals)
+	stamps := d.stamped && !r.Stamped
 	files, err := r.commit(ctx, d)
-	return Change{Steps: d.steps, files: files}, err
+	return Change{Steps: d.steps, files: files, stamps: stamps}, err
 }
 
 // commit returns the files that it may have changed.
@@ -72,7 +75,7 @@ func (r *Record) commit(ctx context.Context, d *draft) ([]*file, error) {
 		return nil, errors.New("the record is not open, or its last change could not be saved; try again")
 	}
 	files, edits := d.result()
-	if len(files) == 0 {
+	if len(files) == 0 && d.stamped == r.Stamped {
 		return nil, nil
 	}
 	change := &pending{}
@@ -93,14 +96,14 @@ func (r *Record) commit(ctx context.Context, d *draft) ([]*file, error) {
 		r.Pending = nil
 		return nil, err
 	}
-	before := r.stored.Edits
+	before, wasStamped := r.stored.Edits, r.Stamped
 	err := r.stageAll(ctx, files)
 	if err == nil {
-		r.stored.Edits, change.Ready = edits, true
+		r.stored.Edits, r.Stamped, change.Ready = edits, d.stamped, true
 		err = r.save()
 	}
 	if err != nil {
-		r.stored.Edits, change.Ready = before, false
+		r.stored.Edits, r.Stamped, change.Ready = before, wasStamped, false
 		_, _ = r.settle() // else the next Open clears it away
 		return nil, err
 	}

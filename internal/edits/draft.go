@@ -35,6 +35,8 @@ type draft struct {
 	// unsettled has the edits whose owner has a want for them that is still to be placed.
 	unsettled map[part]bool
 	steps     []Step
+	// stamped is what the record's Stamped becomes.
+	stamped bool
 }
 
 // A part names what one owner has in one place.
@@ -45,7 +47,7 @@ func (e Edit) part() part {
 }
 
 func (r *Record) newDraft() *draft {
-	d := &draft{record: r, recorded: map[string][]Edit{}, files: map[string]*file{}, unsettled: map[part]bool{}}
+	d := &draft{record: r, recorded: map[string][]Edit{}, files: map[string]*file{}, unsettled: map[part]bool{}, stamped: r.Stamped}
 	for _, e := range r.stored.Edits {
 		target, _ := resolve(e.Path) // open reports it, if this file matters
 		d.recorded[target] = append(d.recorded[target], e)
@@ -67,6 +69,7 @@ func (r *Record) draftFor(goals []Goal) *draft {
 	var wants []Want
 	for _, goal := range goals {
 		owners[goal.Owner] = true
+		d.stamped = d.stamped || goal.Owner == r.stampedBy
 		for _, w := range goal.Wants {
 			w.Owner = goal.Owner
 			d.unsettled[w.part()] = true

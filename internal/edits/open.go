@@ -19,6 +19,9 @@ const DamagedFile = RecordFile + ".damaged"
 type Options struct {
 	// Rebuild sets a damaged record aside, as DamagedFile, and starts an empty one.
 	Rebuild bool
+	// StampedBy is the owner whose change, unless it is undone, stamps a record that 0.1.0 began.
+	// So a reader can tell whether that owner's edits are still as 0.1.0 left them.
+	StampedBy string
 }
 
 // Open locks the record in dir, which it makes if need be, and settles what an earlier
@@ -40,6 +43,7 @@ func (r *Record) open(ctx context.Context, o Options) error {
 		err = r.rename(r.file(), filepath.Join(r.dir, DamagedFile))
 	}
 	if err == nil {
+		r.stampedBy, r.Stamped = o.StampedBy, r.Stamped || len(r.stored.Edits) == 0
 		err = r.recover(made)
 	}
 	if err != nil {

@@ -30,6 +30,8 @@ type stored struct {
 	Created []string `json:"created"`
 	// Unterminated is where 0.1.0 kept Edit.Unterminated, by path.
 	Unterminated map[string]string `json:"unterminated,omitempty"`
+	// Stamped is false only in a record that 0.1.0 began, until the owner [Options.StampedBy] has had a change.
+	Stamped bool `json:"stamped,omitempty"`
 	// Pending is the change that is under way.
 	Pending *pending `json:"pending,omitempty"`
 }
@@ -41,6 +43,7 @@ type Record struct {
 	unlock func()
 	// beforeChange runs before each change to the disk. Tests crash there.
 	beforeChange func()
+	stampedBy    string
 
 	// mu guards stored, and is held for the whole of a change.
 	mu sync.Mutex

@@ -11,6 +11,7 @@ func (r *Record) Undo(ctx context.Context, change Change) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	d := r.newDraft()
+	d.stamped = d.stamped && !change.stamps
 	exact := true
 	var backups []*file
 	for _, was := range slices.Backward(change.files) {

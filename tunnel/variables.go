@@ -14,8 +14,9 @@ import (
 var (
 	// readBySSH is what ssh and its libraries take from the environment, besides the agent.
 	readBySSH = regexp.MustCompile(`^(KRB5\w*|SSH_SK_\w+|SSH_PKCS11_HELPER|OPENSSL_CONF|LD_LIBRARY_PATH)$`)
-	// readByProxies is what well-known ProxyCommands take from it, in code that is not in their own file.
-	readByProxies = regexp.MustCompile(`^((AWS|AZURE|BOUNDARY|CLOUDSDK|CODER|GOOGLE|TELEPORT|TUNNEL|VAULT)_\w+|KUBECONFIG|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy))$`)
+	// readByProxies and ofProxyTools are what well-known ProxyCommands take from it, in code that is not in their own file.
+	ofProxyTools  = regexp.MustCompile(`^(AWS|AZURE|BOUNDARY|CLOUDSDK|CODER|GOOGLE|TELEPORT|TUNNEL|VAULT)_\w+$`)
+	readByProxies = regexp.MustCompile(`^(KUBECONFIG|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy))$`)
 
 	dollarName  = regexp.MustCompile(`\$\{?(\w+)`)
 	comment     = regexp.MustCompile(`(?m)^\s*#.*`)
@@ -59,13 +60,17 @@ func (s SSH) Variables(ctx context.Context) ([]string, error) {
 	}
 	var names []string
 	for name := range env {
-		if used[name] || readBySSH.MatchString(name) || len(words) > 0 && readByProxies.MatchString(name) {
+		if used[name] || readBySSH.MatchString(name) || len(words) > 0 && (readByProxies.MatchString(name) || IsToolVariable(name)) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return names, nil
 }
+
+// IsToolVariable reports whether a name has the prefix of a well-known ProxyCommand, such as AWS_.
+// Variables lists all of those, and so also the ones that hold the tool's credentials.
+func IsToolVariable(name string) bool { return ofProxyTools.MatchString(name) }
 
 // readProgram returns the start of the file that a word of a command stands for, if there is one.
 func readProgram(word string, env map[string]string) []byte {

@@ -27,8 +27,14 @@ var (
 	ownToEachSession = regexp.MustCompile(`^(_|HOME|PATH|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|TMPDIR|LANG\w*|LC_\w+|LS_COLORS|LINES|COLUMNS|` +
 		`(COLOR)?TERM\w*|TMUX\w*|WINDOWID|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_\w+|XDG_(RUNTIME|SESSION)_\w+|NOTIFY_SOCKET|` +
 		`SSH_(AUTH_SOCK|AGENT_PID|ASKPASS\w*|CLIENT|CONNECTION|TTY))$`)
-	secretName    = regexp.MustCompile(`(?i)TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|KEY|(^|_)(AUTH|JWT|OTP|PAT|PIN|PWD?|SESSION)($|_)`)
-	passwordInURL = regexp.MustCompile(`:[^/@\s]+@`)
+	secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|KEY|HEADER|CONNECTION_?STRING|(^|_)(AUTH|CREDS?|JWT|OTP|PAT|PIN|PWD?|SESSION)($|_)`)
+	// secretInURL is a password, or in a whole URL any user or query, since either may be a token.
+	secretInURL = regexp.MustCompile(`:[^/@\s]+@|://\S*[@?]`)
+	// toolSetting is the endings of those variables of a tool that only say where to go, and as whom.
+	toolSetting = regexp.MustCompile(`_(PROFILE|REGION|ZONE|PROJECT|ACCOUNT|CLUSTER|NAMESPACE|ORGANIZATION|USER|LOGIN|` +
+		`(TENANT|SUBSCRIPTION|CLIENT|PROJECT|SCOPE|TARGET)_ID|ROLE_ARN|CONFIG(_NAME)?|FILE|DIR|PATH|HOME|URL|ADDR|HOST(NAME)?|PORT|PROXY)$`)
+	// plainWord tells a name or an address from a file's content.
+	plainWord = regexp.MustCompile(`^[\w.,:/@~+\[\]-]+$`)
 )
 
 // terminalVariables is empty if ssh cannot read its config, which the next login reports.
@@ -47,12 +53,18 @@ func terminalVariables(ctx context.Context, host string, getenv func(string) str
 	return variables
 }
 
-// isSecret goes by the name. The path of a file that holds a secret is none itself.
+// isSecret takes a tool's variable for one unless it is known not to be, and any other
+// if its name or a URL in it suggests so. The path of a file that holds a secret is none itself.
 func isSecret(name, value string) bool {
 	if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
 		return false
 	}
-	return secretName.MatchString(name) || passwordInURL.MatchString(value)
+	if tunnel.IsToolVariable(name) && (!toolSetting.MatchString(name) || !plainWord.MatchString(value)) {
+		return true
+	}
+	// A proxy's URL may lack its scheme.
+	proxyLogin := strings.HasSuffix(strings.ToLower(name), "_proxy") && strings.Contains(value, "@")
+	return proxyLogin || secretName.MatchString(name) || secretInURL.MatchString(value)
 }
 
 // current is the stored value, unless that names a socket or a ticket cache

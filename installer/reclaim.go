@@ -2,7 +2,10 @@ package installer
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"debug/buildinfo"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,6 +26,15 @@ const (
 	maxProgram = 256 << 20
 )
 
+// shimLayout is the plugin file of every release. The groups are the binary's path, a sum of that path and the code, and the code.
+const shimLayout = `^` + shimHeader + `, which will overwrite any change\. Format \d+\.
+(?:import \* as \w+ from "node:[\w/]+"\n)*
+const modules = \{\}
+modules\["\./build\.js"\] = \{ BINARY: (".*"), FORMAT: \d+, BUILD: "(\w+)" \}
+((?s).*)
+export default modules\["\./main\.js"\]\.plugin
+$`
+
 // The two lines that lacode adds to an authorized_keys file. The groups are a host's name or a laptop's id, and the key.
 const (
 	relayLine  = `^restrict,command=".*/lacode'? receive --host ([\w.@:-]+)" (ssh-ed25519 \S+) lacode$`
@@ -34,16 +46,19 @@ func (h *home) reclaim(desktopFiles []edits.Want) error {
 	if len(h.record.Edits()) > 0 {
 		return nil
 	}
-	machine := h.foundPlugin()
+	machine, changedPlugin := h.foundPlugin()
 	if err := h.record.Claim(edits.Goal{Owner: ownerMachine, Wants: machine}, edits.Goal{Owner: ownerDesktop, Wants: desktopFiles}); err != nil {
 		return h.explain(err)
 	}
 	// The user may have put the binary there, or written such a key line, before the first install.
-	if len(h.record.Edits()) == 0 && h.damaged == nil {
+	if len(h.record.Edits()) == 0 && !changedPlugin && h.damaged == nil {
 		return nil
 	}
 	if err := h.record.Claim(append(h.foundKeyLines(), edits.Goal{Owner: ownerMachine, Wants: h.foundBinary()})...); err != nil {
 		return h.explain(err)
+	}
+	if len(h.record.Edits()) == 0 && h.damaged == nil {
+		return nil
 	}
 	// Which folders the lost install made is not known. An empty one is no loss.
 	paths := []string{h.paths.State()}
@@ -69,11 +84,14 @@ func plainFile(path string, limit int64) ([]byte, os.FileMode) {
 	return content, info.Mode().Perm()
 }
 
-func (h *home) foundPlugin() (wants []edits.Want) {
+// foundPlugin wants the plugin files that are as an install wrote them. changed means
+// that the user has edited one, which makes it theirs.
+func (h *home) foundPlugin() (wants []edits.Want, changed bool) {
 	for _, name := range []string{foundShim, listedShim} {
 		place := pluginPlace{File: filepath.Join(h.opencode, name), ListedIn: opencodeConfig(h.opencode)}
 		content, mode := plainFile(place.File, maxShim)
-		if !bytes.HasPrefix(content, []byte(shimHeader)) {
+		if !isIntactShim(content) {
+			changed = changed || bytes.HasPrefix(content, []byte(shimHeader))
 			continue
 		}
 		wants = append(wants, edits.File(place.File, content, mode))
@@ -81,7 +99,16 @@ func (h *home) foundPlugin() (wants []edits.Want) {
 			wants = append(wants, place.packageFile(), place.entry())
 		}
 	}
-	return wants
+	return wants, changed
+}
+
+func isIntactShim(content []byte) bool {
+	match := regexp.MustCompile(shimLayout).FindSubmatch(content)
+	var binary string
+	if match == nil || json.Unmarshal(match[1], &binary) != nil {
+		return false
+	}
+	return string(match[2]) == fmt.Sprintf("%.8x", sha256.Sum256(append([]byte(binary), match[3]...)))
 }
 
 func (h *home) foundBinary() []edits.Want {

@@ -90,9 +90,16 @@ func (h *home) consentWants(request machineRequest, byHand map[string]string) (w
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("cannot use %w; mend it and try again", err)
 	}
-	copied, providers := h.poolCopy(request.pool, byHand)
 	answer, _, _ := consent.Load(h.paths) // a damaged answer is a no
 	given := request.choice
+	if !given.Given && (answer.Pool || answer.ContextMap) && request.pool != nil && !h.hasOwnPool(request.pool) {
+		// Whatever a pool.json names counts as agreed, so a copy would stretch a yes that was given for others.
+		if added := answer.Added(h.paths, request.pool); len(added) > 0 {
+			request.pool = nil
+			warnings = append(warnings, fmt.Sprintf("its pool stays as it is, since the laptop's pool.json would also send code to %s; to agree to that, install again with --yes", strings.Join(added, ", ")))
+		}
+	}
+	copied, providers := h.poolCopy(request.pool, byHand)
 	if given.Given {
 		untold := slices.DeleteFunc(slices.Clone(providers), func(name string) bool { return slices.Contains(given.Told, name) })
 		answer = consent.Record{Pool: given.Pool, ContextMap: given.ContextMap}
@@ -133,19 +140,26 @@ func (h *home) consentWants(request machineRequest, byHand map[string]string) (w
 // poolCopy wants a laptop's pool.json, unless this machine has its own. Given none, it keeps the copy
 // that is there. providers are those of the pool that is meant to hold afterwards.
 func (h *home) poolCopy(content []byte, byHand map[string]string) (wants []edits.Want, providers []string) {
-	inUse := consent.PoolFile(h.paths)
 	isCopy := func(e edits.Edit) bool { return strings.HasSuffix(e.Path, "/lacode/pool.json") }
-	copied := file(inUse, "a copy of the laptop's", content)
-	copied.Manner = edits.ReplaceOwn
-	goal := edits.Goal{Owner: ownerMachine, Wants: append(h.kept(ownerMachine, func(edits.Edit) bool { return true }), copied)}
-	hasOwn := slices.ContainsFunc(h.record.Plan(goal), func(step edits.Step) bool { return step.Action == edits.Skip })
-	if content == nil || hasOwn {
+	if content == nil || h.hasOwnPool(content) {
 		providers, _ = consent.Providers(h.paths) // a pool that cannot be read has none
 		return h.kept(ownerMachine, isCopy), providers
 	}
-	byHand[inUse] = "copy the laptop's pool.json there, or its pool stays as it is"
-	providers, _ = consent.ProvidersOf(content)
-	return []edits.Want{copied}, providers
+	copied := h.copyOfPool(content)
+	byHand[copied.Path] = "copy the laptop's pool.json there, or its pool stays as it is"
+	return []edits.Want{copied}, consent.ProvidersWith(h.paths, content)
+}
+
+func (h *home) copyOfPool(content []byte) edits.Want {
+	copied := file(consent.PoolFile(h.paths), "a copy of the laptop's", content)
+	copied.Manner = edits.ReplaceOwn
+	return copied
+}
+
+// hasOwnPool reports whether a pool.json that the user wrote or changed is in the way of a copy.
+func (h *home) hasOwnPool(content []byte) bool {
+	goal := edits.Goal{Owner: ownerMachine, Wants: append(h.kept(ownerMachine, func(edits.Edit) bool { return true }), h.copyOfPool(content))}
+	return slices.ContainsFunc(h.record.Plan(goal), func(step edits.Step) bool { return step.Action == edits.Skip })
 }
 
 // sharing is what holds on a machine after an install.

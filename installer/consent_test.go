@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,4 +90,50 @@ func TestAYesToTheFirstReleaseOutlastsAllButAFinishedChange(t *testing.T) {
 	s.poolIs("after a change to a link", true)
 	s.install(machineRequest{})
 	s.poolIs("after the upgrade", true)
+}
+
+// poolOf is a pool.json with one slot for each provider.
+func poolOf(providers ...string) []byte {
+	return []byte(`{"slots":["` + strings.Join(providers, `/m","`) + `/m"]}`)
+}
+
+func TestAYesDoesNotCoverTheModelsOfAHostsSettings(t *testing.T) {
+	s := newScratchHome(t)
+	s.write(settingsFile, `{"models":`+string(poolOf("other"))+`}`)
+	asked := answered(true)
+	asked.Asked, asked.Told = true, []string{"private"}
+	warnings := s.install(machineRequest{choice: asked, pool: poolOf("private")})
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "other, which the question did not name") {
+		t.Errorf("got %q", warnings)
+	}
+	s.poolIs("after the question", false)
+	s.install(machineRequest{choice: answered(true), pool: poolOf("private")})
+	s.poolIs("after --yes", true)
+}
+
+func TestACopyOfAPoolAddsProvidersOnlyWithAYes(t *testing.T) {
+	s := newScratchHome(t)
+	for _, step := range []struct {
+		name       string
+		choice     choice
+		pool, want []string
+		warning    string
+	}{
+		{"a first copy, with no answer", choice{}, []string{"a"}, []string{"a"}, ""},
+		{"a yes", answered(true), []string{"a", "b"}, []string{"a", "b"}, ""},
+		{"another provider", choice{}, []string{"a", "c"}, []string{"a", "b"}, "to c; to agree to that, install again with --yes"},
+		{"fewer", choice{}, []string{"b"}, []string{"b"}, ""},
+		{"one that is on record", choice{}, []string{"a"}, []string{"a"}, ""},
+		{"another, with a yes", answered(true), []string{"a", "c"}, []string{"a", "c"}, ""},
+	} {
+		said := strings.Join(s.install(machineRequest{choice: step.choice, pool: poolOf(step.pool...)}), "\n")
+		got := consent.Status(s.home().paths).Providers
+		if !slices.Equal(got, step.want) || !strings.Contains(said, step.warning) || (said == "") != (step.warning == "") {
+			t.Errorf("%s: got %q and %q", step.name, got, said)
+		}
+	}
+	s.write(".config/lacode/pool.json", string(poolOf("own")))
+	if warnings := s.install(machineRequest{pool: poolOf("d")}); len(warnings) > 0 {
+		t.Errorf("a host with a pool of its own got %q", warnings)
+	}
 }

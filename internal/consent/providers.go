@@ -25,6 +25,18 @@ func ProvidersOf(poolFile []byte) ([]string, error) {
 	return providersOf(pool.Sources{Options: poolFile})
 }
 
+// ProvidersWith names all that may get code once this text is the user's pool.json:
+// its own providers, and those of the setting "models", which wins while it is there.
+func ProvidersWith(p paths.Paths, poolFile []byte) []string {
+	settings, _ := config.Load(p)
+	providers, _ := ProvidersOf(poolFile) // a pool that cannot be read has none
+	if len(settings.Models) == 0 || string(settings.Models) == "null" {
+		return providers
+	}
+	winning, _ := ProvidersOf(settings.Models)
+	return append(winning, slices.DeleteFunc(providers, func(provider string) bool { return slices.Contains(winning, provider) })...)
+}
+
 func providersOf(from pool.Sources) ([]string, error) {
 	slots, warnings := pool.Resolve(from)
 	if providers := slots.Providers(); len(providers) > 0 {
@@ -60,11 +72,7 @@ func Pool(p paths.Paths, settings config.Config, dir string) (_ pool.Pool, warni
 // project's file is not enough, since others write those.
 func (r Record) resolve(p paths.Paths, settings config.Config, dir string) (pool.Pool, []string) {
 	from := pool.Sources{Options: settings.Models, User: r.poolFile(p)}
-	own, _ := pool.Resolve(from)
-	if own.Bundled {
-		own.Slots = nil
-	}
-	agreed := slices.Concat(r.Providers, own.Providers(), settings.PoolProviders)
+	agreed := slices.Concat(r.Providers, namedByUser(from), settings.PoolProviders)
 
 	from.Dir = dir
 	slots, warnings := pool.Resolve(from)
@@ -75,6 +83,23 @@ func (r Record) resolve(p paths.Paths, settings config.Config, dir string) (pool
 	warning := fmt.Sprintf(`the pool (%s) would send code to %s, which you have not agreed to; those slots are not used unless you list them under "pool_providers" in %s`,
 		slots.Source, wire.Cut(strings.Join(refused, ", "), 200), p.Config("config.json"))
 	return without(slots, refused), append(warnings, wire.CleanLine(warning))
+}
+
+// namedByUser lists a pool's providers, less those that it has from the preset.
+func namedByUser(from pool.Sources) []string {
+	own, _ := pool.Resolve(from)
+	if own.Bundled {
+		own.Slots = nil
+	}
+	return own.Providers()
+}
+
+// Added lists the providers that would newly count as agreed if this text became the user's pool.json.
+func (r Record) Added(p paths.Paths, poolFile []byte) []string {
+	settings, _ := config.Load(p)
+	agreed := slices.Concat(r.Providers, settings.PoolProviders,
+		namedByUser(pool.Sources{Options: settings.Models}), namedByUser(pool.Sources{User: r.poolFile(p)}))
+	return slices.DeleteFunc(namedByUser(pool.Sources{Options: poolFile}), func(provider string) bool { return slices.Contains(agreed, provider) })
 }
 
 // without takes some providers' slots out of a pool.

@@ -380,6 +380,7 @@ func (l *laptop) summarize(changed, provedHere bool) {
 	}
 	l.say(line)
 	l.say(l.sharing().String())
+	l.warnOfUnanswered()
 	for _, name := range l.owners(ownerLost) {
 		l.warn(fmt.Sprintf("it was linked to %s before it lost its state; take that link back with `lacode install --remote %[1]s`", name))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,9 @@ import (
 
 // errUnconfirmed marks an install that the laptop has kept, and the host may have.
 var errUnconfirmed = errors.New("did not confirm the install")
+
+// unansweredFile follows unconfirmedFile in the laptop's folder of a new link, until the host says that it has kept its half.
+const unansweredFile = "unanswered"
 
 // introduce starts a request with who the laptop is, as this host knows it.
 func (h *host) introduce() (request setupRequest, linked bool, err error) {
@@ -229,7 +233,7 @@ func (h *host) attempt(ctx context.Context) error {
 	err = h.installHalf(ctx, response, tunnelKey)
 	stop()
 	if err == nil {
-		err = l.removeAll(h.File(l.paths, unconfirmedFile))
+		err = h.markKept()
 	}
 	if err != nil {
 		err = l.rollBack(ctx, err)
@@ -243,8 +247,33 @@ func (h *host) attempt(ctx context.Context) error {
 	if confirm(remote) != nil {
 		return fmt.Errorf("%s %w", h.Name, errUnconfirmed)
 	}
+	if err := l.removeAll(h.File(l.paths, unansweredFile)); err != nil {
+		l.Warn(err.Error())
+	}
 	h.summarize(response)
 	return nil
+}
+
+// markKept makes a new link one that later runs keep, and warn of until the host has answered.
+func (h *host) markKept() error {
+	unconfirmed, unanswered := h.File(h.l.paths, unconfirmedFile), h.File(h.l.paths, unansweredFile)
+	if !exists(unconfirmed) {
+		return nil
+	}
+	if err := os.WriteFile(unanswered, nil, 0o600); err != nil {
+		return h.l.trouble(unanswered, err)
+	}
+	return h.l.removeAll(unconfirmed)
+}
+
+// warnOfUnanswered names the links that the laptop has kept, and their hosts may have undone.
+func (l *laptop) warnOfUnanswered() {
+	known, _ := link.Hosts(l.paths)
+	for _, h := range known {
+		if exists(h.File(l.paths, unansweredFile)) && !exists(h.File(l.paths, unconfirmedFile)) {
+			l.Warn(fmt.Sprintf("%s may lack its half of the link, since an install ended before it answered; run `lacode install --remote %[1]s`", h.Name))
+		}
+	}
 }
 
 // tidy has the host undo what a setup that did not end well has left. If it cannot, the next setup there does.

@@ -196,7 +196,7 @@ func (h *host) install(ctx context.Context) error {
 		return nil
 	}
 	// The second attempt's rollback may have stopped the tunnel of the link that stays.
-	if h.l.relay.supervised && !h.Running(h.l.paths) {
+	if h.l.supervises(h.Name) && !h.Running(h.l.paths) {
 		_ = h.l.manager.Restart(context.WithoutCancel(ctx), h.Name)
 	}
 	return fmt.Errorf("%s %w, which is kept here (%v); run `lacode install --remote %[1]s` again, or `lacode uninstall --remote %[1]s`", h.Name, errUnconfirmed, failed)
@@ -363,7 +363,7 @@ func (h *host) summarize(response setupResponse) {
 		l.say(fmt.Sprintf("%s: a stock client sends with: ssh -p %d -i %s -o UserKnownHostsFile=%s %s@127.0.0.1 PAYLOAD",
 			h.Name, h.Port, response.KeyFile, filepath.Join(filepath.Dir(response.KeyFile), "known_hosts"), me.Username))
 	}
-	if !l.relay.supervised && !h.Running(l.paths) {
+	if !l.supervises(h.Name) && !h.Running(l.paths) {
 		l.Warn(fmt.Sprintf("%s: there is no systemd unit to keep the link up; have `lacode tunnel %[1]s` started when you log in", h.Name))
 	}
 }

@@ -13,9 +13,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 )
 
+// supervises reports whether a service manager will run this host's tunnel.
+func (l *laptop) supervises(name string) bool { return l.relay.supervised && l.manager.CanEnable(name) }
+
 // planRestart words the step that gets a host's service running with what the install wrote. It is empty if none is needed.
 func (l *laptop) planRestart(ctx context.Context, h link.Host, changed bool) (string, error) {
-	if !l.relay.supervised {
+	if !l.supervises(h.Name) {
 		if changed && h.Running(l.paths) {
 			return "", fmt.Errorf("`lacode tunnel %s` is running with what is about to change; stop it and try again", h.Name)
 		}
@@ -54,7 +57,7 @@ func (l *laptop) runningTunnels() []link.Host {
 func (l *laptop) restartOthers(ctx context.Context, before []link.Host, done []string) (err error) {
 	for _, h := range before {
 		now, linked := l.hostByID(h.ID)
-		if !l.relay.supervised || !linked || slices.Contains(done, now.Name) || h.Running(l.paths) && !l.relay.upgraded {
+		if !linked || !l.supervises(now.Name) || slices.Contains(done, now.Name) || h.Running(l.paths) && !l.relay.upgraded {
 			continue
 		}
 		failed := l.manager.Restart(ctx, now.Name)
@@ -84,7 +87,7 @@ func (l *laptop) rename(ctx context.Context, old link.Host, name string) error {
 // and has the host send a real notice.
 func (h *host) prove(ctx context.Context, start time.Time) error {
 	l := h.l
-	if !l.relay.supervised && !h.Running(l.paths) {
+	if !l.supervises(h.Name) && !h.Running(l.paths) {
 		running, stop := context.WithCancel(ctx)
 		cmd := exec.CommandContext(running, l.paths.Binary(), "tunnel", h.Name)
 		cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second

@@ -13,6 +13,7 @@ func (none) Name(host string) string { return "`lacode tunnel " + host + "`" }
 func (none) Files(...string) []File  { return nil }
 func (none) Folders() []string       { return nil }
 func (none) Getenv(string) string    { return "" }
+func (none) CanEnable(string) bool   { return false }
 func (none) Close()                  {}
 
 func (none) State(context.Context, string) (State, error) { return State{}, nil }

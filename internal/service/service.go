@@ -25,6 +25,8 @@ type Manager interface {
 
 	// State reports on a host's service. One that does not exist has the zero State.
 	State(ctx context.Context, host string) (State, error)
+	// CanEnable is false if a host's service is not enabled, and the place for that is read-only.
+	CanEnable(host string) bool
 	// Restart enables a host's service and starts it afresh.
 	Restart(ctx context.Context, host string) error
 	// Remove stops and disables a host's service, if there is one.

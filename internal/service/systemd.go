@@ -13,8 +13,10 @@ import (
 
 	sd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
+	"golang.org/x/sys/unix"
 
 	"github.com/lacode-dev/lacode/internal/bus"
+	"github.com/lacode-dev/lacode/internal/edits"
 )
 
 const callLimit = 30 * time.Second
@@ -102,8 +104,20 @@ func (m *systemd) State(ctx context.Context, host string) (State, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	properties, err := m.conn.GetUnitPropertiesContext(ctx, unitName(host))
-	_, missing := os.Lstat(filepath.Join(m.wantsDir(), unitName(host)))
-	return State{Active: properties["ActiveState"] == "active", Enabled: missing == nil}, err
+	return State{Active: properties["ActiveState"] == "active", Enabled: m.enabled(host)}, err
+}
+
+func (m *systemd) enabled(host string) bool {
+	_, err := os.Lstat(filepath.Join(m.wantsDir(), unitName(host)))
+	return err == nil
+}
+
+func (m *systemd) CanEnable(host string) bool {
+	dir := m.wantsDir()
+	for range edits.Missing(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return m.enabled(host) || unix.Access(dir, unix.W_OK) == nil
 }
 
 func (m *systemd) Restart(ctx context.Context, host string) error {

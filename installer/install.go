@@ -280,6 +280,7 @@ func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err err
 		}
 	}
 	c.goals = append(c.goals, edits.Goal{Owner: ownerDesktop, Wants: wants})
+	c.goals = append(c.goals, l.carryKeys(cmp.Or(recorded.ConfigHome, session.ConfigHome))...)
 	steps, err := l.home.plan(c)
 	l.relay.upgraded = recorded.ConfigHome != session.ConfigHome || exists(l.unfinishedFile()) ||
 		slices.ContainsFunc(steps, func(step edits.Step) bool { return slices.Contains(forTunnels, step.Path) })

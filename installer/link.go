@@ -185,6 +185,11 @@ func (l *laptop) lostLinks(name, key string) []string {
 // changes nothing if the host kept its half, and makes a new one if it did not.
 func (h *host) install(ctx context.Context) error {
 	err := h.attempt(ctx)
+	if errors.As(err, new(vanishedError)) {
+		if again, failed := h.l.inspect(ctx, h.Name); failed == nil {
+			err = again.attempt(ctx)
+		}
+	}
 	if !errors.Is(err, errUnconfirmed) {
 		return err
 	}
@@ -201,6 +206,12 @@ func (h *host) install(ctx context.Context) error {
 	}
 	return fmt.Errorf("%s %w, which is kept here (%v); run `lacode install --remote %[1]s` again, or `lacode uninstall --remote %[1]s`", h.Name, errUnconfirmed, failed)
 }
+
+// A vanishedError means that the lacode which the host had a moment ago did not run.
+// It may have been that of an install that was cut short, which the host has undone since.
+type vanishedError struct{ error }
+
+func (e vanishedError) Unwrap() error { return e.error }
 
 // attempt undoes both halves if it fails, unless the error is errUnconfirmed.
 func (h *host) attempt(ctx context.Context) error {
@@ -220,6 +231,9 @@ func (h *host) attempt(ctx context.Context) error {
 	if err != nil {
 		if errors.As(err, new(*tunnel.ExitError)) || errors.As(err, new(*tunnel.LoginError)) {
 			h.tidy(ctx, request)
+		}
+		if program == installedBinary && errors.As(err, new(*tunnel.ExitError)) {
+			return vanishedError{err}
 		}
 		return err
 	}

@@ -19,7 +19,7 @@ func poolsOn(users ...*rig.User) (on []bool) {
 }
 
 func TestInstallRecordsAndStatesConsentForEachMachine(t *testing.T) {
-	rig.Run(t, rig.Options{Remotes: []string{"web"}}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true, Remotes: []string{"web"}}, func(r *rig.Rig) {
 		laptop, devbox, web := r.Laptop.User, r.Devbox, r.User("web")
 		const on, off = ": the model pool and the context map are on, and send code to: ", ": the model pool and the context map are off, and would send code to: "
 		onATerminal := func(typed, host string) string {

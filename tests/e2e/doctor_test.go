@@ -63,7 +63,7 @@ func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 }
 
 func TestStatusDisbelievesAFrozenTunnelAndTheWatchdogReplacesIt(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		r.Install()
 		r.Laptop.Signal(nearEnd, syscall.SIGSTOP)
 		r.Laptop.AwaitLink(false)

@@ -16,9 +16,9 @@ func TestUS14_ASilentCutLosesNothingAndBlocksNobody(t *testing.T) {
 	withBothServers(t, func(r *rig.Rig) {
 		r.Wire.Down()
 		// They all return while the link is down, so none of them waited for it.
-		send(r, r.Devbox, "cut", 1, 499)
-		r.Devbox.Run("lacode", "notify", "-i", "dialog-error", "cut 500")
-		send(r, r.Devbox, "cut", 501, 1000)
+		fill(r, "cut", 949)
+		r.Devbox.Run("lacode", "notify", "-i", "dialog-error", "cut 950")
+		send(r, r.Devbox, "cut", 951, 1000)
 		r.Laptop.AwaitLink(false)
 		equal(r, "the queue", r.Devbox.Status().Queued, 1000)
 		r.Wire.Up()
@@ -26,7 +26,7 @@ func TestUS14_ASilentCutLosesNothingAndBlocksNobody(t *testing.T) {
 		popups := r.Laptop.Popups("cut ")
 		equal(r, "the number of popups", len(popups), 1)
 		equal(r, "the summary", popups[0].Title+"\n"+popups[0].Body,
-			"[devbox] 1000 notices, 1 failed\n✗ cut 500\n• cut 1000\n• cut 999\n• cut 998\nAll of them: lacode log")
+			"[devbox] 1000 notices, 1 failed\n✗ cut 950\n• cut 1000\n• cut 999\n• cut 998\nAll of them: lacode log")
 		r.Await("the old far end to leave", func() bool { return len(r.Devbox.PIDs(farEnd)) == 1 })
 	})
 }

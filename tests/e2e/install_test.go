@@ -11,7 +11,7 @@ import (
 )
 
 func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
 		fails := func(args []string, parts ...string) {
 			r.T.Helper()
@@ -92,7 +92,7 @@ func shrinkHome(r *rig.Rig, u *rig.User, size int64) (restore func()) {
 }
 
 func TestAFailedChangeKeepsTheLinkThatWorked(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		r.Install()
 		marker := r.Devbox.Read(r.Devbox.Find(state + "/laptops/*/link.json"))
 		r.Laptop.Sh("chmod 777 .ssh") // sshd then refuses every key
@@ -118,7 +118,7 @@ func TestAFailedChangeKeepsTheLinkThatWorked(t *testing.T) {
 }
 
 func TestUS15_UninstallGivesTheUsersFilesBack(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
 		const opencodeConfig = "\ufeff// mine\r\n{\r\n\t\"plugin\": [\r\n\t\t\"other\", // keep\r\n\t],\r\n\t\"model\": \"a/b\"\r\n}"
 		for _, u := range []*rig.User{laptop.User, devbox} {

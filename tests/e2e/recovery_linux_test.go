@@ -81,7 +81,7 @@ func TestALostOrDamagedStateIsMadeAgain(t *testing.T) {
 }
 
 func TestTwoFirstInstallsAtOnceLeaveWorkingLinks(t *testing.T) {
-	rig.Run(t, rig.Options{Remotes: []string{"web"}}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true, Remotes: []string{"web"}}, func(r *rig.Rig) {
 		hosts := map[string]*rig.User{"devbox": r.Devbox, "webbox": r.User("web")}
 		installs, worked := map[string]*rig.Process{}, 0
 		for name := range hosts {
@@ -103,7 +103,7 @@ func TestTwoFirstInstallsAtOnceLeaveWorkingLinks(t *testing.T) {
 }
 
 func TestASilentCutInMidInstallDoesNotLockTheHost(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		// The desktop takes the test notice only once the gate is open, so the host is still waiting at the cut.
 		r.Laptop.Write(".config/lacode/config.json", `{"desktop": {"command": ["sh", "-c", "touch ~/reached; test -e ~/open || exec sleep 60"]}}`)
 		before := r.Devbox.Snapshot()
@@ -124,7 +124,7 @@ func TestASilentCutInMidInstallDoesNotLockTheHost(t *testing.T) {
 }
 
 func TestAFarEndThatOutlivesItsLinkLeavesNothing(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		before := r.Devbox.Snapshot()
 		r.Install()
 		// It hears of this notice only after the uninstall, and then looks into its outbox.
@@ -140,7 +140,7 @@ func TestAFarEndThatOutlivesItsLinkLeavesNothing(t *testing.T) {
 }
 
 func TestAPartThatCannotBeWrittenDoesNotStopTheLink(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
 		laptop.Write(".config/lacode/pool.json", `{"slots": [{"model": "mine/m"}]}`)
 		laptop.Write(".config/opencode/opencode.json", "{}")
@@ -168,7 +168,7 @@ func TestAPartThatCannotBeWrittenDoesNotStopTheLink(t *testing.T) {
 }
 
 func TestAHomeWithoutLocksIsNamed(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		before := r.Laptop.Snapshot()
 		// Whatever this thread starts gets ENOLCK from flock, as on NFS with no lock daemon.
 		runtime.LockOSThread()
@@ -189,7 +189,7 @@ func TestAHomeWithoutLocksIsNamed(t *testing.T) {
 
 func TestInstallAllGoesOnPastAHostThatIsDown(t *testing.T) {
 	older := build(t, "lacode-older", versionFlag+"0.0.1")
-	rig.Run(t, rig.Options{Remotes: []string{"web", "db"}}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true, Remotes: []string{"web", "db"}}, func(r *rig.Rig) {
 		laptop, web, db := r.Laptop, r.User("web"), r.User("db")
 		laptop.Run(older, "install", "--remote", "devbox", "--remote", "webbox", "--remote", "dbbox")
 		db.Run("mv", ".ssh", "away")
@@ -208,7 +208,7 @@ func TestInstallAllGoesOnPastAHostThatIsDown(t *testing.T) {
 }
 
 func TestAHostDropsALaptop(t *testing.T) {
-	rig.Run(t, rig.Options{Laptops: []string{"bob"}}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true, Laptops: []string{"bob"}}, func(r *rig.Rig) {
 		devbox, bob := r.Devbox, r.LaptopOf("bob")
 		before := devbox.Snapshot()
 		r.Install("--tunnel-key")

@@ -24,7 +24,7 @@ func TestSetAndRemoveEditThePoolThroughALink(t *testing.T) {
 	file, link := filepath.Join(home.Dir, "dotfiles/pool.json"), filepath.Join(home.Dir, ".config/lacode/pool.json")
 	must(t, os.Symlink(file, link))
 	home.Exec(t, home.Dir, home.Lacode, "pool", "set", "b/vendor/m:free", "3")
-	want := `{"source":"` + link + `","slots":[{"model":"a/m","weight":1,"load":0,"next":false,"cooling_until":null,"reason":""},` +
+	want := `{"on":true,"source":"` + link + `","slots":[{"model":"a/m","weight":1,"load":0,"next":false,"cooling_until":null,"reason":""},` +
 		`{"model":"b/vendor/m:free","weight":3,"load":0,"next":true,"cooling_until":null,"reason":""}],"reaped":0}` + "\n"
 	if got := home.Exec(t, home.Dir, home.Lacode, "pool", "status", "--json"); got != want {
 		t.Errorf("got %s", got)

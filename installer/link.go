@@ -184,18 +184,13 @@ func (l *laptop) lostLinks(name, key string) []string {
 // install links the host and proves it. If the host's last word is lost, it does it all again, which
 // changes nothing if the host kept its half, and makes a new one if it did not.
 func (h *host) install(ctx context.Context) error {
-	err := h.attempt(ctx)
-	if errors.As(err, new(vanishedError)) {
-		if again, failed := h.l.inspect(ctx, h.Name); failed == nil {
-			err = again.attempt(ctx)
-		}
-	}
+	err := h.attemptOrLookAgain(ctx)
 	if !errors.Is(err, errUnconfirmed) {
 		return err
 	}
 	again, failed := h.l.inspect(ctx, h.Name)
 	if failed == nil {
-		failed = again.attempt(ctx)
+		failed = again.attemptOrLookAgain(ctx)
 	}
 	if failed == nil {
 		return nil
@@ -205,6 +200,19 @@ func (h *host) install(ctx context.Context) error {
 		_ = h.l.manager.Restart(context.WithoutCancel(ctx), h.Name)
 	}
 	return fmt.Errorf("%s %w, which is kept here (%v); run `lacode install --remote %[1]s` again, or `lacode uninstall --remote %[1]s`", h.Name, errUnconfirmed, failed)
+}
+
+// attemptOrLookAgain is attempt, with a second one if the host's lacode has gone since the inspection.
+func (h *host) attemptOrLookAgain(ctx context.Context) error {
+	err := h.attempt(ctx)
+	if !errors.As(err, new(vanishedError)) {
+		return err
+	}
+	again, failed := h.l.inspect(ctx, h.Name)
+	if failed != nil {
+		return err
+	}
+	return again.attempt(ctx)
 }
 
 // A vanishedError means that the lacode which the host had a moment ago did not run.

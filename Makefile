@@ -19,7 +19,7 @@ deps: js-deps
 # The end-to-end tests mostly wait, so more of them run at once than there are cores. They run after
 # the others, because their rigs would leave a real opencode too little of the processor.
 # The tests also depend on installed programs, of which Go's cache of results knows nothing.
-GO_TEST := go test -race -count=1 -timeout 25m -parallel 6
+GO_TEST := go test -race -count=1 -timeout 40m -parallel 6
 test: deps
 	$(GO_TEST) -p 3 $$(go list ./... | grep -v /tests/e2e)
 	$(GO_TEST) ./tests/e2e

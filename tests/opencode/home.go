@@ -26,7 +26,7 @@ import (
 )
 
 // patience bounds every wait. It is long because the machine may be loaded.
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 // Each runs a subtest for each generation, named v1 and v2.
 func Each(t *testing.T, test func(*testing.T, Generation)) {

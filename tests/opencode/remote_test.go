@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,14 +20,7 @@ func inRig(t testing.TB, g Generation, o rig.Options, test func(*rig.Rig, *remot
 		o.Share = map[string]string{"opencode": filepath.Dir(g.Binary(t))}
 	}
 	rig.Run(t, o, func(r *rig.Rig) {
-		h := &Home{Generation: g, Dir: r.Devbox.Home, Model: &Model{}}
-		modelURL := h.Model.start(t)
-		h.Env = slices.Concat(Environment(h.Dir, modelURL), r.Devbox.Env)
-		config := g.Config(modelURL)
-		maps.Copy(config, askFirst())
-		r.Devbox.Write(".config/opencode/opencode.json", encode(t, config))
-		r.Devbox.Run("git", "init", "-q", "shop")
-		test(r, &remoteHome{h, r})
+		test(r, &remoteHome{OnDevbox(r, g, askFirst()), r})
 	})
 }
 
@@ -41,7 +33,7 @@ func (h *remoteHome) enterPane() (socket string) {
 }
 
 func (h *remoteHome) start() *Server {
-	return h.serve(h.r.T, h.r.Devbox.Command("/run/rig/share/opencode/opencode"))
+	return h.ServeOnDevbox(h.r)
 }
 
 func TestUS15_US25_US12_ButtonsAnswerAnInstalledOpencodeAcrossSSH(t *testing.T) {

@@ -9,16 +9,16 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/plugin/codemap"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
+	"github.com/lacode-dev/lacode/plugin/internal/opencode"
 	"github.com/lacode-dev/lacode/plugin/merge"
-	"github.com/lacode-dev/lacode/plugin/notices"
 	"github.com/lacode-dev/lacode/plugin/routing"
 )
 
 // features attach in this order, which is also the order in which they see each event.
-func features() []func(*host.Host) {
-	return []func(*host.Host){
-		notices.Attach,
+func features() []func(*bridge.Bridge) {
+	return []func(*bridge.Bridge){
+		opencode.Attach,
 		// One line a feature.
 		merge.Attach,
 		codemap.Attach,
@@ -27,10 +27,10 @@ func features() []func(*host.Host) {
 }
 
 // Serve talks with a shim until it says goodbye, its opencode dies or ctx ends.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, getenv func(string) string, sender host.Sender, log *slog.Logger) error {
+func Serve(ctx context.Context, in io.Reader, out io.Writer, getenv func(string) string, sender bridge.Sender, log *slog.Logger) error {
 	p, err := paths.Find(getenv)
 	if err != nil {
 		return err
 	}
-	return host.Serve(ctx, in, out, host.Env{Paths: p, Getenv: getenv, Sender: sender, Log: log}, features()...)
+	return bridge.Serve(ctx, in, out, bridge.Env{Paths: p, Getenv: getenv, Sender: sender, Log: log}, features()...)
 }

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/session/sessiontest"
 	"github.com/lacode-dev/lacode/plugin"
-	"github.com/lacode-dev/lacode/plugin/internal/hosttest"
 	"github.com/lacode-dev/lacode/tests/opencode"
 )
 
@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 
 // A replay is the real shim and the real Go side between a recorded opencode and a recording desktop.
 type replay struct {
-	hosttest.Desktop
+	sessiontest.Desktop
 	t        *testing.T
 	node     *exec.Cmd
 	events   io.WriteCloser
@@ -79,7 +79,7 @@ func startReplay(t *testing.T, generation int, settings string) *replay {
 			r.children <- conn
 		}
 	}()
-	r.node = exec.CommandContext(t.Context(), "node", "testdata/host.js", home+"/lacode.mjs", strconv.Itoa(generation))
+	r.node = exec.CommandContext(t.Context(), "node", "testdata/opencode.js", home+"/lacode.mjs", strconv.Itoa(generation))
 	r.node.Env, r.node.Stderr = append(os.Environ(), "LACODE_TEST_SOCKET="+home+"/child"), &r.warnings
 	r.events, err = r.node.StdinPipe()
 	check(t, err)
@@ -110,7 +110,7 @@ func isAsk(line string) bool {
 }
 
 func (r *replay) count(kinds ...string) int {
-	return len(slices.DeleteFunc(r.Popups(), func(p *hosttest.Popup) bool { return !slices.Contains(kinds, p.Kind) }))
+	return len(slices.DeleteFunc(r.Popups(), func(p *sessiontest.Popup) bool { return !slices.Contains(kinds, p.Kind) }))
 }
 
 func (r *replay) finish() {
@@ -142,7 +142,7 @@ func expectPopups(t *testing.T, cases map[string][]string) {
 			r := startReplay(t, int(name[1]-'0'), noticesOnly)
 			r.play(recording(t, name)...)
 			opencode.Eventually(t, "no prompt is left", func() bool {
-				return !slices.ContainsFunc(r.Popups(), func(p *hosttest.Popup) bool { return p.IsPrompt() && !p.Ended() })
+				return !slices.ContainsFunc(r.Popups(), func(p *sessiontest.Popup) bool { return p.IsPrompt() && !p.Ended() })
 			})
 			r.finish()
 			var got []string
@@ -302,7 +302,7 @@ func TestARestartedChildIsToldOfTheTurnAndItsPrompt(t *testing.T) {
 		opencode.Eventually(t, "the prompt is shown again", func() bool { return r.count("permission") == 2 })
 		r.play(lines[asked:]...)
 		r.finish()
-		popups := slices.DeleteFunc(r.Popups(), func(p *hosttest.Popup) bool { return p.Kind == "error" })
+		popups := slices.DeleteFunc(r.Popups(), func(p *sessiontest.Popup) bool { return p.Kind == "error" })
 		if len(popups) != 3 || popups[0].Title != popups[1].Title || popups[0].Body != popups[1].Body || popups[2].Kind != "done" {
 			t.Errorf("%s: got %d popups, the last %+v", name, len(popups), popups[len(popups)-1])
 		}

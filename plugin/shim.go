@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 )
 
 //go:embed shim/*.js
@@ -31,7 +31,7 @@ const modules = {}
 modules["./build.js"] = { BINARY: %s, FORMAT: %[1]d, BUILD: "%.8[4]x" }
 %s
 export default modules["./main.js"].plugin
-`, host.Format, b.head.String(), path, sha256.Sum256([]byte(binary+body)), body)
+`, bridge.Format, b.head.String(), path, sha256.Sum256([]byte(binary+body)), body)
 }
 
 // A bundle joins the shim's ES modules, each in a scope of its own. It knows

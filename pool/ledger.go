@@ -153,7 +153,7 @@ func (l *Ledger) Clear(ctx context.Context) (ended int, err error) {
 	return ended, err
 }
 
-// Offered records which models the host has and which it lacks, so that a
+// Offered records which models the agent has and which it lacks, so that a
 // [Status] read elsewhere marks the slot that would really be next.
 func (l *Ledger) Offered(ctx context.Context, has map[Model]bool) error {
 	return l.amend(ctx, func(h *health) bool {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 )
 
 func doctorCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
 )

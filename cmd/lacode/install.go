@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 	"github.com/lacode-dev/lacode/installer"
-	"github.com/lacode-dev/lacode/internal/app"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/tunnel"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lacode-dev/lacode/internal/app"
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 )
 
 func receiveCommand() *cobra.Command {

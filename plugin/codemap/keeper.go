@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 )
 
 const (
@@ -22,7 +22,7 @@ var errSwitchedOff = errors.New("the context map was turned off during the run")
 
 // A keeper joins the stores to one opencode process.
 type keeper struct {
-	*host.Host
+	*bridge.Bridge
 
 	mu sync.Mutex
 	// watched has the directories whose opencode has a cartographer.
@@ -35,7 +35,7 @@ type keeper struct {
 	writing map[string]func()
 
 	// edits are on their way to the stores.
-	edits host.Queue
+	edits bridge.Queue
 }
 
 type watch struct {
@@ -60,17 +60,17 @@ type edit struct {
 }
 
 // Attach makes the map follow the edits of an opencode process.
-func Attach(h *host.Host) {
+func Attach(b *bridge.Bridge) {
 	k := &keeper{
-		Host: h, watched: map[string]*watch{}, editing: map[string]Project{}, ranShell: map[string]bool{},
+		Bridge: b, watched: map[string]*watch{}, editing: map[string]Project{}, ranShell: map[string]bool{},
 		writing: map[string]func(){},
 	}
-	host.On(h, "map.watch", k.watch)
-	host.On(h, "edited", k.edited)
-	host.On(h, "shell", k.shell)
-	host.On(h, "busy", k.busy)
-	h.OnTurnEnd(k.turnEnded)
-	h.OnClose(k.closed)
+	bridge.On(b, "map.watch", k.watch)
+	bridge.On(b, "edited", k.edited)
+	bridge.On(b, "shell", k.shell)
+	bridge.On(b, "busy", k.busy)
+	b.OnTurnEnd(k.turnEnded)
+	b.OnClose(k.closed)
 }
 
 func (k *keeper) watch(e switched) {
@@ -111,7 +111,7 @@ func (k *keeper) edited(e edit) {
 	k.record(w, func(context.Context) ([]string, error) { return e.Files, nil })
 }
 
-func (k *keeper) shell(e host.Ref) {
+func (k *keeper) shell(e bridge.Ref) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.ranShell[k.Root(e.Session).ID] = true
@@ -134,7 +134,7 @@ func (k *keeper) record(w *watch, find func(context.Context) ([]string, error)) 
 }
 
 // busy keeps automatic runs, in any process, away from a cartographer that the user started.
-func (k *keeper) busy(e host.Ref) {
+func (k *keeper) busy(e bridge.Ref) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	session := k.Session(e.Session)
@@ -145,7 +145,7 @@ func (k *keeper) busy(e host.Ref) {
 	}
 }
 
-func (k *keeper) turnEnded(turn host.Turn) {
+func (k *keeper) turnEnded(turn bridge.Turn) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	session := turn.Session
@@ -231,7 +231,7 @@ func (k *keeper) runCartographer(ctx context.Context, w *watch, parent, prompt s
 		return errSwitchedOff
 	})
 	defer stopChecking()
-	var child host.Ref
+	var child bridge.Ref
 	if err := k.Call(ctx, w.directory, "map.create", map[string]string{"parent": parent, "agent": Writer, "title": "Context map update"}, &child); err != nil {
 		return err
 	}

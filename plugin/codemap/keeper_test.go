@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
-	"github.com/lacode-dev/lacode/plugin/internal/hosttest"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
+	"github.com/lacode-dev/lacode/plugin/internal/bridgetest"
 )
 
 // A shim plays opencode's side of the protocol, on a fake clock.
@@ -34,10 +34,10 @@ func withShim(t *testing.T, test func(s shim)) {
 		fromShim, in := io.Pipe()
 		out, toShim := io.Pipe()
 		s := shim{newFixture(t), json.NewEncoder(in), make(chan call, 100)}
-		hosttest.Agree(t, s.paths)
+		bridgetest.Agree(t, s.paths)
 		go func() {
-			env := host.Env{Paths: s.paths, Log: slog.New(slog.DiscardHandler)}
-			_ = toShim.CloseWithError(host.Serve(t.Context(), fromShim, toShim, env, Attach))
+			env := bridge.Env{Paths: s.paths, Log: slog.New(slog.DiscardHandler)}
+			_ = toShim.CloseWithError(bridge.Serve(t.Context(), fromShim, toShim, env, Attach))
 		}()
 		go func() {
 			for lines := json.NewDecoder(out); lines.More(); {
@@ -47,7 +47,7 @@ func withShim(t *testing.T, test func(s shim)) {
 				}
 			}
 		}()
-		s.must(s.in.Encode(object{"type": "hello", "format": host.Format, "generation": 1}))
+		s.must(s.in.Encode(object{"type": "hello", "format": bridge.Format, "generation": 1}))
 		s.emit("map.watch", "", object{"on": true})
 		s.emit("session", "root", object{})
 		test(s)

@@ -6,33 +6,33 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/plugin/codemap"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 )
 
 // Attach answers the shim's questions on what to add and what to refuse.
-func Attach(h *host.Host) {
-	host.Handle(h, "merge", func(_ context.Context, in struct {
+func Attach(b *bridge.Bridge) {
+	bridge.Handle(b, "merge", func(_ context.Context, in struct {
 		Directory string
 		Config    Config
 	}) (Plan, error) {
-		settings := h.Config(in.Directory)
+		settings := b.Config(in.Directory)
 		o := OptionsOf(settings)
-		o.MapDir = codemap.Locate(in.Directory, h.Paths.Home).Dir()
+		o.MapDir = codemap.Locate(in.Directory, b.Paths.Home).Dir()
 		if o.Pool {
-			slots, _ := h.Pool(in.Directory) // routing gives the warnings
+			slots, _ := b.Pool(in.Directory) // routing gives the warnings
 			for _, model := range slots.Models() {
 				o.Slots = append(o.Slots, string(model))
 			}
 			for name, agent := range in.Config.Agents {
 				if agent.Model != "" && slots.For(name, "") != nil {
-					h.Warn(in.Directory, fmt.Sprintf("opencode's config gives %s the model %s, but the pool (%s) overrides it; use `lacode pool set` to choose its models", name, agent.Model, slots.Source))
+					b.Warn(in.Directory, fmt.Sprintf("opencode's config gives %s the model %s, but the pool (%s) overrides it; use `lacode pool set` to choose its models", name, agent.Model, slots.Source))
 				}
 			}
 		}
 		return in.Config.Plan(o), nil
 	})
 	// The shim hands the guard back, so a restarted process needs no state.
-	host.Handle(h, "guard", func(_ context.Context, in struct {
+	bridge.Handle(b, "guard", func(_ context.Context, in struct {
 		Guard Guard
 		Call  Call
 	}) (string, error) {

@@ -38,7 +38,7 @@ type Agent struct {
 	Mode        string `json:"mode,omitempty"`
 	Model       string `json:"model,omitempty"`
 	Disabled    bool   `json:"disabled,omitempty"`
-	// Inherited rules are those that the host has put before the agent's own.
+	// Inherited rules are those that opencode has put before the agent's own.
 	Inherited []Rule `json:"inherited,omitempty"`
 	Rules     []Rule `json:"rules,omitempty"`
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/pool"
 )
 
@@ -18,7 +18,7 @@ const shortWait = time.Minute
 
 // A failure is a failed request of a subagent, or a hang that the reaper found.
 type failure struct {
-	host.Failure
+	bridge.Failure
 	// Attempt counts opencode's retries of the request. It is 0 if opencode will not retry.
 	Attempt int  `json:"attempt"`
 	Hung    bool `json:"hung"`

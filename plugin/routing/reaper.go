@@ -10,7 +10,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/wire"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/pool"
 )
 
@@ -41,12 +41,12 @@ func (t tool) timeout() time.Duration {
 
 func (r *router) watchPrompts() {
 	type prompt struct{ Session, ID string }
-	host.On(r.Host, "asked", func(p prompt) {
+	bridge.On(r.Bridge, "asked", func(p prompt) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.prompts[p.ID] = p.Session
 	})
-	host.On(r.Host, "settled", func(p prompt) {
+	bridge.On(r.Bridge, "settled", func(p prompt) {
 		for _, s := range r.Lineage(p.Session) {
 			r.update(s.ID, func(run *run) { run.heard = time.Now() })
 		}
@@ -128,7 +128,7 @@ func (r *router) sweep(now time.Time) (interval time.Duration) {
 		patience := pool.Patience{Age: time.Duration(s.MinAge), Silence: time.Duration(s.Silence), Tool: time.Duration(s.ToolTimeout)}
 		switch {
 		case !run.confirmed && now.Sub(run.began) > confirmPatience:
-			r.end(host.Ref{Session: run.Session})
+			r.end(bridge.Ref{Session: run.Session})
 		case now.Sub(run.began) > patience.Age && patience.Hung(r.activity(run, now)):
 			r.stop(run, now)
 		}
@@ -143,7 +143,7 @@ func (r *router) activity(of run, now time.Time) pool.Activity {
 		a.Tools = append(a.Tools, t.timeout())
 	}
 	belongs := func(session string) bool {
-		return slices.ContainsFunc(r.Lineage(session), func(s host.Session) bool { return s.ID == of.Session })
+		return slices.ContainsFunc(r.Lineage(session), func(s bridge.Session) bool { return s.ID == of.Session })
 	}
 	for _, s := range r.BusySessions() {
 		if belongs(s.ID) {

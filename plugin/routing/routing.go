@@ -18,7 +18,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/internal/wait"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/pool"
 )
 
@@ -50,12 +50,12 @@ type run struct {
 	// confirmed means that the shim has heard of the claim.
 	confirmed bool
 	// began is when it got its slot, asked when its latest request began, and
-	// heard its latest sign of life that the host's sessions do not show.
+	// heard its latest sign of life that opencode's sessions do not show.
 	began, asked, heard time.Time
 }
 
 type router struct {
-	*host.Host
+	*bridge.Bridge
 	ledger *pool.Ledger
 	// spawned wakes the reaper, and stirred the watch on consent.
 	spawned, stirred wait.Signal
@@ -77,25 +77,25 @@ type router struct {
 }
 
 // Attach adds the pool to a plugin process.
-func Attach(h *host.Host) {
+func Attach(b *bridge.Bridge) {
 	r := &router{
-		Host: h, ledger: pool.Open(h.Paths.Ledger(), time.Now), spawned: wait.NewSignal(), stirred: wait.NewSignal(),
+		Bridge: b, ledger: pool.Open(b.Paths.Ledger(), time.Now), spawned: wait.NewSignal(), stirred: wait.NewSignal(),
 		runs: map[string]*run{}, prompts: map[string]string{}, offers: map[string]map[pool.Model]bool{},
 		placed: map[string]bool{}, announced: map[string]string{},
 	}
-	r.ledger.Guard = h.CheckInstalled
-	host.Handle(h, "pool.route", r.route)
-	host.Handle(h, "pool.failed", r.failed)
-	host.Handle(h, "pool.status", r.status)
-	host.Handle(h, "pool.lists", r.lists)
-	host.On(h, "pool.models", r.noteModels)
-	host.On(h, "pool.run", r.noteRun)
-	host.On(h, "pool.end", r.end)
-	host.On(h, "deleted", r.forget)
-	host.On(h, "step", r.noteSuccess)
+	r.ledger.Guard = b.CheckInstalled
+	bridge.Handle(b, "pool.route", r.route)
+	bridge.Handle(b, "pool.failed", r.failed)
+	bridge.Handle(b, "pool.status", r.status)
+	bridge.Handle(b, "pool.lists", r.lists)
+	bridge.On(b, "pool.models", r.noteModels)
+	bridge.On(b, "pool.run", r.noteRun)
+	bridge.On(b, "pool.end", r.end)
+	bridge.On(b, "deleted", r.forget)
+	bridge.On(b, "step", r.noteSuccess)
 	r.watchPrompts()
-	h.OnClose(r.stopBeforeRemoval)
-	h.Go(r.stopWhenSwitchedOff)
+	b.OnClose(r.stopBeforeRemoval)
+	b.Go(r.stopWhenSwitchedOff)
 }
 
 // A routing is the answer for a spawn. The zero value leaves it to opencode.
@@ -217,7 +217,7 @@ func (r *router) noteRun(s subagent) {
 	})
 }
 
-func (r *router) end(e host.Ref) {
+func (r *router) end(e bridge.Ref) {
 	r.update(e.Session, func(run *run) {
 		delete(r.runs, e.Session)
 		r.Go(func(ctx context.Context) { r.report(run.Directory, r.ledger.Release(ctx, run.claim)) })
@@ -225,14 +225,14 @@ func (r *router) end(e host.Ref) {
 }
 
 // forget drops all that is known of a deleted session.
-func (r *router) forget(e host.Ref) {
+func (r *router) forget(e bridge.Ref) {
 	r.end(e)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.placed, e.Session)
 }
 
-func (r *router) noteSuccess(e host.Ref) {
+func (r *router) noteSuccess(e bridge.Ref) {
 	r.update(e.Session, func(run *run) {
 		was := *run
 		run.asked = time.Now()
@@ -266,7 +266,7 @@ func (r *router) status(ctx context.Context, in struct{ Directory string }) (str
 
 // report tells of a fault in the bookkeeping, which never stops a subagent.
 func (r *router) report(directory string, err error) {
-	if err != nil && !errors.Is(err, host.ErrUninstalled) {
+	if err != nil && !errors.Is(err, bridge.ErrUninstalled) {
 		r.Warn(directory, "the pool cannot keep its state: "+err.Error())
 	}
 }

@@ -16,8 +16,9 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/paths"
-	"github.com/lacode-dev/lacode/plugin/internal/host"
-	"github.com/lacode-dev/lacode/plugin/internal/hosttest"
+	"github.com/lacode-dev/lacode/internal/session/sessiontest"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
+	"github.com/lacode-dev/lacode/plugin/internal/bridgetest"
 	"github.com/lacode-dev/lacode/pool"
 )
 
@@ -34,7 +35,7 @@ type frame struct {
 // A shim speaks the protocol to a router, on a simulated clock.
 type shim struct {
 	*testing.T
-	desktop hosttest.Desktop
+	desktop sessiontest.Desktop
 	paths   paths.Paths
 	out     *json.Encoder
 	results chan frame
@@ -52,17 +53,17 @@ func withShim(t *testing.T, slots string, play func(*shim)) {
 		in, toHost := io.Pipe()
 		fromHost, out := io.Pipe()
 		s := &shim{T: t, paths: paths.Paths{Home: home, ConfigHome: home}, out: json.NewEncoder(toHost), results: make(chan frame, 1)}
-		hosttest.Agree(t, s.paths)
+		bridgetest.Agree(t, s.paths)
 		s.write(s.paths.PoolFile(), `{"slots":`+slots+`}`)
 		var both sync.WaitGroup
 		both.Go(func() { s.listen(fromHost, json.NewEncoder(toHost)) })
 		both.Go(func() {
-			env := host.Env{Paths: s.paths, Getenv: func(string) string { return "" }, Sender: &s.desktop, Log: slog.New(slog.NewTextHandler(s, nil))}
-			_ = out.CloseWithError(host.Serve(t.Context(), in, out, env, Attach))
+			env := bridge.Env{Paths: s.paths, Getenv: func(string) string { return "" }, Sender: &s.desktop, Log: slog.New(slog.NewTextHandler(s, nil))}
+			_ = out.CloseWithError(bridge.Serve(t.Context(), in, out, env, Attach))
 		})
 		defer both.Wait()
 		defer func() { _ = toHost.Close() }()
-		_ = s.out.Encode(object{"type": "hello", "format": host.Format, "generation": 2})
+		_ = s.out.Encode(object{"type": "hello", "format": bridge.Format, "generation": 2})
 		play(s)
 	})
 }
@@ -234,10 +235,10 @@ func TestTheShimsWordCorrectsAnswersThatCameTooLate(t *testing.T) {
 func TestEachHostsFailuresAreUnderstood(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
 	retry := func(attempt int, wait time.Duration, kind, message string) failure {
-		return failure{Failure: host.Failure{Kind: kind, Message: message, At: float64(now.Add(wait).UnixMilli())}, Attempt: attempt}
+		return failure{Failure: bridge.Failure{Kind: kind, Message: message, At: float64(now.Add(wait).UnixMilli())}, Attempt: attempt}
 	}
 	final := func(kind, message string) failure {
-		return failure{Failure: host.Failure{Kind: kind, Message: message}}
+		return failure{Failure: bridge.Failure{Kind: kind, Message: message}}
 	}
 	for _, c := range []struct {
 		generation int

@@ -1,4 +1,4 @@
-// The plugin in one directory, as features see it in either host.
+// The plugin in one directory, as features see it in either opencode.
 import { RunningCalls } from "./calls.js"
 import { sharedHub } from "./hub.js"
 
@@ -8,7 +8,7 @@ const CLOSE_MS = 2000
 const START_MS = 3000
 
 /**
- * What differs between the hosts.
+ * What differs between opencode 1 and 2.
  * @typedef {object} Adapter
  * @property {number} generation
  * @property {string} directory

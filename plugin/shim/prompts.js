@@ -1,4 +1,4 @@
-// The prompts that are open in one directory, in either host.
+// The prompts that are open in one directory, in either opencode.
 
 /** The most characters of JSON in one permission. They stay below the protocol's limit of 8 MiB. */
 const MAX_REQUEST = 2_000_000
@@ -38,7 +38,7 @@ export class Prompts {
   /** @param {import("./instance.js").Instance} instance */
   constructor(instance) {
     this.#instance = instance
-    // Neither host says that an interrupt ends a permission.
+    // Neither opencode says that an interrupt ends a permission.
     instance.onIdle((session) => {
       for (const [id, owner] of this.#open) if (owner === session) this.settled(id)
     })

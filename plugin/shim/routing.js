@@ -1,4 +1,4 @@
-// The pooled subagents of one directory: asks Go where each runs, and carries out a move in either host.
+// The pooled subagents of one directory: asks Go where each runs, and carries out a move in either opencode.
 import { setTimeout as pause } from "node:timers/promises"
 
 const STOP_TRIES = 100
@@ -10,7 +10,7 @@ const STOP_GAP_MS = 100
  */
 
 /**
- * What differs between the hosts.
+ * What differs between opencode 1 and 2.
  * @typedef {object} Driver
  * @property {() => Promise<string[]>} models Those that opencode has, as "provider/id".
  * @property {(run: Run, prompt: string) => Promise<{text?: string, failure?: any}>} resume Runs a further turn on `run.model`; empty if it is interrupted.
@@ -88,7 +88,7 @@ export class Router {
 
 /** One pooled subagent, from its prompt to its result, across all its moves. */
 export class Run {
-  /** True once its first turn was cut short, so that the host's own result is not the real one. */
+  /** True once its first turn was cut short, so that opencode's own result is not the real one. */
   rescued = false
   ended = false
   /** @type {unknown[]} */
@@ -142,7 +142,7 @@ export class Run {
   }
 
   /**
-   * For a host that can change the model between two tries of a request.
+   * For an opencode that can change the model between two tries of a request.
    * @param {object} failure
    * @returns {Promise<{model?: string, error?: string}>}
    */
@@ -171,7 +171,7 @@ export class Run {
     if (!this.#moving) this.end()
   }
 
-  /** Stops a rescued subagent, which the host no longer ties to its parent. */
+  /** Stops a rescued subagent, which opencode no longer ties to its parent. */
   async stop() {
     this.end()
     // An abort that overtakes the new turn's prompt finds nothing to stop.

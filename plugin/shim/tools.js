@@ -1,4 +1,4 @@
-// Tool calls as the guard and the context map see them, in either host.
+// Tool calls as the guard and the context map see them, in either opencode.
 import { realpathSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"

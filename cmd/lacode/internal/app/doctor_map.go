@@ -1,0 +1,107 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/agentconfig"
+	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/plugin/codemap"
+	"github.com/lacode-dev/lacode/plugin/merge"
+)
+
+const mapHop = "context map"
+
+// mapFindings reports on the two features that send code away.
+func (a *App) mapFindings(context.Context) []Finding {
+	return append([]Finding{a.poolFinding()}, a.checkMap()...)
+}
+
+// checkMap checks the map's writers under opencode's global config, in the
+// current project and in each one that has had an edit.
+func (a *App) checkMap() []Finding {
+	settings, _ := config.Load(a.Paths) // the check of the plugin gives its warnings
+	options := merge.OptionsOf(consent.Limit(a.Paths, settings))
+	if !options.Map {
+		return []Finding{{Hop: mapHop, Health: Healthy, Detail: "it is switched off"}}
+	}
+	var findings, runs []Finding
+	statuses, err := codemap.Statuses(a.Paths)
+	if err != nil {
+		findings = append(findings, Finding{Hop: mapHop, Health: Warning, Detail: err.Error(), Fix: "delete that file; it only lists edited paths"})
+	}
+	projects, here := []string{""}, ""
+	if dir, err := os.Getwd(); err == nil {
+		here = codemap.Locate(dir, a.Paths.Home).Root
+		projects = append(projects, here)
+	}
+	for _, s := range statuses {
+		if _, err := os.Stat(s.Project); err != nil {
+			continue
+		}
+		if projects = append(projects, s.Project); s.Project == here || s.Report.Outcome == codemap.Failed {
+			runs = append(runs, runFinding(s))
+		}
+	}
+	for _, project := range projects {
+		for _, finding := range a.writerFindings(project, options) {
+			if !slices.Contains(findings, finding) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	if len(findings) == 0 {
+		findings = append(findings, Finding{Hop: mapHop, Health: Healthy, Detail: codemap.Writer + " is its only writer"})
+	}
+	return append(findings, runs...)
+}
+
+func (a *App) writerFindings(project string, options merge.Options) (findings []Finding) {
+	warn := func(detail, fix string) {
+		findings = append(findings, Finding{Hop: mapHop, Health: Warning, Detail: detail, Fix: fix})
+	}
+	spellings := func(effect string) string {
+		return fmt.Sprintf(`"%[1]s/*": %[2]q and "*/%[1]s/*": %[2]q`, codemap.Folder, effect)
+	}
+	theirs, err := agentconfig.Read(a.Paths.Opencode(), project)
+	if err != nil {
+		for cause := range strings.SplitSeq(err.Error(), "\n") {
+			warn("its writers were checked without "+cause, "mend that file")
+		}
+	}
+	writers := theirs.Writers(options)
+	if theirs.Agents[codemap.Writer].Disabled {
+		warn("nobody can write it: opencode's config disables "+codemap.Writer, `enable that agent, or set "context_map": false in lacode's config.json`)
+		return findings
+	}
+	if !writers.Writable {
+		var seen []string
+		for _, rule := range writers.Rules {
+			seen = append(seen, rule.String())
+		}
+		warn(fmt.Sprintf("it is not writable by %s, whose edit rules are, in order: %s", codemap.Writer, strings.Join(seen, "; ")),
+			"end that agent's edit rules with "+spellings("allow")+"; both forms are required")
+	}
+	for _, name := range slices.Sorted(maps.Keys(writers.Others)) {
+		warn(fmt.Sprintf("agent %q is a second writer by the rule %s; only lacode's hook stops it", name, writers.Others[name]),
+			"end that agent's edit rules with "+spellings("deny"))
+	}
+	return findings
+}
+
+func runFinding(s codemap.Status) Finding {
+	f := Finding{Hop: mapHop, Health: Healthy, Detail: fmt.Sprintf("%s: edited paths waiting: %d", s.Project, len(s.Waiting()))}
+	if s.Report.Outcome != "" {
+		f.Detail += fmt.Sprintf("; at %s %s", s.Started.Local().Format(time.DateTime), s.Report)
+	}
+	if s.Report.Outcome == codemap.Failed {
+		f.Health, f.Fix = Warning, "it is tried again after the next turn in that project; `lacode pool status` shows whether a model is free"
+	}
+	return f
+}

@@ -1,0 +1,185 @@
+// Package bridge is one agent process as the plugin's features see it through
+// the shim: its events, its requests, calls into it, and its sessions.
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// callPatience bounds a call whose context has no deadline.
+const callPatience = 30 * time.Second
+
+// A Sender takes notices to the desktop.
+type Sender interface {
+	// Expect says that a notice is likely to follow, so that the way can be made ready.
+	Expect()
+	Send(context.Context, wire.Notice) error
+	SendAndWait(context.Context, wire.Notice) error
+	Ask(ctx context.Context, n wire.Notice, use func(answer string) error) error
+}
+
+// A promptSender is a Sender that also passes on the reason for a refusal, and trouble with a prompt.
+type promptSender interface {
+	Prompt(ctx context.Context, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error
+}
+
+// Env is the world around the plugin.
+type Env struct {
+	Paths  paths.Paths
+	Getenv func(string) string
+	Sender Sender
+	Log    *slog.Logger
+}
+
+// A Bridge is safe for concurrent use. Handlers are registered while features
+// attach, before the first event.
+type Bridge struct {
+	Env
+	// Generation is opencode's major version.
+	Generation int
+	// service is set for opencode 2's background service, which serves many terminals.
+	service bool
+	// shimFile is the plugin as opencode loaded it. An older shim does not say.
+	shimFile string
+
+	ctx     context.Context
+	workers sync.WaitGroup
+
+	events    map[string][]func(json.RawMessage) error
+	requests  map[string]func(context.Context, json.RawMessage) (any, error)
+	onTurnEnd []func(Turn)
+	onClose   []func(ctx context.Context, directory string)
+	onDeath   []func()
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu        sync.Mutex
+	lastCall  int64
+	calls     map[int64]chan frame
+	instances map[string]instance
+	sessions  map[string]*session
+	warned    map[string]bool
+
+	// notices are on their way to the outbox.
+	notices Queue
+}
+
+// On handles an event. Handlers run one at a time, in the order of events and
+// then of registration, after the session tree has taken the event in. They
+// must not block: use [Bridge.Go] for slow work.
+func On[Event any](b *Bridge, name string, handle func(Event)) {
+	b.events[name] = append(b.events[name], func(data json.RawMessage) error {
+		var event Event
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
+		}
+		handle(event)
+		return nil
+	})
+}
+
+// Handle answers a request, in a goroutine of its own, after all earlier
+// events. On an error, or after a second, the shim falls through.
+func Handle[In, Out any](b *Bridge, name string, answer func(context.Context, In) (Out, error)) {
+	b.requests[name] = func(ctx context.Context, data json.RawMessage) (any, error) {
+		var in In
+		if err := json.Unmarshal(data, &in); err != nil {
+			return nil, err
+		}
+		return answer(ctx, in)
+	}
+}
+
+// OnClose runs when opencode unloads a directory, as at the end of `opencode
+// run`. opencode waits for it until ctx ends.
+func (b *Bridge) OnClose(handle func(ctx context.Context, directory string)) {
+	b.onClose = append(b.onClose, handle)
+}
+
+// OnDeath runs if opencode goes away during a turn, without a goodbye. Notices are still sent.
+func (b *Bridge) OnDeath(handle func()) { b.onDeath = append(b.onDeath, handle) }
+
+// Go starts work whose context ends with opencode. The process waits for it to
+// return, so it can clean up.
+func (b *Bridge) Go(work func(context.Context)) { b.workers.Go(func() { work(b.ctx) }) }
+
+// Call runs a handler of the shim's instance in directory, and decodes its
+// result into out unless that is nil. Without a deadline in ctx, it has 30 s.
+func (b *Bridge) Call(ctx context.Context, directory, name string, in, out any) error {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, callPatience)
+		defer cancel()
+	}
+	data, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	result := make(chan frame, 1)
+	b.mu.Lock()
+	b.lastCall++
+	id := b.lastCall
+	b.calls[id] = result
+	b.mu.Unlock()
+	defer b.takeCall(id)
+
+	b.write(frame{Type: "call", ID: id, Name: name, Directory: directory, Data: data})
+	select {
+	case f := <-result:
+		if f.Error != "" {
+			return fmt.Errorf("opencode refused %s: %s", name, f.Error)
+		}
+		if out == nil || f.Data == nil {
+			return nil
+		}
+		return json.Unmarshal(f.Data, out)
+	case <-ctx.Done():
+		return fmt.Errorf("opencode did not answer %s: %w", name, ctx.Err())
+	case <-b.ctx.Done():
+		return errors.New("opencode has ended")
+	}
+}
+
+func (b *Bridge) takeCall(id int64) chan frame {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	result := b.calls[id]
+	delete(b.calls, id)
+	return result
+}
+
+// Warn puts a message in opencode's own log, and in opencode 1 on its screen.
+// The same message is given once.
+func (b *Bridge) Warn(directory, message string) {
+	if b.firstWarning(message) {
+		b.Go(func(ctx context.Context) {
+			_ = b.Call(ctx, directory, "warn", map[string]string{"message": wire.CleanLine(message)}, nil) // there is nowhere else to say it
+		})
+	}
+}
+
+func (b *Bridge) firstWarning(message string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	first := !b.warned[message]
+	b.warned[message] = true
+	return first
+}
+
+// write drops its error: a closed pipe also ends the reading, which ends the process.
+func (b *Bridge) write(f frame) {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	_ = writeFrame(b.out, f)
+}

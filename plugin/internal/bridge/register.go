@@ -1,0 +1,37 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+
+	"github.com/lacode-dev/lacode/internal/running"
+)
+
+// registerAgent records opencode's process when the plugin first loads in a
+// directory where it is not switched off.
+func (b *Bridge) registerAgent(hello frame) {
+	// An older shim sends no id. Its opencode is this process's parent, unless a wrapper script is in between.
+	pid := cmp.Or(hello.PID, os.Getppid())
+	register := sync.OnceValue(func() error {
+		process, err := running.Find(pid)
+		if err != nil {
+			return err
+		}
+		return running.Register(b.Paths, running.Agent{
+			Name: "opencode", Generation: b.Generation, Process: process,
+			File: hello.File, ConfigDir: cmp.Or(b.Getenv("OPENCODE_CONFIG_DIR"), b.Paths.Opencode()),
+		})
+	})
+	On(b, "instance", func(i instance) {
+		b.Go(func(context.Context) {
+			if settings, _ := b.loadConfig(i.Directory); !settings.Enabled { // "open" gives the warnings
+				return
+			}
+			if err := register(); err != nil {
+				b.Log.Warn("cannot record that opencode runs", "error", err)
+			}
+		})
+	})
+}

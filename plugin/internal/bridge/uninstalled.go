@@ -1,0 +1,86 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// recheckInterval is how soon work that is under way learns that it is no longer wanted.
+const recheckInterval = time.Second
+
+// ErrUninstalled means that lacode was uninstalled while this opencode ran.
+var ErrUninstalled = errors.New("lacode was uninstalled; restart opencode to unload its plugin")
+
+// CheckInstalled returns ErrUninstalled once an uninstall has taken the plugin
+// or this program away. From then on the plugin must write nothing, or the
+// state folder would come back. A state folder that was merely lost is no
+// uninstall, and neither is a plugin that an upgrade has moved.
+func (b *Bridge) CheckInstalled() error {
+	self, _ := os.Executable()
+	if missing(b.Paths.State("install.json")) && (b.PluginRemoved() || missing(self)) {
+		return ErrUninstalled
+	}
+	return nil
+}
+
+// PluginRemoved reports whether the file that opencode loaded has gone.
+// opencode 2 then unloads the plugin at once, before an uninstall has finished.
+func (b *Bridge) PluginRemoved() bool { return missing(b.shimFile) }
+
+// missing is false for a path that is not known.
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return path != "" && errors.Is(err, fs.ErrNotExist)
+}
+
+// While returns a context that ends, with check's error as its cause, soon after check first fails.
+func (b *Bridge) While(ctx context.Context, check func() error) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for wait.Sleep(ctx, recheckInterval) {
+			if err := check(); err != nil {
+				cancel(err)
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// An installedSender sends nothing after an uninstall.
+type installedSender struct {
+	Sender
+	bridge *Bridge
+}
+
+func (s installedSender) Expect() {
+	if s.bridge.CheckInstalled() == nil {
+		s.Sender.Expect()
+	}
+}
+
+func (s installedSender) Send(ctx context.Context, n wire.Notice) error {
+	if err := s.bridge.CheckInstalled(); err != nil {
+		return err
+	}
+	return s.Sender.Send(ctx, n)
+}
+
+func (s installedSender) SendAndWait(ctx context.Context, n wire.Notice) error {
+	if err := s.bridge.CheckInstalled(); err != nil {
+		return err
+	}
+	return s.Sender.SendAndWait(ctx, n)
+}
+
+func (s installedSender) Ask(ctx context.Context, n wire.Notice, use func(answer string) error) error {
+	if err := s.bridge.CheckInstalled(); err != nil {
+		return err
+	}
+	return s.Sender.Ask(ctx, n, use)
+}

@@ -13,7 +13,7 @@ import (
 )
 
 // ErrUnlinked ends a prompt whose last link was uninstalled.
-var ErrUnlinked = errors.New("the link to the desktop was uninstalled before an answer came")
+var ErrUnlinked = wire.ErrUnlinked
 
 // Ask shows a prompt on every desktop and calls use with the first answer that
 // the prompt offers. The end of ctx, or of this process, withdraws the prompt.

@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/lacode-dev/lacode/internal/lines"
 )
 
 const (
@@ -68,17 +70,12 @@ func (l *Line) Send(message any, failure error) error {
 
 // Receive reads one message, and skips whatever else comes before it.
 func (l *Line) Receive(message any) error {
-	var line []byte
 	for {
-		piece, more, err := l.in.ReadLine()
-		if err != nil {
-			return errHungUp
-		}
-		if line = append(line, piece...); len(line) > maxGreeting {
+		line, err := lines.Read(l.in, maxGreeting)
+		if errors.Is(err, lines.ErrTooLong) {
 			return errors.New("the other end sent a line of over 1 MiB")
-		}
-		if more {
-			continue
+		} else if err != nil {
+			return errHungUp
 		}
 		if fields, ok := bytes.CutPrefix(line, []byte(greetingTag)); ok {
 			var g greeting
@@ -93,7 +90,6 @@ func (l *Line) Receive(message any) error {
 		if bytes.HasPrefix(line, []byte(greetingPrefix)) {
 			return errFormat
 		}
-		line = line[:0]
 	}
 }
 

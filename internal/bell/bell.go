@@ -38,13 +38,20 @@ func Listen(path string, heard wait.Signal) (stop func()) {
 }
 
 // Ring never blocks, and reports whether anybody listens.
-func Ring(path string) bool {
+func Ring(path string) bool { return ring(path) == nil }
+
+func ring(path string) error {
 	// Not an os.File, whose Write would wait for room in a frozen listener's pipe.
 	pipe, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return false
+		return err
 	}
 	defer func() { _ = syscall.Close(pipe) }()
-	_, err = syscall.Write(pipe, []byte{1})
-	return err == nil || err == syscall.EAGAIN
+	if _, err = syscall.Write(pipe, []byte{1}); err == syscall.EAGAIN {
+		return nil
+	}
+	return err
 }
+
+// abandoned reports whether ring's error proves that nobody listens.
+func abandoned(err error) bool { return err == syscall.ENXIO }

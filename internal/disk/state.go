@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 // Format is the number that every state file of this release carries.
@@ -65,6 +66,27 @@ func Load(path string, state any) error {
 		return err
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+// Replace is Save for state that changes often and matters little after a power
+// cut: readers never see half of it, but it costs no sync. The folder must exist.
+func Replace(path string, state any) error {
+	data, err := Marshal(state)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
 }
 
 // Overwrite is Save for state that can be made again: it costs no sync and, once

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"crypto/rand"
+	"errors"
 	"strings"
 )
 
@@ -51,6 +52,9 @@ const (
 	Withdrawn = "withdrawn"
 )
 
+// ErrUnlinked ends a prompt whose last link was uninstalled.
+var ErrUnlinked = errors.New("the link to the desktop was uninstalled before an answer came")
+
 // A Notice is one thing to tell the user. Only Title is required.
 type Notice struct {
 	Title   string `json:"-"`
@@ -65,6 +69,11 @@ type Notice struct {
 	Age int64 `json:"age,omitempty"`
 	// Place says where on the host it happened, such as a project and a tmux window.
 	Place string `json:"place,omitempty"`
+	// Agent names the coding agent that it comes from, and Session the session's id on its host.
+	Agent   string `json:"agent,omitempty"`
+	Session string `json:"session,omitempty"`
+	// TakesMessage says that the session can be given its next instruction.
+	TakesMessage bool `json:"takes_message,omitempty"`
 	// Group names a thread: a notice replaces the popup of the previous plain
 	// notice in its group. An open prompt is never replaced.
 	Group string `json:"group,omitempty"`

@@ -99,11 +99,14 @@ func (n Notice) cleaned() (clean Notice, replaced []string) {
 	n.Icon = listed("icon", n.Icon, Icons(), IconTerminal)
 	n.Settled = listed("settlement", n.Settled, []string{Taken, Withdrawn}, "")
 	// A popup tells the user to type the id into a shell.
-	if !isName(n.ID) {
+	if !IsName(n.ID) {
 		n.ID, replaced = "", append(replaced, "unusable id")
 	}
-	if !isName(n.Kind) || n.Kind == "" {
+	if !IsName(n.Kind) || n.Kind == "" {
 		n.Kind = KindNotice
+	}
+	if !IsName(n.Agent) || !IsName(n.Session) {
+		n.Agent, n.Session, replaced = "", "", append(replaced, "unusable agent or session")
 	}
 	n.Title, n.Body, n.Detail = CleanLine(n.Title), Clean(n.Body), Clean(n.Detail)
 	n.Place, n.Group = Cut(CleanLine(n.Place), 256), Cut(CleanLine(n.Group), 256)
@@ -124,7 +127,8 @@ func cleanChoices(choices []Choice) []Choice {
 	return choices
 }
 
-func isName(text string) bool {
+// IsName reports whether text is empty, or short and safe to type into a shell.
+func IsName(text string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-"
 	return len(text) <= maxName && strings.Trim(text, allowed) == "" && !strings.HasPrefix(text, "-")
 }

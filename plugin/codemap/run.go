@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
-	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/presets"
 )
 
@@ -48,7 +48,7 @@ func (s store) runIfDue(ctx context.Context, now time.Time, interval time.Durati
 
 	before := s.contents()
 	failure := cartographer(runPrompt(len(before) == 0, s.Dir(), edited))
-	if errors.Is(failure, bridge.ErrUninstalled) {
+	if errors.Is(failure, session.ErrUninstalled) {
 		return Report{}, 0, nil // a report would bring the state folder back
 	}
 	report = judge(before, s.contents(), failure)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/pool"
@@ -266,7 +267,7 @@ func (r *router) status(ctx context.Context, in struct{ Directory string }) (str
 
 // report tells of a fault in the bookkeeping, which never stops a subagent.
 func (r *router) report(directory string, err error) {
-	if err != nil && !errors.Is(err, bridge.ErrUninstalled) {
+	if err != nil && !errors.Is(err, session.ErrUninstalled) {
 		r.Warn(directory, "the pool cannot keep its state: "+err.Error())
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/running"
+	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -45,12 +47,17 @@ type Env struct {
 // attach, before the first event.
 type Bridge struct {
 	Env
-	// Generation is opencode's major version.
+	// Name is the agent's program, and Generation its major version.
+	Name       string
 	Generation int
 	// service is set for opencode 2's background service, which serves many terminals.
 	service bool
 	// shimFile is the plugin as opencode loaded it. An older shim does not say.
 	shimFile string
+	// verbs are those that the shim carries out.
+	verbs   []string
+	process running.Process
+	tracker session.Tracker
 
 	ctx     context.Context
 	workers sync.WaitGroup
@@ -59,7 +66,7 @@ type Bridge struct {
 	requests  map[string]func(context.Context, json.RawMessage) (any, error)
 	onTurnEnd []func(Turn)
 	onClose   []func(ctx context.Context, directory string)
-	onDeath   []func()
+	onEnd     []func(died bool)
 
 	writing sync.Mutex
 	out     io.Writer
@@ -68,11 +75,11 @@ type Bridge struct {
 	lastCall  int64
 	calls     map[int64]chan frame
 	instances map[string]instance
-	sessions  map[string]*session
+	sessions  map[string]*sessionState
 	warned    map[string]bool
 
-	// notices are on their way to the outbox.
-	notices Queue
+	// reports are on their way to the store and the outbox.
+	reports Queue
 }
 
 // On handles an event. Handlers run one at a time, in the order of events and
@@ -107,8 +114,9 @@ func (b *Bridge) OnClose(handle func(ctx context.Context, directory string)) {
 	b.onClose = append(b.onClose, handle)
 }
 
-// OnDeath runs if opencode goes away during a turn, without a goodbye. Notices are still sent.
-func (b *Bridge) OnDeath(handle func()) { b.onDeath = append(b.onDeath, handle) }
+// OnEnd runs once, like a handler of [On], after the last event. died means that
+// the agent went without a goodbye. What it reports is still stored and sent.
+func (b *Bridge) OnEnd(handle func(died bool)) { b.onEnd = append(b.onEnd, handle) }
 
 // Go starts work whose context ends with opencode. The process waits for it to
 // return, so it can clean up.
@@ -138,16 +146,16 @@ func (b *Bridge) Call(ctx context.Context, directory, name string, in, out any) 
 	select {
 	case f := <-result:
 		if f.Error != "" {
-			return fmt.Errorf("opencode refused %s: %s", name, f.Error)
+			return fmt.Errorf("%s refused %s: %s", b.Name, name, f.Error)
 		}
 		if out == nil || f.Data == nil {
 			return nil
 		}
 		return json.Unmarshal(f.Data, out)
 	case <-ctx.Done():
-		return fmt.Errorf("opencode did not answer %s: %w", name, ctx.Err())
+		return fmt.Errorf("%s did not answer %s: %w", b.Name, name, ctx.Err())
 	case <-b.ctx.Done():
-		return errors.New("opencode has ended")
+		return errors.New(b.Name + " has ended")
 	}
 }
 

@@ -50,7 +50,7 @@ func (b *Bridge) trackInstances() {
 			closing.Go(func() { handle(ctx, i.Directory) })
 		}
 		closing.Wait()
-		b.notices.Flush(ctx)
+		b.reports.Flush(ctx)
 		return true, nil
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/lacode-dev/lacode/internal/lines"
 )
 
 // Format is the number of the protocol, which the shim sends in its first line.
@@ -25,6 +27,8 @@ type frame struct {
 	Data       json.RawMessage `json:"data,omitempty"`
 	Error      string          `json:"error,omitempty"`
 	Format     int             `json:"format,omitempty"`
+	Agent      string          `json:"agent,omitempty"`
+	Can        []string        `json:"can,omitempty"`
 	Generation int             `json:"generation,omitempty"`
 	Service    bool            `json:"service,omitempty"`
 	PID        int             `json:"pid,omitempty"`
@@ -33,27 +37,18 @@ type frame struct {
 
 // readFrame returns errBadFrame for a line that is no frame; reading can go on after it.
 func readFrame(in *bufio.Reader) (frame, error) {
-	var line []byte
-	for size := 0; ; {
-		piece, more, err := in.ReadLine()
-		if err != nil {
-			return frame{}, err
-		}
-		if size += len(piece); size <= maxLine {
-			line = append(line, piece...)
-		}
-		if more {
-			continue
-		}
-		if size > maxLine {
-			return frame{}, fmt.Errorf("%w: it has %d bytes, and the limit is %d", errBadFrame, size, maxLine)
-		}
-		var f frame
-		if err := json.Unmarshal(line, &f); err != nil {
-			return frame{}, fmt.Errorf("%w: %w", errBadFrame, err)
-		}
-		return f, nil
+	line, err := lines.Read(in, maxLine)
+	if errors.Is(err, lines.ErrTooLong) {
+		lines.Skip(in, err)
+		return frame{}, fmt.Errorf("%w: %w", errBadFrame, err)
+	} else if err != nil {
+		return frame{}, err
 	}
+	var f frame
+	if err := json.Unmarshal(line, &f); err != nil {
+		return frame{}, fmt.Errorf("%w: %w", errBadFrame, err)
+	}
+	return f, nil
 }
 
 func writeFrame(out io.Writer, f frame) error { return json.NewEncoder(out).Encode(f) }

@@ -13,14 +13,14 @@ import (
 // directory where it is not switched off.
 func (b *Bridge) registerAgent(hello frame) {
 	// An older shim sends no id. Its opencode is this process's parent, unless a wrapper script is in between.
-	pid := cmp.Or(hello.PID, os.Getppid())
+	process, unseen := running.Find(cmp.Or(hello.PID, os.Getppid()))
+	b.process = process
 	register := sync.OnceValue(func() error {
-		process, err := running.Find(pid)
-		if err != nil {
-			return err
+		if unseen != nil {
+			return unseen
 		}
 		return running.Register(b.Paths, running.Agent{
-			Name: "opencode", Generation: b.Generation, Process: process,
+			Name: b.Name, Generation: b.Generation, Process: process,
 			File: hello.File, ConfigDir: cmp.Or(b.Getenv("OPENCODE_CONFIG_DIR"), b.Paths.Opencode()),
 		})
 	})

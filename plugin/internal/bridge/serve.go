@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,11 +28,17 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 		requests:  map[string]func(context.Context, json.RawMessage) (any, error){},
 		calls:     map[int64]chan frame{},
 		instances: map[string]instance{},
-		sessions:  map[string]*session{},
+		sessions:  map[string]*sessionState{},
 		warned:    map[string]bool{},
 	}
 	defer b.workers.Wait()
 	defer cancel()
+	died := false
+	defer func() {
+		for _, handle := range b.onEnd {
+			handle(died)
+		}
+	}()
 
 	frames := make(chan frame, 1024)
 	go b.read(bufio.NewReader(in), frames)
@@ -42,7 +49,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 		case f, alive := <-frames:
 			switch {
 			case !alive:
-				b.mourn()
+				died = b.diedInTurn()
 				return nil
 			case f.Type == "bye":
 				return nil
@@ -58,15 +65,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 	}
 }
 
-// mourn waits a moment for the signal by which the shim passes on a Ctrl-C, which is no death.
-func (b *Bridge) mourn() {
-	if len(b.BusySessions()) == 0 || !wait.Sleep(b.ctx, signalLag) {
-		return
-	}
-	for _, handle := range b.onDeath {
-		handle()
-	}
-}
+// diedInTurn says what the end of the input means. It waits a moment for the signal
+// by which the shim passes on a Ctrl-C, which is no death.
+func (b *Bridge) diedInTurn() bool { return len(b.BusySessions()) > 0 && wait.Sleep(b.ctx, signalLag) }
 
 func (b *Bridge) greet(hello frame, features []func(*Bridge)) error {
 	if hello.Type != "hello" || hello.Generation < 1 {
@@ -76,7 +77,8 @@ func (b *Bridge) greet(hello frame, features []func(*Bridge)) error {
 		return fmt.Errorf("lacode.js has format %d and this lacode has %d; run `lacode install` again, then restart opencode", hello.Format, Format)
 	}
 	b.Generation, b.service, b.shimFile = hello.Generation, hello.Service, hello.File
-	b.Sender = installedSender{b.Sender, b}
+	b.Name, b.verbs = cmp.Or(hello.Agent, "opencode"), hello.Can
+	b.tracker, b.Sender = b.newTracker(b.Sender), installedSender{b.Sender, b}
 	b.trackInstances()
 	b.registerAgent(hello)
 	b.trackSessions()

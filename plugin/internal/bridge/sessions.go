@@ -64,7 +64,7 @@ type Turn struct {
 	AbortReason string
 }
 
-type session struct {
+type sessionState struct {
 	Session
 	turn Turn
 	// terminal is looked up at the start of each turn of a root.
@@ -82,7 +82,7 @@ func (b *Bridge) OnTurnEnd(handle func(Turn)) { b.onTurnEnd = append(b.onTurnEnd
 
 func (b *Bridge) trackSessions() {
 	On(b, "session", func(e Session) {
-		b.update(e.ID, func(s *session) {
+		b.update(e.ID, func(s *sessionState) {
 			e.Own = e.Own || s.Own
 			e.Busy, e.Since, e.LastActive = s.Busy, s.Since, s.LastActive
 			s.Session = e
@@ -92,7 +92,7 @@ func (b *Bridge) trackSessions() {
 		Session string
 		Since   int64
 	}) {
-		b.update(e.Session, func(s *session) {
+		b.update(e.Session, func(s *sessionState) {
 			if now := time.Now(); !s.Busy {
 				// The shim's start time differs from now when it is replayed to a new child.
 				s.Busy, s.Since, s.LastActive, s.turn = true, now.Add(-max(0, now.Sub(time.UnixMilli(e.Since)))), now, Turn{}
@@ -102,24 +102,24 @@ func (b *Bridge) trackSessions() {
 			}
 		})
 	})
-	On(b, "activity", func(e Ref) { b.update(e.Session, func(s *session) { s.LastActive = time.Now() }) })
+	On(b, "activity", func(e Ref) { b.update(e.Session, func(s *sessionState) { s.LastActive = time.Now() }) })
 	On(b, "step", func(e struct {
 		Session string
 		Final   bool
 	}) {
 		// A good step also clears an error from which opencode recovered.
-		b.update(e.Session, func(s *session) {
+		b.update(e.Session, func(s *sessionState) {
 			if s.LastActive, s.turn.Outcome = time.Now(), Stopped; e.Final {
 				s.turn.Outcome = Done
 			}
 		})
 	})
-	stopped := func(e Ref) { b.update(e.Session, func(s *session) { s.turn.Outcome = Stopped }) }
+	stopped := func(e Ref) { b.update(e.Session, func(s *sessionState) { s.turn.Outcome = Stopped }) }
 	On(b, "interrupted", stopped)
 	// In opencode 1 an interrupt of the wait for a retry is a bare idle.
 	On(b, "retry", stopped)
 	On(b, "failed", func(e Failure) {
-		b.update(e.Session, func(s *session) { s.turn.Outcome, s.turn.Failure = Failed, e })
+		b.update(e.Session, func(s *sessionState) { s.turn.Outcome, s.turn.Failure = Failed, e })
 	})
 	On(b, "idle", b.endTurn)
 	On(b, "deleted", func(e Ref) {
@@ -134,7 +134,7 @@ func (b *Bridge) trackSessions() {
 func (b *Bridge) endTurn(e Ref) {
 	var turn Turn
 	var wasBusy bool
-	b.update(e.Session, func(s *session) {
+	b.update(e.Session, func(s *sessionState) {
 		wasBusy, s.Busy = s.Busy, false
 		turn = s.turn
 		turn.Session, turn.Took = s.Session, time.Since(s.Since)
@@ -146,11 +146,11 @@ func (b *Bridge) endTurn(e Ref) {
 	}
 }
 
-func (b *Bridge) update(id string, change func(*session)) {
+func (b *Bridge) update(id string, change func(*sessionState)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.sessions[id] == nil {
-		b.sessions[id] = &session{Session: Session{ID: id}}
+		b.sessions[id] = &sessionState{Session: Session{ID: id}}
 	}
 	change(b.sessions[id])
 }
@@ -195,7 +195,7 @@ func (b *Bridge) BusySessions() []Session {
 }
 
 // MarkOwn says that lacode started a session.
-func (b *Bridge) MarkOwn(id string) { b.update(id, func(s *session) { s.Own = true }) }
+func (b *Bridge) MarkOwn(id string) { b.update(id, func(s *sessionState) { s.Own = true }) }
 
 // IsOwn reports whether lacode started a session or one of its ancestors.
 func (b *Bridge) IsOwn(id string) bool {
@@ -211,7 +211,7 @@ func (b *Bridge) IsOwn(id string) bool {
 // opencode will report as if the user had. The reason ends up in the Turn, and
 // for a root session on the desktop.
 func (b *Bridge) MarkAborted(id, reason string) {
-	b.update(id, func(s *session) { s.turn.AbortReason = reason })
+	b.update(id, func(s *sessionState) { s.turn.AbortReason = reason })
 }
 
 // Abort is MarkAborted followed by the interrupt itself.

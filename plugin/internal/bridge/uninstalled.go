@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -14,17 +16,14 @@ import (
 // recheckInterval is how soon work that is under way learns that it is no longer wanted.
 const recheckInterval = time.Second
 
-// ErrUninstalled means that lacode was uninstalled while this opencode ran.
-var ErrUninstalled = errors.New("lacode was uninstalled; restart opencode to unload its plugin")
-
-// CheckInstalled returns ErrUninstalled once an uninstall has taken the plugin
+// CheckInstalled returns [session.ErrUninstalled] once an uninstall has taken the plugin
 // or this program away. From then on the plugin must write nothing, or the
 // state folder would come back. A state folder that was merely lost is no
 // uninstall, and neither is a plugin that an upgrade has moved.
 func (b *Bridge) CheckInstalled() error {
 	self, _ := os.Executable()
 	if missing(b.Paths.State("install.json")) && (b.PluginRemoved() || missing(self)) {
-		return ErrUninstalled
+		return session.ErrUninstalled
 	}
 	return nil
 }
@@ -83,4 +82,19 @@ func (s installedSender) Ask(ctx context.Context, n wire.Notice, use func(answer
 		return err
 	}
 	return s.Sender.Ask(ctx, n, use)
+}
+
+// Prompt does without reasons and trouble where the Sender knows of neither.
+func (s installedSender) Prompt(ctx context.Context, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error {
+	if err := s.bridge.CheckInstalled(); err != nil {
+		return err
+	}
+	if sender, takesReasons := s.Sender.(promptSender); takesReasons {
+		return sender.Prompt(ctx, n, use, trouble)
+	}
+	n.Choices = slices.Clone(n.Choices)
+	for i := range n.Choices {
+		n.Choices[i].TakesReason = false
+	}
+	return s.Sender.Ask(ctx, n, func(choice string) error { return use(wire.Answer{Choice: choice}) })
 }

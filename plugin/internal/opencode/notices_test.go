@@ -8,38 +8,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 const failure = "Failed: Fix the build|Invalid API key (HTTP 401)"
 
-func TestUS11_AFinishSaysWhereHowLongAndTheLastLine(t *testing.T) {
+func TestUS11_AFinishSaysWhereHowLongAndTheOpeningProse(t *testing.T) {
 	inWorld(t, "", func(t *testing.T, w *world) {
 		w.finishTurn("root", 125*time.Second, "First.\n\n```\nnpm test\n```\nAll 12 tests pass.\n")
 		same(t, w.Popups()[0].Notice, wire.Notice{
-			Kind: wire.KindDone, Icon: wire.IconDone, Group: "root", Place: "shop",
-			Title: "Done: Fix the build", Body: "Took 2m 5s\nAll 12 tests pass.",
+			Kind: wire.KindDone, Icon: wire.IconDone, Group: "root", Place: "shop", Agent: "opencode", Session: session.ID("opencode", "root"),
+			Title: "Done: Fix the build", Body: "Took 2m 5s\nFirst.",
 		})
 	})
-}
-
-func TestAReplyThatEndsInCodeOrATableShowsItsOpeningProse(t *testing.T) {
-	const opening = "3 tests still FAIL."
-	for rest, want := range map[string]string{
-		"Run:\n```sh\nnpm test\n```\n":           opening,
-		"Run:\r\n~~~\r\nnpm test\r\n~~~\r\n":     opening,
-		"````md\n```\ninner\n```\nouter\n````":   opening,
-		"```\nnever closed":                      opening,
-		"Run:\n\n    npm test":                   opening,
-		"| Test | Result |\n|--|--|\n| a | ok |": opening,
-		"Test | Result\n:-- | --:\na | ok":       opening,
-		"| a | b |\n|--|--|\n| c | d |\n\nSee?":  "See?",
-		"- One\n    that goes on":                "that goes on",
-		"```inline``` is no fence\n---":          "```inline``` is no fence",
-	} {
-		same(t, gist("## Summary\n\n"+opening+"\n\n"+rest), want)
-	}
-	same(t, gist("```\nonly\ncode\n```"), "code")
 }
 
 func TestUS11_WhatStaysSilent(t *testing.T) {
@@ -214,15 +196,6 @@ func TestAMisspeltSettingWarnsOnceAndKeepsTheDefault(t *testing.T) {
 	})
 }
 
-func TestSpan(t *testing.T) {
-	for d, want := range map[time.Duration]string{
-		0: "under 1s", 59600 * time.Millisecond: "1m", 70 * time.Second: "1m 10s",
-		time.Hour - time.Millisecond: "1h", 150 * time.Minute: "2h 30m",
-	} {
-		same(t, span(d), want)
-	}
-}
-
 func TestUS11_AnInterruptByLacodeIsAnnounced(t *testing.T) {
 	inWorld(t, "", func(_ *testing.T, w *world) {
 		for _, reason := range []string{"It was silent for 3m.", ""} {
@@ -238,9 +211,9 @@ func TestUS11_AnInterruptByLacodeIsAnnounced(t *testing.T) {
 }
 
 func TestAFinishInAPaneThatWasJustTypedInCanBeQuiet(t *testing.T) {
-	// Stands in for tmux, as the real one has another clock. Package terminal is tested on the real one.
+	// Stands in for tmux, as the real one has another clock. Package tmux is tested on the real one.
 	bin := t.TempDir()
-	script := "#!/bin/sh\ncase $4 in list-panes) printf '%%1\\twork\\t2\\t\\t\\t\\n';; list-clients) printf '%%1\\t946684800\\n';; esac"
+	script := "#!/bin/sh\ncase $4 in list-panes) printf '%%1\\twork\\t2\\t1\\t0\\t\\t\\t\\t\\t\\n';; list-clients) printf '%%1\\t946684800\\n';; esac"
 	if err := os.WriteFile(bin+"/tmux", []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}

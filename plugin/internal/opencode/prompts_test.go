@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
-	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/relay"
 )
 
@@ -160,7 +160,7 @@ func TestAskTimeoutTriesAgainUntilOpencodeTakesTheRejection(t *testing.T) {
 }
 
 func TestAPromptThatCannotBeQueuedIsTriedAgainUnlessTheLinkIsGone(t *testing.T) {
-	for fault, shown := range map[error]int{errors.New("no space left on device"): 1, relay.ErrUnlinked: 0, bridge.ErrUninstalled: 0} {
+	for fault, shown := range map[error]int{errors.New("no space left on device"): 1, relay.ErrUnlinked: 0, session.ErrUninstalled: 0} {
 		inWorld(t, "", func(t *testing.T, w *world) {
 			w.Fail(fault)
 			w.askCommand("root", "p", "ls")

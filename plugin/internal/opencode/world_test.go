@@ -49,6 +49,7 @@ func inWorld(t *testing.T, settings string, test func(*testing.T, *world)) {
 		fromGo, out := io.Pipe()
 		ctx, interrupt := context.WithCancel(t.Context())
 		w := &world{t: t, shim: shim, interrupt: interrupt}
+		defer time.Sleep(time.Minute) // the bridge stores the sessions' ends after the shim has gone
 		defer func() { _ = shim.Close() }()
 		go func() {
 			env := bridge.Env{Paths: p, Getenv: func(name string) string { return w.env[name] }, Sender: w, Log: slog.New(slog.DiscardHandler)}
@@ -111,12 +112,18 @@ func (w *world) emit(name, session string, fields ...object) {
 		}
 	}
 	w.send(object{"type": "event", "name": name, "data": data})
+	settle()
+}
+
+// settle waits for the bridge, whose goroutines sleep briefly while another holds a session's lock.
+func settle() {
+	time.Sleep(2 * time.Millisecond)
 	synctest.Wait()
 }
 
 func (w *world) pass(d time.Duration) {
 	time.Sleep(d)
-	synctest.Wait()
+	settle()
 }
 
 func (w *world) finishTurn(session string, took time.Duration, reply string) {
@@ -152,7 +159,7 @@ func (w *world) answer(popup int, answer string) {
 	if err := w.Popups()[popup].Answer(wire.Answer{Choice: answer}); err != nil {
 		w.t.Fatal(err)
 	}
-	synctest.Wait()
+	settle()
 }
 
 // expect checks every popup so far, as "title|body".

@@ -5,16 +5,12 @@ package terminal
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-)
 
-// tmuxPatience keeps a stuck tmux from holding a notice back.
-const tmuxPatience = time.Second
+	"github.com/lacode-dev/lacode/internal/tmux"
+)
 
 // A Query says what is known of a session.
 type Query struct {
@@ -27,76 +23,32 @@ type Query struct {
 
 // A Terminal is what could be found out. Its zero value is an unknown one.
 type Terminal struct {
-	// Window is tmux's "session:window".
-	Window string
+	Pane tmux.Pane
 	// Unattended means that `opencode run` is at work in the directory.
 	Unattended bool
-
-	socket, pane string
 }
 
 // Find asks tmux and the process table.
 func Find(ctx context.Context, q Query) Terminal {
-	t := Terminal{Unattended: runIsAt(q.Directory)}
-	t.socket, _, _ = strings.Cut(q.Tmux, ",")
-	var panes []pane
-	for _, f := range t.list(ctx, []string{"list-panes", "-a"},
-		"pane_id", "session_name", "window_index", "pane_current_command", "pane_current_path", "pane_title") {
-		panes = append(panes, pane{id: f[0], window: f[1] + ":" + f[2], command: f[3], path: f[4], title: f[5]})
-	}
-	found := q.choose(panes)
-	t.pane, t.Window = found.id, found.window
-	return t
+	return Terminal{Pane: q.choose(tmux.List(ctx, tmux.Socket(q.Tmux))), Unattended: runIsAt(q.Directory)}
 }
-
-type pane struct{ id, window, command, path, title string }
 
 // choose prefers no pane to a wrong one.
-func (q Query) choose(panes []pane) pane {
-	panes = slices.DeleteFunc(panes, func(p pane) bool {
+func (q Query) choose(panes []tmux.Listed) tmux.Pane {
+	panes = slices.DeleteFunc(panes, func(p tmux.Listed) bool {
 		if !q.Service {
-			return p.id != q.Pane
+			return p.ID != q.Pane
 		}
 		// Under npm's launcher the command is node, but opencode names the pane.
-		return p.path != q.Directory || !strings.Contains(p.command, "opencode") && p.title != "OpenCode" && !strings.HasPrefix(p.title, "OC | ")
+		return p.Path != q.Directory || !strings.Contains(p.Command, "opencode") && p.Title != "OpenCode" && !strings.HasPrefix(p.Title, "OC | ")
 	})
-	// A window that several tmux sessions share is listed once for each.
-	slices.SortStableFunc(panes, func(a, b pane) int { return strings.Compare(a.id, b.id) })
-	panes = slices.CompactFunc(panes, func(a, b pane) bool { return a.id == b.id })
 	if len(panes) > 1 {
-		panes = slices.DeleteFunc(panes, func(p pane) bool { return p.title != "OC | "+q.Title })
+		panes = slices.DeleteFunc(panes, func(p tmux.Listed) bool { return p.Title != "OC | "+q.Title })
 	}
 	if len(panes) != 1 {
-		return pane{}
+		return tmux.Pane{}
 	}
-	return panes[0]
-}
-
-// TypedIn reports whether a tmux client that shows the pane had input since then.
-func (t Terminal) TypedIn(ctx context.Context, since time.Time) bool {
-	return slices.ContainsFunc(t.list(ctx, []string{"list-clients"}, "pane_id", "client_activity"), func(f []string) bool {
-		activity, _ := strconv.ParseInt(f[1], 10, 64)
-		return f[0] == t.pane && activity >= since.Unix()
-	})
-}
-
-// list gives the fields of each line of a tmux listing, or nothing if tmux fails.
-func (t Terminal) list(ctx context.Context, command []string, fields ...string) (rows [][]string) {
-	if t.socket == "" {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, tmuxPatience)
-	defer cancel()
-	format := "#{" + strings.Join(fields, "}\t#{") + "}"
-	tmux := exec.CommandContext(ctx, "tmux", slices.Concat([]string{"-u", "-S", t.socket}, command, []string{"-F", format})...)
-	tmux.WaitDelay = tmuxPatience // a stuck server keeps the client's output open
-	out, _ := tmux.Output()
-	for line := range strings.Lines(string(out)) {
-		if row := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", len(fields)); len(row) == len(fields) {
-			rows = append(rows, row)
-		}
-	}
-	return rows
+	return panes[0].Pane
 }
 
 // runIsAt looks for an `opencode run` in a directory. Nothing else tells its

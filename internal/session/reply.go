@@ -1,4 +1,4 @@
-package opencode
+package session
 
 import (
 	"regexp"
@@ -9,13 +9,6 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-var (
-	fenceMark = regexp.MustCompile("^(`{3,}|~{3,})([^`]*)$")
-	// tableRule is the line below a table's header.
-	tableRule = regexp.MustCompile(`^\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)+\|?$`)
-	listMark  = regexp.MustCompile(`^([-*+]|\d+[.)]) `)
-)
-
 // A replyLine is a line of a Markdown reply that says something.
 type replyLine struct {
 	text string
@@ -23,23 +16,25 @@ type replyLine struct {
 	inBlock bool
 }
 
-// gist picks the line of a reply that a popup shows: the last one, unless the reply ends
-// in code or a table. Those make no sense alone, so it is then the opening prose.
-func gist(reply string) string {
-	lines := replyLines(reply)
+// Opening is the first line of prose in a Markdown reply, which is what a popup shows.
+// Headings, code and tables say little alone, so they count only where there is nothing else.
+func Opening(reply string) string {
+	lines := replyLines(wire.Cut(reply, MaxReply))
 	if len(lines) == 0 {
 		return ""
 	}
-	chosen := lines[len(lines)-1]
-	prose := slices.DeleteFunc(slices.Clone(lines), func(line replyLine) bool { return line.inBlock })
-	if chosen.inBlock && len(prose) > 0 {
-		firstBelowHeading := slices.IndexFunc(prose, func(line replyLine) bool { return !strings.HasPrefix(line.text, "#") })
-		chosen = prose[max(0, firstBelowHeading)]
+	chosen := slices.IndexFunc(lines, func(line replyLine) bool { return !line.inBlock && !strings.HasPrefix(line.text, "#") })
+	if chosen < 0 {
+		chosen = max(0, slices.IndexFunc(lines, func(line replyLine) bool { return !line.inBlock }))
 	}
-	return wire.Cut(chosen.text, maxLine)
+	return wire.Cut(lines[chosen].text, maxText)
 }
 
 func replyLines(reply string) (lines []replyLine) {
+	// They are compiled here, since most processes never need them and every one would pay at its start.
+	fenceMark := regexp.MustCompile("^(`{3,}|~{3,})([^`]*)$")
+	ruleBelowHeader := regexp.MustCompile(`^\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)+\|?$`)
+	listMark := regexp.MustCompile(`^([-*+]|\d+[.)]) `)
 	var openFence string
 	var inTable, inList bool
 	for raw := range strings.SplitSeq(reply, "\n") {
@@ -52,7 +47,7 @@ func replyLines(reply string) (lines []replyLine) {
 			openFence = fence[1]
 		case fence != nil && fence[2] == "" && strings.HasPrefix(fence[1], openFence):
 			openFence = ""
-		case openFence == "" && tableRule.MatchString(text) && len(lines) > 0:
+		case openFence == "" && ruleBelowHeader.MatchString(text) && len(lines) > 0:
 			inTable, lines[len(lines)-1].inBlock = true, true
 		case text == "":
 			inTable = false

@@ -1,6 +1,7 @@
-package bridge
+package session
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,15 +11,20 @@ import (
 // maxGitFile bounds the one-line files in which git says where a worktree belongs.
 const maxGitFile = 4 << 10
 
-// projectName names the project whose root is dir. Where that folder is named after
-// a branch, or is one of several worktrees, it gives "PROJECT (BRANCH)".
-func projectName(dir string) string {
+// project names the project whose folder is root, or else the one that holds directory, and its branch.
+// A worktree, and a checkout in a folder that is named after a branch, get the name of their repository.
+func project(root, directory string) (name, branch string) {
+	dir := cmp.Or(root, checkoutOf(directory))
+	if dir == "" {
+		return "", ""
+	}
 	folder, gitDir := filepath.Base(dir), filepath.Join(dir, ".git")
 	if linked, isLink := strings.CutPrefix(gitLine(gitDir), "gitdir: "); isLink {
 		gitDir = pathFrom(dir, linked)
 	}
-	if gitLine(filepath.Join(gitDir, "HEAD")) == "" {
-		return folder
+	head := gitLine(filepath.Join(gitDir, "HEAD"))
+	if head == "" {
+		return folder, ""
 	}
 	repository := dir
 	if common := gitLine(filepath.Join(gitDir, "commondir")); common != "" {
@@ -31,15 +37,24 @@ func projectName(dir string) string {
 	if slices.Contains([]string{"main", "master", "trunk", "develop"}, filepath.Base(repository)) {
 		repository = filepath.Dir(repository)
 	}
-	if repository == dir {
-		return folder
-	}
-	branch, onBranch := strings.CutPrefix(gitLine(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/")
+	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
 	// A repository in the reftable format has ".invalid" there.
 	if !onBranch || branch == ".invalid" {
-		branch = folder
+		if branch = folder; repository == dir {
+			branch = ""
+		}
 	}
-	return strings.TrimSuffix(filepath.Base(repository), ".git") + " (" + branch + ")"
+	return strings.TrimSuffix(filepath.Base(repository), ".git"), branch
+}
+
+// checkoutOf is the nearest folder from directory upwards that has a .git, or else directory itself.
+func checkoutOf(directory string) string {
+	for dir := directory; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return directory
 }
 
 // gitLine reads one of git's small files. It is empty for anything else.

@@ -1,4 +1,4 @@
-package bridge
+package session
 
 import (
 	"os"
@@ -20,16 +20,17 @@ func TestAWorktreeIsNamedByItsProjectAndBranch(t *testing.T) {
 		git -C wiki.git worktree add -q ../trees/main main
 		git clone -q plain blog/main
 		git -C blog/main worktree add -q ../draft
-		mkdir -p notes/main`)
+		mkdir -p notes/main plain/web/src`)
 	git.Dir, git.Env = root, []string{"HOME=" + root, "PATH=" + os.Getenv("PATH")}
 	if out, err := git.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	for dir, want := range map[string]string{
-		"plain": "plain", "trees/login": "plain (fix/login)", "trees/old": "plain (old)", "shop/main": "shop (main)",
+		"plain": "plain (main)", "plain/web/src": "plain (main)", "trees/login": "plain (fix/login)", "trees/old": "plain (old)", "shop/main": "shop (main)",
 		"trees/main": "wiki (main)", "blog/main": "blog (main)", "blog/draft": "blog (draft)", "notes/main": "main",
 	} {
-		if got := projectName(filepath.Join(root, dir)); got != want {
+		name, branch := project("", filepath.Join(root, dir))
+		if got := (Session{Project: name, Branch: branch}).Place(); got != want {
 			t.Errorf("%s is called %q, want %q", dir, got, want)
 		}
 	}

@@ -1,0 +1,65 @@
+// Package mailbox is a folder in which processes leave files for the one that attends it.
+//
+// The attendant holds the folder's lock, so others can tell when it has died,
+// and listens to the folder's bell, so they can wake it.
+package mailbox
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/lacode-dev/lacode/internal/bell"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/wait"
+)
+
+// The names of the mailbox's own files.
+const lockFile, bellFile, problemFile = "lock", "bell", "problem.json"
+
+// A Box is the path of a mailbox.
+type Box string
+
+// Path is a file in the mailbox.
+func (b Box) Path(elem ...string) string { return filepath.Join(string(b), filepath.Join(elem...)) }
+
+// Attend waits until the mailbox has no other attendant, and then pokes rung on
+// each ring until leave. The folder must exist: a removed one never comes back.
+func (b Box) Attend(ctx context.Context, rung wait.Signal) (leave func(), err error) {
+	unlock, err := disk.LockExisting(ctx, b.Path(lockFile))
+	if err != nil {
+		return nil, err
+	}
+	stop := bell.Listen(b.Path(bellFile), rung)
+	return func() {
+		stop()
+		unlock()
+	}, nil
+}
+
+// Attended is false only if the mailbox is known to have no attendant.
+func (b Box) Attended() bool { return disk.Held(b.Path(lockFile)) }
+
+// Ring wakes the attendant, if it is on this machine.
+func (b Box) Ring() { bell.Ring(b.Path(bellFile)) }
+
+type storedProblem struct {
+	Problem string `json:"problem"`
+}
+
+// Problem is what SetProblem last stored.
+func (b Box) Problem() string {
+	var stored storedProblem
+	_ = disk.Reload(b.Path(problemFile), &stored)
+	return stored.Problem
+}
+
+// SetProblem stores why the mailbox's work is stuck, for `lacode status`. No text clears it.
+// It may fail, since a full disk is one such problem.
+func (b Box) SetProblem(problem string) {
+	if problem == "" {
+		_ = os.Remove(b.Path(problemFile))
+		return
+	}
+	_ = disk.Overwrite(b.Path(problemFile), storedProblem{problem})
+}

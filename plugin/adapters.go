@@ -1,0 +1,10 @@
+package plugin
+
+import "github.com/lacode-dev/lacode/internal/adapter"
+
+// Adapters lists the agents that lacode works with. It is for lacode's own commands.
+func Adapters() []adapter.Adapter {
+	return []adapter.Adapter{
+		{Name: "opencode", Title: "opencode"},
+	}
+}

@@ -1,0 +1,105 @@
+package bridge
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin/internal/terminal"
+)
+
+// A watchingSender is a Sender that can also start `lacode watch`.
+type watchingSender interface{ Watch() }
+
+// newTracker joins this process to the machine's sessions.
+func (b *Bridge) newTracker(sender Sender) session.Tracker {
+	t := session.Tracker{Store: session.StoreOf(b.Paths), Sender: installedSender{sender, b}, Settings: b.Config, Warn: b.Warn, Log: b.Log}
+	if w, watches := sender.(watchingSender); watches {
+		t.Watch = w.Watch
+	}
+	return t
+}
+
+// Can reports whether the shim carries out a verb of package session. An older one names none.
+func (b *Bridge) Can(verb string) bool { return slices.Contains(b.verbs, verb) }
+
+// facts describes a session's root, as far as that takes no waiting.
+func (b *Bridge) facts(id string) session.Facts {
+	root := b.Root(id)
+	f := session.Facts{Agent: b.Name, Key: root.ID, Directory: root.Directory, Root: b.Project(root.Directory), Process: b.process}
+	// opencode 1 names a session after its time until a model has given it a title.
+	if !strings.HasPrefix(root.Title, "New session - ") {
+		f.Title = root.Title
+	}
+	return f
+}
+
+// located is facts with the root's terminal. The function may wait for tmux.
+func (b *Bridge) located(id string) func() session.Facts {
+	f, findTerminal := b.facts(id), b.Terminal(id)
+	return func() session.Facts {
+		at := findTerminal()
+		f.Pane, f.Headless = at.Pane, at.Unattended
+		return f
+	}
+}
+
+// Handle gives the handle of a session's root. It may wait for tmux.
+func (b *Bridge) Handle(id string) session.Handle { return b.tracker.Session(b.located(id)()) }
+
+// Report queues a call on the handle of a session's root, and returns at once.
+// Calls keep their order, and are made even if the agent has just ended.
+func (b *Bridge) Report(id string, call func(context.Context, session.Handle) error) {
+	facts := b.facts(id)
+	b.report(func() session.Facts { return facts }, call)
+}
+
+// Locate queues the storing of a session's pane.
+func (b *Bridge) Locate(id string) {
+	b.report(b.located(id), func(ctx context.Context, h session.Handle) error {
+		h.Describe(ctx)
+		return nil
+	})
+}
+
+// Notify queues a notice about a session.
+func (b *Bridge) Notify(id string, n wire.Notice) {
+	if n.Group == "" {
+		n.Group = id
+	}
+	b.report(b.located(id), func(ctx context.Context, h session.Handle) error { return h.Notify(ctx, n) })
+}
+
+func (b *Bridge) report(facts func() session.Facts, call func(context.Context, session.Handle) error) {
+	b.GoInTurn(&b.reports, func(ctx context.Context) {
+		f := facts()
+		if err := call(context.WithoutCancel(ctx), b.tracker.Session(f)); err != nil {
+			b.Warn(f.Directory, "cannot send a notification: "+err.Error())
+		}
+	})
+}
+
+// Terminal gives the terminal of a session's root. The function may wait for tmux.
+func (b *Bridge) Terminal(id string) func() terminal.Terminal {
+	root := b.Root(id)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s := b.sessions[root.ID]; s != nil && s.terminal != nil {
+		return s.terminal
+	}
+	return b.findTerminal(root)
+}
+
+// findTerminal starts the search at once, so that the answer is there when a notice needs it.
+func (b *Bridge) findTerminal(s Session) func() terminal.Terminal {
+	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: b.service}
+	find := sync.OnceValue(func() terminal.Terminal {
+		query.Tmux, query.Pane = b.Getenv("TMUX"), b.Getenv("TMUX_PANE")
+		return terminal.Find(context.WithoutCancel(b.ctx), query)
+	})
+	b.Go(func(context.Context) { find() })
+	return find
+}

@@ -36,7 +36,7 @@ func (h *host) introduce() (request setupRequest, linked bool, err error) {
 	if err != nil {
 		return request, false, fmt.Errorf("cannot find your user name (%w); set USER", err)
 	}
-	request.Marker = link.Marker{Laptop: h.l.me.ID, Name: machine.Name(), User: me.Username}
+	request.Marker = link.Marker{Laptop: h.l.me.ID, Name: machine.Name(), User: me.Username, TakesMessages: !h.TunnelKey}
 	known, linked := h.l.hostByID(h.ID)
 	if !linked {
 		known, _ = link.Named(h.l.paths, h.Name)

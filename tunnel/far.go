@@ -18,7 +18,7 @@ import (
 // A Far is the far end of one connection. Its process should exit when the
 // connection ends: a read of stdin cannot be interrupted.
 type Far struct {
-	// Log, if set before Publish is called, hears of what that drops or retries.
+	// Log, if set before Publish or Accept is called, hears of what they drop or retry.
 	Log *slog.Logger
 
 	session *yamux.Session
@@ -52,12 +52,11 @@ func NewFar(ctx context.Context, line io.ReadWriter) (context.Context, *Far, err
 }
 
 // Open makes a stream to the near end.
-func (f *Far) Open(context.Context) (net.Conn, error) {
-	stream, err := f.session.Open()
-	if err != nil {
-		return nil, err
-	}
-	return closing{stream}, nil
+func (f *Far) Open(context.Context) (net.Conn, error) { return open(f.session) }
+
+// Accept handles the streams that the near end opens, until the link ends. Each is closed when handle returns.
+func (f *Far) Accept(handle func(net.Conn)) {
+	serve(f.session, maxNearStreams, &dropLog{log: orDiscard(f.Log)}, func(stream net.Conn) { handle(closing{stream}) })
 }
 
 // Tell changes the Health that the near end knows.

@@ -1,7 +1,7 @@
 // Package tunnel keeps a reverse tunnel of byte streams open over the system's ssh.
 //
 // The near end starts the far end as the remote command and multiplexes over
-// its stdio; the far end opens streams and the near end accepts them. It does
+// its stdio; the far end opens most streams, and the near end its own few. It does
 // not use `ssh -R`: after a silent cut the server keeps the old port and
 // reconnects fail, servers may forbid forwarding, and -R cannot be combined
 // with clearing the forwards in the user's config.

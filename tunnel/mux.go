@@ -20,6 +20,8 @@ const (
 	deadAfter = 10 * time.Second
 	// maxStreams bounds what a far end can make the near end hold.
 	maxStreams = 64
+	// maxNearStreams bounds the other way.
+	maxNearStreams = 4
 )
 
 var errSilent = errors.New("the link went silent")
@@ -87,6 +89,14 @@ func muxConfig() *yamux.Config {
 	config.AcceptBacklog = maxStreams
 	config.LogOutput = io.Discard
 	return config
+}
+
+func open(session *yamux.Session) (net.Conn, error) {
+	stream, err := session.Open()
+	if err != nil {
+		return nil, err
+	}
+	return closing{stream}, nil
 }
 
 // A closing stream ends both ways on Close, as a socket does. yamux would go

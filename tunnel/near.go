@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,9 @@ type Near struct {
 	Dial func(ctx context.Context) (io.ReadWriteCloser, error)
 	// Serve handles one stream, which is closed when it returns.
 	Serve func(net.Conn)
+	// Connected, if set, runs for each connection until its ctx ends. open makes a stream to the far
+	// end. Call it only if that has said that it accepts streams: one that is left waiting ends the link.
+	Connected func(ctx context.Context, open func() (net.Conn, error))
 	// Report hears of each change, and every few seconds that the near end lives.
 	Report func(State)
 	// Alert, if set, hears once of trouble that the user should know about.
@@ -183,10 +187,15 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 			}
 		}
 	}()
+	var own sync.WaitGroup
+	if n.Connected != nil {
+		own.Go(func() { n.Connected(ctx, func() (net.Conn, error) { return open(session) }) })
+	}
 	<-ctx.Done()
 	// The line goes first: yamux's Close waits for its reader.
 	_ = line.Close()
 	_ = session.Close()
+	own.Wait()
 	return context.Cause(ctx)
 }
 

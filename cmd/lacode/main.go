@@ -50,7 +50,8 @@ func newRoot() *cobra.Command {
 		installCommand(), uninstallCommand(), setupCommand(), doctorCommand(), demoCommand(),
 		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
-		pluginCommand(),
+		pluginCommand(), hookCommand(), watchCommand(),
+		lsCommand(), showCommand(), sendCommand(), stopCommand(),
 		poolCommand(),
 	)
 	root.AddCommand(packagingCommands()...)

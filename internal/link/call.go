@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/session/feed"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
@@ -24,7 +26,20 @@ const LoginPatience = 2 * time.Minute
 // A Request is the laptop's greeting to a far end.
 type Request struct {
 	Do string `json:"do"`
+	Features
 }
+
+// Features are what one end of a link can do beyond carrying notices. They are
+// also the far end's response to DoTunnel. 0.1.0 names none, and ignores the other's.
+type Features struct {
+	Names []string `json:"features,omitempty"`
+}
+
+// OwnFeatures are those of this release.
+func OwnFeatures() Features { return Features{[]string{feed.Feature}} }
+
+// Has reports whether a feature is named.
+func (f Features) Has(name string) bool { return slices.Contains(f.Names, name) }
 
 // RemoteCommand makes a command that has sh run a script, whatever the login shell
 // is: bash, zsh, fish, tcsh and nushell agree on little else. For their sake the
@@ -40,7 +55,7 @@ func FarEndCommand(laptop string) string {
 
 // Call starts the host's far end.
 func (h Host) Call(ctx context.Context, ssh tunnel.SSH, do string, response any) (*tunnel.Line, error) {
-	line, err := ssh.Call(ctx, FarEndCommand(h.Laptop), Request{do}, response)
+	line, err := ssh.Call(ctx, FarEndCommand(h.Laptop), Request{do, OwnFeatures()}, response)
 	if errors.As(err, new(*tunnel.ExitError)) {
 		return nil, fmt.Errorf("lacode does not start on %s (%w); run `lacode install --remote %[1]s`", h.Name, err)
 	}

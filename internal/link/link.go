@@ -15,6 +15,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/internal/session/feed"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/relay"
 )
@@ -91,6 +93,11 @@ const (
 // File is a path in the host's folder on the laptop.
 func (h Host) File(p paths.Paths, name string) string { return p.State("hosts", h.ID, name) }
 
+// Mirror is the laptop's copy of the host's sessions.
+func (h Host) Mirror(p paths.Paths) feed.Mirror {
+	return feed.Mirror{Dir: h.File(p, "sessions"), Tower: session.StoreOf(p).Tower()}
+}
+
 // SSHDAddress is where the laptop's own sshd listens.
 func (h Host) SSHDAddress() string { return fmt.Sprintf("localhost:%d", h.SSHDPort) }
 
@@ -133,6 +140,9 @@ type Marker struct {
 	User    string `json:"user"`
 	HostKey string `json:"host_key"`
 	Port    int    `json:"port,omitempty"`
+	// TakesMessages lets this laptop send messages and stops. It is a grant, and not a
+	// restriction, because a link that 0.1.0 made does not say whether it has a tunnel key.
+	TakesMessages bool `json:"takes_messages,omitempty"`
 }
 
 // File is a path in the laptop's folder on the remote.

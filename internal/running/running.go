@@ -78,9 +78,15 @@ func LastLoad(p paths.Paths, name string) (a Agent, found bool, err error) {
 }
 
 // Ancestor finds the nearest agent among this process's parent, its parent,
-// and so on. An error means that there may be one that could not be seen.
-func Ancestor(p paths.Paths) (a Agent, found bool, err error) {
+// and so on. others are agents that load no plugin, and so have not registered.
+// An error means that there may be one that could not be seen.
+func Ancestor(p paths.Paths, others ...Agent) (a Agent, found bool, err error) {
 	agents, err := Agents(p)
+	for _, other := range others {
+		if other.Alive() {
+			agents = append(agents, other)
+		}
+	}
 	for pid := os.Getppid(); pid > 0 && len(agents) > 0; {
 		if i := slices.IndexFunc(agents, func(a Agent) bool { return a.PID == pid }); i >= 0 {
 			return agents[i], true, nil

@@ -40,6 +40,23 @@ type Response struct {
 	Position int `json:"position,omitempty"`
 	// AtRest means that a Stop found nothing to interrupt.
 	AtRest bool `json:"at_rest,omitempty"`
+	// Repeated means that an earlier try of this request had arrived.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// Words tells the user what became of their Send or Stop.
+func (r Response) Words(verb string) string {
+	switch {
+	case verb == Stop && r.AtRest:
+		return "It was not at work, so there was nothing to stop."
+	case verb == Stop:
+		return "Stopped."
+	case r.Repeated:
+		return "Your last try had arrived, so it was not sent again."
+	case r.Position > 0:
+		return fmt.Sprintf("Queued as number %d. The session takes it when it is free.", r.Position)
+	}
+	return "Sent."
 }
 
 // A receipt is what the record keeps of a request.
@@ -88,7 +105,13 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	}
 	changed := wait.NewSignal()
 	defer s.Listen(changed)()
-	err := s.edit(ctx, q.Session, leaveIt, func(r *Record) error { return s.accept(r, q) })
+	repeated := false
+	err := s.edit(ctx, q.Session, leaveIt, func(r *Record) error {
+		if repeated = r.receipt(q.ID) != nil; repeated {
+			return nil
+		}
+		return s.accept(r, q)
+	})
 	if errors.Is(err, errAtRest) {
 		return Response{AtRest: true}, nil
 	} else if err != nil {
@@ -96,7 +119,9 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, receiptPatience)
 	defer cancel()
-	return s.awaitReceipt(ctx, q, changed)
+	response, err := s.awaitReceipt(ctx, q, changed)
+	response.Repeated = repeated
+	return response, err
 }
 
 func (s Store) see(ctx context.Context, q Request) error {
@@ -108,11 +133,9 @@ func (s Store) see(ctx context.Context, q Request) error {
 
 var errAtRest = errors.New("the session is not at work")
 
-// accept adds a request to the record, unless it is there already.
+// accept adds a new request to the record.
 func (s Store) accept(r *Record, q Request) error {
 	switch {
-	case r.receipt(q.ID) != nil:
-		return nil
 	case r.Ended:
 		return ErrGone
 	case !slices.Contains(r.Verbs, q.Verb):

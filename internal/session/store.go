@@ -32,10 +32,11 @@ func StoreOf(p paths.Paths) Store { return Store{p.State("sessions")} }
 
 func (s Store) box(id string) mailbox.Box { return mailbox.Box(filepath.Join(s.Dir, id)) }
 
-func (s Store) tower() bell.Tower { return bell.Tower(filepath.Join(s.Dir, "bells")) }
+// Tower rings after each change. A laptop also rings it for the sessions of its hosts.
+func (s Store) Tower() bell.Tower { return bell.Tower(filepath.Join(s.Dir, "bells")) }
 
 // Listen pokes changed after each change on this machine. Poll as well, for other machines that share the home.
-func (s Store) Listen(changed wait.Signal) (stop func()) { return s.tower().Listen(changed) }
+func (s Store) Listen(changed wait.Signal) (stop func()) { return s.Tower().Listen(changed) }
 
 // Records lists every session that can be read, in no order.
 func (s Store) Records() (records []Record) {
@@ -46,6 +47,9 @@ func (s Store) Records() (records []Record) {
 	}
 	return records
 }
+
+// Empty reports whether the store holds no session.
+func (s Store) Empty() bool { return len(s.ids()) == 0 }
 
 func (s Store) ids() (ids []string) {
 	folders, _ := os.ReadDir(s.Dir)
@@ -133,7 +137,7 @@ func (s Store) edit(ctx context.Context, id string, create bool, change func(*Re
 	if r.State() != state || r.Result != result {
 		r.Since = time.Now()
 	}
-	defer s.tower().Ring()
+	defer s.Tower().Ring()
 	defer box.Ring()
 	if r.Ended && !r.Unseen {
 		return s.remove(id)

@@ -16,9 +16,9 @@ const (
 )
 
 // Sweep ends the sessions whose agents have died unnoticed, reports the messages that
-// nobody carries any more, and removes what has expired. It returns how many live sessions
-// of this machine remain. It never creates the store, and any process may call it.
-func (t Tracker) Sweep(ctx context.Context) (alive int, err error) {
+// nobody carries any more, and removes what has expired.
+// It never creates the store, and any process may call it.
+func (t Tracker) Sweep(ctx context.Context) (err error) {
 	for _, id := range t.Store.ids() {
 		r, unread := t.Store.Record(id)
 		h := t.Session(Facts{Agent: r.Agent, Key: r.Key})
@@ -32,23 +32,18 @@ func (t Tracker) Sweep(ctx context.Context) (alive int, err error) {
 				err = errors.Join(err, t.Store.see(ctx, Request{Session: id, Result: r.Result}))
 			}
 		case t.Store.box(id).Attended():
-			if r.Process.Alive() {
-				alive++
-			}
+			// Its attendant knows more of how it ends.
 		case r.Process.Ended():
 			err = errors.Join(err, h.Die(ctx, time.Time{}))
-		case r.Process.Alive():
-			alive++
-			if r.overdue() {
-				err = errors.Join(err, h.dropOverdue(ctx))
-			}
+		case r.Process.Alive() && r.overdue():
+			err = errors.Join(err, h.dropOverdue(ctx))
 		}
 	}
 	removed, _ := filepath.Glob(filepath.Join(t.Store.Dir, removedPrefix+"*"))
 	for _, folder := range removed {
 		removeLeftover(folder)
 	}
-	return alive, err
+	return err
 }
 
 func removeLeftover(folder string) {

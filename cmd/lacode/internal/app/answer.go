@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/machine"
@@ -51,19 +50,16 @@ func (a *App) Prompts() (prompts []Prompt) {
 	return prompts
 }
 
-// Prompt finds a waiting prompt by its id, or by HOST/ID.
+// Prompt finds a waiting prompt by a prefix of its id, or by HOST/ID.
 func (a *App) Prompt(id string) (Prompt, error) {
-	found := slices.DeleteFunc(a.Prompts(), func(p Prompt) bool {
-		return !strings.EqualFold(p.ID, id) && p.Host+"/"+p.ID != id
-	})
-	switch len(found) {
-	case 0:
-		return Prompt{}, fmt.Errorf("no prompt %s is waiting, so it is too late if there was one; `lacode status` lists those that are", id)
-	case 1:
-		return found[0], nil
+	p, err := pick(a.Prompts(), id, "prompts", Prompt.name)
+	if errors.Is(err, errNoMatch) {
+		return p, fmt.Errorf("no prompt %s is waiting, so it is too late if there was one; `lacode status` lists those that are", id)
 	}
-	return Prompt{}, fmt.Errorf("%d prompts have the id %s; say which, as in %s/%s", len(found), id, found[0].Host, found[0].ID)
+	return p, err
 }
+
+func (p Prompt) name() name { return name{p.Host, p.ID} }
 
 // lastRead is the prompt that `lacode answer ID` last printed.
 type lastRead struct {
@@ -111,7 +107,11 @@ func (a *App) Answer(ctx context.Context, p Prompt, words []string, reason strin
 // refuseAnAgent keeps an agent from granting a permission in passing. It is no security boundary.
 func (a *App) refuseAnAgent() error {
 	const instead = "use the popup, or a terminal of your own"
-	agent, found, err := running.Ancestor(a.Paths)
+	var others []running.Agent
+	for _, r := range a.store().Records() {
+		others = append(others, running.Agent{Name: r.Agent, Process: r.Process})
+	}
+	agent, found, err := running.Ancestor(a.Paths, others...)
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot tell whether an agent runs this command (%w), so it grants no permission; %s", err, instead)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"sync"
 	"time"
@@ -70,7 +71,7 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 	if err = errors.Join(keyErr, err); err != nil {
 		return line.Send(nil, fmt.Errorf("the host's relay key is unusable (%w); %s", err, reinstall))
 	}
-	if err := line.Send(struct{}{}, nil); err != nil {
+	if err := line.Send(link.OwnFeatures(), nil); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -86,6 +87,8 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 		a.awaitSuccessor(ctx, marker)
 		cancel()
 	}()
+	go far.Accept(func(stream net.Conn) { a.publisher(marker).Serve(ctx, stream) })
+	go a.KeepWatch(ctx)
 
 	var mu sync.Mutex
 	var unbound, stuck error

@@ -55,8 +55,10 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 	report := a.reporter(host)
 	report(tunnel.State{Since: time.Now()})
 	go a.resumeDelivery(ctx)
+	go a.KeepWatch(ctx)
 
 	var triedKeys atomic.Pointer[[]string]
+	var features link.Features // those of the last far end that was dialled
 	masters := host.Masters(a.Paths)
 	// A refused login waits for minutes, unless the user has loaded a key or logged in themselves.
 	mayWorkNow := func() bool {
@@ -73,9 +75,11 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 			triedKeys.Store(&keys)
 			ssh := host.SSH(ctx, a.Paths, getenv)
 			ssh.Masters = masters
-			line, err := host.Call(ctx, ssh, link.DoTunnel, &struct{}{})
+			features = link.Features{}
+			line, err := host.Call(ctx, ssh, link.DoTunnel, &features)
 			return line, host.NameMissingVariables(a.Paths, getenv, err)
 		},
+		Connected: func(ctx context.Context, open func() (net.Conn, error)) { a.followHost(ctx, host, features, open) },
 		Report: func(state tunnel.State) {
 			report(state)
 			if refused := new(tunnel.LoginError); errors.As(state.Err, &refused) && refused.Lasting && mayWorkNow() {

@@ -43,6 +43,9 @@ func (s *pluginSender) Expect() {
 	}
 }
 
+// Watch makes sure that `lacode watch` runs.
+func (s *pluginSender) Watch() { s.app.startWatch() }
+
 func (s *pluginSender) release() {
 	if s.unlock != nil {
 		s.unlock()

@@ -44,6 +44,12 @@ func (a *App) installedHere() bool {
 	return err == nil
 }
 
+// installed is true on a laptop and on a linked host, until the uninstall.
+func (a *App) installed() bool {
+	markers, err := link.Markers(a.Paths)
+	return len(markers) > 0 || err != nil || a.installedHere()
+}
+
 // HasDesktop is false where nothing that is sent would ever be seen.
 func (a *App) HasDesktop(ctx context.Context) bool {
 	if markers, _ := link.Markers(a.Paths); len(markers) > 0 || a.installedHere() {
@@ -67,11 +73,18 @@ func (a *App) expectingLock() string { return a.Paths.State("outbox", "expecting
 // startDeliverer detaches, so that the sender need not wait for the desktop.
 // If it cannot start, the notice waits for the next one.
 func (a *App) startDeliverer() {
+	if a.installedHere() || a.canShow() {
+		startDetached("deliver")
+	}
+}
+
+// startDetached runs one of lacode's own commands in the background, where it outlives this process.
+func startDetached(args ...string) {
 	self, err := os.Executable()
-	if err != nil || !a.installedHere() && !a.canShow() {
+	if err != nil {
 		return
 	}
-	cmd := exec.Command(self, "deliver")
+	cmd := exec.Command(self, args...)
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	if cmd.Start() == nil {
 		go func() { _ = cmd.Wait() }()

@@ -1,0 +1,53 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/internal/session/feed"
+	"github.com/lacode-dev/lacode/internal/wait"
+)
+
+// publisher is the far end's side of the sessions' stream.
+func (a *App) publisher(marker link.Marker) feed.Publisher {
+	return feed.Publisher{
+		Store:    a.store(),
+		ReadOnly: !marker.TakesMessages,
+		Do: func(ctx context.Context, q session.Request) (session.Response, error) {
+			if (q.Verb == session.Send || q.Verb == session.Stop) && !a.takesMessages(marker.Laptop) {
+				return session.Response{}, errors.New("this link may not send messages or stops; to allow it, run `lacode install --allow-send` for this host")
+			}
+			return a.carryOut(ctx, q)
+		},
+	}
+}
+
+// takesMessages reads the grant anew, so that taking it back holds for a link that is open.
+func (a *App) takesMessages(laptop string) bool {
+	marker := link.Marker{Laptop: laptop}
+	return disk.Load(marker.File(a.Paths, link.RecordFile), &marker) == nil && marker.TakesMessages
+}
+
+// followHost is the near end's side, for one connection.
+func (a *App) followHost(ctx context.Context, host link.Host, far link.Features, open func() (net.Conn, error)) {
+	mirror := host.Mirror(a.Paths)
+	if !far.Has(feed.Feature) {
+		mirror.SetProblem("its lacode is too old to list sessions; run `lacode install --remote " + host.Name + "`")
+		return
+	}
+	for backoff := (wait.Backoff{Limit: 30 * time.Second}); ctx.Err() == nil; wait.Sleep(ctx, backoff.Next()) {
+		stream, err := open()
+		if err != nil {
+			return
+		}
+		if err := mirror.Follow(ctx, stream); err != nil {
+			a.Log.Warn("the board is stale, and will try again", "host", host.Name, "error", err)
+			mirror.SetProblem(err.Error())
+		}
+	}
+}

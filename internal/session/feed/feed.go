@@ -1,0 +1,67 @@
+// Package feed carries a host's sessions to a laptop, and the laptop's requests back.
+//
+// It needs one byte stream. The host's [Publisher] sends all its sessions and then
+// each change. The laptop's [Mirror] keeps the last that it heard in files, where
+// any command can read it. docs/formats.md describes the lines.
+package feed
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/lines"
+	"github.com/lacode-dev/lacode/internal/session"
+)
+
+// Feature is the word by which each end of a link says that it knows this stream.
+const Feature = "sessions"
+
+const (
+	// MaxSessions is the most that a laptop keeps of one host.
+	MaxSessions = 500
+	// maxLine holds the longest message, even if JSON spends six bytes on each of its own.
+	maxLine = 6*session.MaxMessage + 16<<10
+	// maxOpenRequests is how many requests of one laptop a host works on at once.
+	maxOpenRequests = 64
+)
+
+// An update is one line from the host. It has one of Session, Gone and Whole.
+type update struct {
+	Session *session.Session `json:"session,omitempty"`
+	// Reply comes with a Session whose last result has another text than before.
+	Reply *string `json:"reply,omitempty"`
+	// Now is the host's clock, by which the laptop works out the Session's age.
+	Now  time.Time `json:"now,omitzero"`
+	Gone string    `json:"gone,omitempty"`
+	// Whole says that the laptop has now heard all there is.
+	Whole *whole `json:"whole,omitempty"`
+}
+
+type whole struct {
+	// Omitted counts the sessions past MaxSessions, which are the least urgent.
+	Omitted int `json:"omitted,omitempty"`
+	// Outcome travels here so that the laptop has a request's effects before its end.
+	Outcome *outcome `json:"outcome,omitempty"`
+}
+
+// An outcome is what became of the request with that ID.
+type outcome struct {
+	ID       string           `json:"id"`
+	Response session.Response `json:"response"`
+	Error    string           `json:"error,omitempty"`
+}
+
+// readLine decodes the next line that is JSON of a fitting length. A later release may send others.
+func readLine[T any](in *bufio.Reader) (T, error) {
+	for {
+		var value T
+		line, err := lines.Read(in, maxLine)
+		if errors.Is(err, lines.ErrTooLong) {
+			lines.Skip(in, err)
+		} else if err != nil || json.Unmarshal(line, &value) == nil {
+			return value, err
+		}
+	}
+}

@@ -1,10 +1,14 @@
 package plugin
 
-import "github.com/lacode-dev/lacode/internal/adapter"
+import (
+	"github.com/lacode-dev/lacode/internal/adapter"
+	"github.com/lacode-dev/lacode/plugin/internal/codex"
+)
 
 // Adapters lists the agents that lacode works with. It is for lacode's own commands.
 func Adapters() []adapter.Adapter {
 	return []adapter.Adapter{
 		{Name: "opencode", Title: "opencode"},
+		codex.Adapter(),
 	}
 }

@@ -21,44 +21,75 @@ const (
 	maxScope  = 1000
 )
 
-// Notice builds the prompt for r. waiting is the number of requests that a refusal would reject.
-func (r Request) Notice(title string, waiting int) wire.Notice {
-	text := r.Text()
-	printed, escaped := revealed(text)
-	n := wire.Notice{Kind: wire.KindPermission, Icon: wire.IconWarning, Title: title, Heading: true, Body: wire.CleanLine(text)}
-	onPopup := !escaped
-	limit := maxOnPopup + min(maxType, utf8.RuneCountInString(r.Type+": "))
-	if characters := []rune(n.Body); len(characters) > limit {
-		n.Body, onPopup = string(characters[:limit])+"…", false
-	}
+// A showing is the text of a request, as a popup and a terminal get it.
+type showing struct {
+	// body is for the popup, and onPopup says that it is the whole text as it is.
+	body    string
+	onPopup bool
+	// printed is the text for a terminal, and detail has it if the popup does not.
+	printed string
+	detail  []string
+}
 
-	var detail []string
+// show prepares a text, of which a popup takes limit characters.
+func show(text string, limit int) showing {
+	printed, escaped := revealed(text)
+	s := showing{body: wire.CleanLine(text), onPopup: !escaped, printed: printed}
+	if characters := []rune(s.body); len(characters) > limit {
+		s.body, s.onPopup = string(characters[:limit])+"…", false
+	}
 	switch {
 	case escaped:
-		detail = append(detail, "The request, with each unusual character as <U+CODE>:\n"+shorten(printed, maxDetail))
-	case !onPopup:
-		detail = append(detail, "The request:\n"+shorten(printed, maxDetail))
+		s.detail = []string{"The request, with each unusual character as <U+CODE>:\n" + shorten(printed, maxDetail)}
+	case !s.onPopup:
+		s.detail = []string{"The request:\n" + shorten(printed, maxDetail)}
 	}
-	if edit := r.edit(); edit != "" && len(printed) < maxDetail/8 {
-		detail = append(detail, shorten(wire.Clean(edit), maxDetail))
+	return s
+}
+
+// grant offers a choice wherever the text is shown whole. Not even `lacode answer` approves what it cannot print.
+func (s showing) grant(key, label string) []wire.Choice {
+	if len(s.printed) > maxDetail {
+		return nil
 	}
-	switch {
-	case len(r.Calls) == 0:
-		detail = append(detail, "lacode cannot see all that this would do, so it can be allowed only in the agent itself.")
-	// Not even `lacode answer` approves a request that it cannot print.
-	case len(printed) <= maxDetail:
-		n.Choices = append(n.Choices, wire.Choice{Key: Once, Label: "Allow once", Hidden: !onPopup})
-		if scope, _ := revealed(word(r.Type) + " for: " + words(r.Always)); len(r.Always) > 0 && len(scope) <= maxScope {
-			detail = append(detail, "Always would allow "+scope)
-			n.Choices = append(n.Choices, wire.Choice{Key: Always, Label: "Always", Hidden: true})
-		}
+	return []wire.Choice{{Key: key, Label: label, Hidden: !s.onPopup}}
+}
+
+func (s showing) notice(title string, choices []wire.Choice) wire.Notice {
+	return wire.Notice{
+		Kind: wire.KindPermission, Icon: wire.IconWarning, Title: title, Heading: true,
+		Body: s.body, Detail: strings.Join(s.detail, "\n\n"), Choices: choices,
 	}
-	refusal := wire.Choice{Key: Reject, Label: "Reject", Refuses: true, TakesReason: true}
+}
+
+// Notice builds the prompt for r. waiting is the number of requests that a refusal would reject.
+func (r Request) Notice(title string, waiting int) wire.Notice {
+	s := show(r.Text(), maxOnPopup+min(maxType, utf8.RuneCountInString(r.Type+": ")))
+	if edit := r.edit(); edit != "" && len(s.printed) < maxDetail/8 {
+		s.detail = append(s.detail, shorten(wire.Clean(edit), maxDetail))
+	}
+	choices := s.grant(Once, "Allow once")
+	if len(r.Calls) == 0 {
+		choices = nil
+		s.detail = append(s.detail, "lacode cannot see all that this would do, so it can be allowed only in the agent itself.")
+	}
+	if scope, _ := revealed(r.scope()); choices != nil && scope != "" && len(scope) <= maxScope {
+		s.detail = append(s.detail, "Always would allow "+scope)
+		choices = append(choices, wire.Choice{Key: Always, Label: "Always", Hidden: true})
+	}
+	refusal := wire.Choice{Key: Reject, Label: "Reject", Refuses: true, TakesReason: !r.NoReason}
 	if waiting > 1 {
 		refusal.Label = fmt.Sprintf("Reject all %d", waiting)
 	}
-	n.Choices, n.Detail = append(n.Choices, refusal), strings.Join(detail, "\n\n")
-	return n
+	return s.notice(title, append(choices, refusal))
+}
+
+// scope says what "always" would allow. It is empty where the agent has no such choice.
+func (r Request) scope() string {
+	if r.Scope != "" || len(r.Always) == 0 {
+		return r.Scope
+	}
+	return word(r.Type) + " for: " + words(r.Always)
 }
 
 // edit is the content that the text leaves out: the diff, or else the input of a call that edits.

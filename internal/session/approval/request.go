@@ -18,6 +18,10 @@ type Request struct {
 	Type string
 	// Patterns is what the agent matched against its rules, and Always what "always" would allow.
 	Patterns, Always []string
+	// Scope words what "always" would allow, where Always cannot. Without either, that choice is not offered.
+	Scope string
+	// NoReason means that the agent cannot pass the reason for a refusal on.
+	NoReason bool
 	// Facts is what else the agent says of the request.
 	Facts []Field
 	// Calls holds the tool call that asks, or each one that might. Without any, the request cannot be allowed.

@@ -10,5 +10,7 @@ func Adapters() []adapter.Adapter {
 	return []adapter.Adapter{
 		{Name: "opencode", Title: "opencode"},
 		codex.Adapter(),
+		{Name: "pi", Title: "pi", ConfigVariable: "PI_CODING_AGENT_DIR", ConfigDir: ".pi/agent"},
+		{Name: "omp", Title: "omp", ConfigVariable: "PI_CODING_AGENT_DIR", ConfigDir: ".omp/agent"},
 	}
 }

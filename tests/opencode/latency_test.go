@@ -19,28 +19,6 @@ import (
 	"github.com/lacode-dev/lacode/tests/rig"
 )
 
-// clockPlugin loads before lacode.js, and notes the time of each event of these types, rounded down to a millisecond.
-func clockPlugin(types string) string {
-	return `
-import { appendFileSync } from "node:fs"
-const types = "` + types + `".split(" ")
-const note = (at) => setTimeout(() => appendFileSync(process.env.HOME + "/events", at + "\n"), 50)
-export default {
-  id: "clock",
-  server: async () => ({
-    event: async ({ event }) => types.includes(event.properties?.status?.type ?? event.type) && note(Date.now()),
-  }),
-  setup(ctx) {
-    const listen = async () => {
-      for await (const event of ctx.event.subscribe({})) if (types.includes(event.type)) note(event.created)
-    }
-    if (ctx.session) listen()
-  },
-}`
-}
-
-const clockFile = ".config/opencode/plugins/a-clock.js"
-
 // eventTime waits for the clock plugin's nth note, counted from 0.
 func (h *Home) eventTime(t testing.TB, n int) time.Time {
 	var noted []string
@@ -120,7 +98,7 @@ func BenchmarkEventToDBus(b *testing.B) {
 			watch, bus, address := startStopwatch(b)
 			d := desk{Server: Start(b, g, Options{
 				Config: askFirst(), Settings: noticesOnly(object{"desktop": object{"burst": 1000}}),
-				Files: map[string]string{clockFile: clockPlugin("permission.asked idle session.execution.succeeded")},
+				Files: map[string]string{ClockFile: ClockPlugin("permission.asked idle session.execution.succeeded")},
 				Env:   []string{"DBUS_SESSION_BUS_ADDRESS=" + address},
 			})}
 			s := d.Session(b, d.Project(b, "shop"), "timed")
@@ -162,7 +140,7 @@ func BenchmarkClickToReply(b *testing.B) {
 		b.Run(fmt.Sprint("v", g), func(b *testing.B) {
 			inRig(b, g, rig.Options{RTT: rtt, OnDisk: true}, func(r *rig.Rig, remote *remoteHome) {
 				r.Install("--notify-only")
-				r.Devbox.Write(clockFile, clockPlugin("permission.replied"))
+				r.Devbox.Write(ClockFile, ClockPlugin("permission.replied"))
 				s := remote.start().Session(b, r.Devbox.Path("shop"), "timed")
 				var times []time.Duration
 				for click := range clicks {

@@ -27,6 +27,7 @@ type Model struct {
 	mu       sync.Mutex
 	requests []Request
 	gates    map[string]chan struct{}
+	cues     []string // each word, then its script
 	override func(Request) (Step, bool)
 }
 
@@ -59,6 +60,25 @@ type Message struct{ Role, Text string }
 // Mentions reports whether any message holds the text.
 func (r Request) Mentions(text string) bool {
 	return slices.ContainsFunc(r.Messages, func(m Message) bool { return strings.Contains(m.Text, text) })
+}
+
+// Newest is the text of the last message with this role.
+func (r Request) Newest(role string) string {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role == role {
+			return m.Text
+		}
+	}
+	return ""
+}
+
+// Cue is a [Script] that is short enough to type: a word that stands for it.
+func (m *Model) Cue(steps ...Step) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	word := fmt.Sprintf("cue%04d", len(m.cues)/2)
+	m.cues = append(m.cues, word, Script(steps...))
+	return word
 }
 
 // Requests is the log so far, oldest first.
@@ -167,7 +187,7 @@ func textOf(content json.RawMessage) string {
 
 func (m *Model) choose(r Request) Step {
 	m.mu.Lock()
-	override := m.override
+	override, cues := m.override, strings.NewReplacer(m.cues...)
 	m.mu.Unlock()
 	step, chosen := map[string]Step{
 		"e429": {Status: 429, Headers: map[string]string{"retry-after": "1"}},
@@ -182,7 +202,7 @@ func (m *Model) choose(r Request) Step {
 		step, chosen = override(r)
 	}
 	if !chosen {
-		step = scripted(r.Messages)
+		step = scripted(r.Messages, cues)
 	}
 	for _, key := range []string{r.Provider + "/" + r.Model, r.Provider} {
 		if special, found := step.On[key]; found {
@@ -191,10 +211,10 @@ func (m *Model) choose(r Request) Step {
 		}
 	}
 	if step.Text == "" && step.Tools == nil && step.Chunks == 0 {
-		step.Text = "done by " + r.Provider + "/" + r.Model
-		if last := r.Messages[len(r.Messages)-1]; last.Role == "tool" {
-			step.Text += "; tool said: " + last.Text
-		}
+		step.Text, step.Echo = "done by "+r.Provider+"/"+r.Model, true
+	}
+	if last := r.Messages[len(r.Messages)-1]; step.Echo && last.Role == "tool" {
+		step.Text += "; tool said: " + last.Text
 	}
 	return step
 }

@@ -13,6 +13,8 @@ const scriptMark = "SCRIPT:"
 type Step struct {
 	Text  string `json:"text,omitempty"`
 	Tools []Tool `json:"tools,omitempty"`
+	// Echo adds the last tool result to Text.
+	Echo bool `json:"echo,omitempty"`
 	// Chunks streams that many words, Gap apart.
 	Chunks int           `json:"chunks,omitempty"`
 	Gap    time.Duration `json:"gap,omitempty"`
@@ -59,13 +61,13 @@ func Call(tools ...Tool) Step { return Step{Tools: tools} }
 
 // scripted finds the newest user message with a script, and in it the step
 // that follows the assistant messages since.
-func scripted(messages []Message) Step {
+func scripted(messages []Message, cues *strings.Replacer) Step {
 	taken := 0
 	for i := len(messages) - 1; i >= 0; i-- {
 		if messages[i].Role == "assistant" {
 			taken++
 		}
-		_, script, found := strings.Cut(messages[i].Text, scriptMark)
+		_, script, found := strings.Cut(cues.Replace(messages[i].Text), scriptMark)
 		if !found || messages[i].Role != "user" {
 			continue
 		}

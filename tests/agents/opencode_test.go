@@ -1,0 +1,126 @@
+package agents
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/lacode-dev/lacode/tests/opencode"
+)
+
+func opencodeDriver(g opencode.Generation) driver {
+	return driver{
+		name: fmt.Sprint("opencode", g), column: fmt.Sprint("opencode ", g), program: "opencode",
+		share: func(t testing.TB) map[string]string { return map[string]string{"opencode": filepath.Dir(g.Binary(t))} },
+		prepare: func(s *stage) agent {
+			s.linkProgram("opencode", "/run/rig/share/opencode/opencode")
+			asksFirst := map[string]any{"permission": map[string]any{"bash": map[string]string{"*": "allow", "touch *": "ask"}}}
+			home := opencode.OnDevbox(s.Rig, g, asksFirst)
+			home.Env = append(home.Env, "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=true")
+			return &opencodeAgent{stage: s, home: home}
+		},
+	}
+}
+
+type opencodeAgent struct {
+	*stage
+	home *opencode.Home
+}
+
+// What both generations show on an empty start page, and during a turn.
+const opencodeStartPage, opencodeAtWork = "Ask anything", "interrupt"
+
+func (o *opencodeAgent) start() *pane {
+	p := o.openPane(o.project, o.home.Env, "opencode")
+	p.await(opencodeStartPage)
+	return p
+}
+
+func (o *opencodeAgent) prompt(c cue) string {
+	g, reply := o.home.Generation, opencode.Step{Text: c.reply}
+	var touches []opencode.Tool
+	for _, file := range c.files {
+		touches = append(touches, g.Shell("touch "+file))
+	}
+	delegate := g.Subagent("general", opencode.Step{Gate: c.gate, Text: "The subagent is through."})
+	delegate.Args["background"] = true
+	return o.home.Model.Cue(map[act][]opencode.Step{
+		finish:          {{Text: c.reply, Gate: c.gate}},
+		fail:            {{Status: 401, Message: c.reply}},
+		hang:            {{Stall: true}},
+		limit:           {{Status: 429, Headers: map[string]string{"retry-after": "7200"}}},
+		touch:           {opencode.Call(touches...), reply},
+		touchInSubagent: {opencode.Call(g.Subagent("general", opencode.Call(touches...))), reply},
+		ask:             {opencode.Call(g.Ask(opencode.Question{Text: question, Options: []string{"Postgres", "SQLite"}})), {Text: c.reply, Echo: true}},
+		background:      {opencode.Call(delegate), {Text: interimReply}, reply},
+	}[c.act]...)
+}
+
+func (o *opencodeAgent) release(gate string) { o.home.Model.Open(gate) }
+
+func (o *opencodeAgent) heard() (texts []string) {
+	for _, request := range o.home.Model.Requests() {
+		if len(request.Tools) > 0 {
+			texts = append(texts, request.Newest("user"))
+		}
+	}
+	return texts
+}
+
+func (o *opencodeAgent) submit(text string) { o.submitAt(o.pane, text) }
+
+func (o *opencodeAgent) submitAt(p *pane, text string) {
+	p.awaitGone("Allow once")
+	p.write(text)
+	p.await(text)
+	p.press("Enter")
+}
+
+func (o *opencodeAgent) interrupt() {
+	o.pane.await(opencodeAtWork)
+	o.pane.press("Escape")
+	o.pane.await("again to interrupt")
+	o.pane.press("Escape")
+	o.pane.awaitGone("again to interrupt")
+}
+
+func (o *opencodeAgent) allow(file string) {
+	o.pane.await("Allow once")
+	o.pane.await(file)
+	o.pane.press("Enter")
+}
+
+// kill ends opencode 2's background service, where its turns run.
+func (o *opencodeAgent) kill() {
+	if o.home.Generation == 2 {
+		o.Devbox.Signal("serve --service", syscall.SIGKILL)
+		return
+	}
+	pid, err := strconv.Atoi(o.pane.format("#{pane_pid}"))
+	o.Must(err)
+	o.Must(syscall.Kill(pid, syscall.SIGKILL))
+}
+
+func (o *opencodeAgent) startClock() {
+	o.Devbox.Write(opencode.ClockFile, opencode.ClockPlugin("permission.asked idle session.execution.succeeded"))
+}
+
+func (o *opencodeAgent) eventAfter(since time.Time) time.Time { return o.notedAfter("events", since) }
+
+// notedAfter waits for a time after since in a file of the clock plugin's.
+func (o *opencodeAgent) notedAfter(file string, since time.Time) (at time.Time) {
+	o.Await("the clock's note", func() bool {
+		for note := range strings.FieldsSeq(o.Devbox.Read(file)) {
+			ms, _ := strconv.ParseInt(note, 10, 64)
+			if at = time.UnixMilli(ms); at.After(since) {
+				return true
+			}
+		}
+		return false
+	})
+	return at
+}

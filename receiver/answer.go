@@ -25,6 +25,9 @@ type Prompt struct {
 	Body    string    `json:"body"`
 	Detail  string    `json:"detail,omitempty"`
 	Choices []Choice  `json:"choices"`
+	// Agent and Session name the session that asks, if one does.
+	Agent   string `json:"agent,omitempty"`
+	Session string `json:"session,omitempty"`
 	// FreeText says that any typed answer will do.
 	FreeText  bool       `json:"free_text,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
@@ -40,6 +43,7 @@ func promptOf(host string, n wire.Notice) Prompt {
 	return Prompt{
 		ID: n.ID, Host: host, Time: time.Now(), Kind: n.Kind, Title: n.Title, Place: n.Place, Body: n.Body, Detail: n.Detail,
 		Choices: append([]Choice{}, n.Choices...), FreeText: n.FreeText, Questions: n.Questions, Setback: n.Setback,
+		Agent: n.Agent, Session: n.Session,
 	}
 }
 
@@ -48,6 +52,7 @@ func (p Prompt) Notice() wire.Notice {
 	return wire.Notice{
 		ID: p.ID, Kind: p.Kind, Title: p.Title, Place: p.Place, Body: p.Body, Detail: p.Detail,
 		Choices: p.Choices, FreeText: p.FreeText, Questions: p.Questions, Setback: p.Setback,
+		Agent: p.Agent, Session: p.Session,
 	}
 }
 

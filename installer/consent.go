@@ -158,8 +158,7 @@ func (h *home) copyOfPool(content []byte) edits.Want {
 
 // hasOwnPool reports whether a pool.json that the user wrote or changed is in the way of a copy.
 func (h *home) hasOwnPool(content []byte) bool {
-	goal := edits.Goal{Owner: ownerMachine, Wants: append(h.kept(ownerMachine, func(edits.Edit) bool { return true }), h.copyOfPool(content))}
-	return slices.ContainsFunc(h.record.Plan(goal), func(step edits.Step) bool { return step.Action == edits.Skip })
+	return h.stepFor(ownerMachine, h.copyOfPool(content)).Action == edits.Skip
 }
 
 // sharing is what holds on a machine after an install.

@@ -46,6 +46,7 @@ func TestCopiedDotfilesAreNoConsent(t *testing.T) {
 func TestABlockedUninstallLeavesNoConsent(t *testing.T) {
 	refused := newScratchHome(t)
 	refused.write(settingsFile, bothTrue)
+	refused.write(".config/opencode/opencode.json", "{}")
 	refused.install(machineRequest{choice: answered(false)})
 	for name, s := range map[string]scratchHome{"a no": refused, "0.1.0": agreedUnderFirstRelease(t)} {
 		// Unlike a mode, a folder that is a loop of links stops root too.

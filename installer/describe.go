@@ -54,7 +54,7 @@ func (h *host) describeInstall(ctx context.Context) ([]string, error) {
 	}
 	response := setupResponse{ID: h.ID, Key: key, Steps: []string{
 		fmt.Sprintf("%s: upload lacode for %s to %s", h.Name, h.platform, installedBinary),
-		h.Name + ": write the plugin in opencode's config folder, and a copy of your pool.json unless it has its own",
+		h.Name + ": write lacode's files in the settings folder of each agent that is there, and a copy of your pool.json unless it has its own",
 		h.Name + ": keep your answer about the pool, a relay key and an outbox in ~/.local/state/lacode",
 	}}
 	if h.TunnelKey {

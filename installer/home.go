@@ -11,15 +11,18 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/userenv"
+	"github.com/lacode-dev/lacode/plugin"
 )
 
 // Who an edit is for. It is undone when its owner goes.
 const (
-	// ownerMachine is the binary, the plugin and the consent, which laptop and host both need.
+	// ownerMachine is the binary, the agents' files and the consent, which laptop and host both need.
 	ownerMachine = "machine"
 	ownerDesktop = "desktop"
 	ownerHost    = "host:"   // and its id; on the laptop
@@ -37,8 +40,9 @@ type home struct {
 	record *edits.Record
 	// damaged is why the record could not be read, so that it is being rebuilt.
 	damaged error
-	// opencode is the folder of opencode's global config.
-	opencode          string
+	// adapters are the agents that lacode knows, and sites says where each is or would be.
+	adapters          []adapter.Adapter
+	sites             map[string]adapter.Site
 	say, detail, warn func(string)
 
 	// hadLog means that the state folder had the user's log when this run began.
@@ -52,7 +56,8 @@ func (in Installer) readHome() (*home, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &home{paths: p, opencode: p.Opencode(), say: in.Say, detail: in.Detail, warn: in.Warn}
+	h := &home{paths: p, adapters: plugin.Adapters(), say: in.Say, detail: in.Detail, warn: in.Warn}
+	h.sites = userenv.Inherited(p.Home, in.Getenv, h.adapters).Sites(h.adapters, p.Binary())
 	if h.record, err = edits.Read(p.State()); errors.Is(err, edits.ErrDamaged) {
 		h.damaged, err = err, nil
 	}
@@ -183,8 +188,16 @@ func (h *home) sort(steps []edits.Step, c changes) (taken []edits.Step, advice [
 
 // blocked reports whether a want that does not hold yet is for a place that cannot be written.
 func (h *home) blocked(owner string, w edits.Want) bool {
-	goal := edits.Goal{Owner: owner, Wants: append(h.kept(owner, func(edits.Edit) bool { return true }), w)}
-	return slices.ContainsFunc(h.record.Plan(goal), func(step edits.Step) bool { return edits.IsReadOnly(step.Blocked) })
+	return edits.IsReadOnly(h.stepFor(owner, w).Blocked)
+}
+
+// stepFor is the step that one more want would take. It is zero for a want that holds.
+func (h *home) stepFor(owner string, w edits.Want) edits.Step {
+	steps := h.record.Plan(edits.Goal{Owner: owner, Wants: append(h.kept(owner, func(edits.Edit) bool { return true }), w)})
+	if len(steps) == 0 {
+		return edits.Step{}
+	}
+	return steps[0]
 }
 
 // editsOf lists an owner's edits that match.

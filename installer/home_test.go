@@ -84,3 +84,8 @@ func (s scratchHome) uninstall() (err error) {
 	s.run(func(h *home) { err = h.removeLacode(s.t.Context()) })
 	return err
 }
+
+// withAgents asks for these agents, whether they are there or not.
+func withAgents(names ...string) machineRequest {
+	return machineRequest{agents: names, evenIfAbsent: true}
+}

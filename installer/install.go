@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/desktopentry"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
@@ -85,7 +86,7 @@ func (l *laptop) forHost() *laptop {
 func (in Installer) Install(ctx context.Context, options Options) (*Plan, error) {
 	return in.start(ctx, func(l *laptop) error {
 		l.options = options
-		if err := cmp.Or(in.CheckDesktop(ctx), l.refuseDowngrade(ctx)); err != nil {
+		if err := cmp.Or(CheckAgents(options.Agents), in.CheckDesktop(ctx), l.refuseDowngrade(ctx)); err != nil {
 			return err
 		}
 		var err error
@@ -257,7 +258,11 @@ func (l *laptop) desktopFiles() []edits.Want { return append(l.serviceFiles(), l
 
 // planHere wants all that the laptop needs whichever its hosts are, and sets l.relay.
 func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err error) {
-	if c, warnings, err = l.planMachine(machineRequest{binary: l.binary, configEntry: l.options.ConfigEntry, choice: l.choice}); err != nil {
+	request := machineRequest{
+		binary: l.binary, configEntry: l.options.ConfigEntry, choice: l.choice,
+		agents: l.options.Agents, evenIfAbsent: len(l.options.Hosts) == 0 && !l.options.All,
+	}
+	if c, warnings, err = l.planMachine(request); err != nil {
 		return c, nil, err
 	}
 	var recorded link.Desktop
@@ -308,7 +313,8 @@ func (l *laptop) transact(ctx context.Context, work func() error) error {
 // install plans again, now that it has the lock: another install may have come first.
 func (l *laptop) install(ctx context.Context, hosts []*host, failures []failure) error {
 	before := l.runningTunnels()
-	changed, err := l.installHere(ctx, len(hosts) > 0)
+	agentsBefore, _ := l.installedSites() // the plan reports it
+	steps, err := l.installHere(ctx, len(hosts) > 0)
 	if err == nil && len(hosts) == 0 {
 		err = l.ProveHere(ctx)
 	}
@@ -333,31 +339,31 @@ func (l *laptop) install(ctx context.Context, hosts []*host, failures []failure)
 		return l.giveUp(ctx, l.report(failures), before)
 	}
 	l.keep()
-	l.summarize(changed, len(hosts) == 0)
+	l.summarize(agentsBefore, steps, len(hosts) == 0)
 	restarted := l.restartOthers(context.WithoutCancel(ctx), before, done)
 	return cmp.Or(l.report(failures), restarted, l.removeAll(l.unfinishedFile()))
 }
 
-// installHere reports whether it changed anything.
-func (l *laptop) installHere(ctx context.Context, withHosts bool) (changed bool, err error) {
+// installHere returns the steps that it took.
+func (l *laptop) installHere(ctx context.Context, withHosts bool) (steps []edits.Step, err error) {
 	if l.me, err = l.identify(); err != nil {
-		return false, err
+		return nil, err
 	}
 	here, warnings, err := l.planHere(withHosts)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if !exists(l.unfinishedFile()) {
 		l.onUndo(func(context.Context) error { return disk.Remove(l.unfinishedFile()) })
 		if err := os.WriteFile(l.unfinishedFile(), nil, 0o600); err != nil {
-			return false, l.trouble(l.unfinishedFile(), err)
+			return nil, l.trouble(l.unfinishedFile(), err)
 		}
 	}
-	steps, err := l.converge(ctx, here)
+	steps, err = l.converge(ctx, here)
 	for _, warning := range warnings {
 		l.warn(warning)
 	}
-	return len(steps) > 0, err
+	return steps, err
 }
 
 // giveUp undoes the laptop's part, and then starts again the tunnels that the hosts' installs stopped.
@@ -371,16 +377,21 @@ func (l *laptop) giveUp(ctx context.Context, cause error, before []link.Host) er
 	return err
 }
 
-func (l *laptop) summarize(changed, provedHere bool) {
+func (l *laptop) summarize(agentsBefore adapter.Sites, steps []edits.Step, provedHere bool) {
 	line := "lacode " + version.Number + " is up to date"
-	if changed {
+	if len(steps) > 0 {
 		line = "lacode " + version.Number + " is installed"
 	}
 	if provedHere {
 		line += ", and a test notice is on your desktop"
 	}
 	l.say(line)
+	agents, advice := l.agentNews(agentsBefore, steps)
+	l.say(agents)
 	l.say(l.sharing().String())
+	for _, line := range advice {
+		l.warn(line)
+	}
 	l.warnOfUnanswered()
 	for _, name := range l.owners(ownerLost) {
 		l.warn(fmt.Sprintf("it was linked to %s before it lost its state; take that link back with `lacode install --remote %[1]s`", name))

@@ -53,6 +53,9 @@ type Options struct {
 	TunnelKey *bool
 	// ConfigEntry lists the plugin in opencode's config, where options can be given.
 	ConfigEntry *bool
+	// Agents limits this machine and each host to these agents, or with AllAgents lifts that limit. They are set up
+	// even where they are not found: on the hosts or, if there is none, on this machine.
+	Agents []string
 	// Binary is the file to upload to the hosts.
 	Binary string
 	// Yes agrees to the pool and the context map, and NotifyOnly turns both off, here and on each host.

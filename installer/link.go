@@ -67,7 +67,7 @@ func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []b
 		}
 	}
 	request.Marker.HostKey, request.Marker.Port = sshkey.Text(hostKey), h.Port
-	request.ConfigEntry, request.Choice = l.options.ConfigEntry, l.choice
+	request.ConfigEntry, request.Agents, request.Choice = l.options.ConfigEntry, l.options.Agents, l.choice
 	request.Shares = map[string]bool{settingPool: l.choice.Pool, settingMap: l.choice.ContextMap}
 	if here := consent.Status(l.paths); linked && !l.choice.Given {
 		// 0.1.0 cannot be told to keep its choice, and has always had its laptop's.
@@ -369,14 +369,17 @@ func (h *host) installHalf(ctx context.Context, response setupResponse, tunnelKe
 // summarize gives the few lines for a host that is linked.
 func (h *host) summarize(response setupResponse) {
 	l := h.l
+	l.say(h.Name + ": the tunnel is up, and a test notice is on your desktop")
 	for _, line := range response.Said {
 		l.say(line)
 	}
-	l.say(h.Name + ": the tunnel is up, and a test notice is on your desktop")
 	if response.Sharing != nil {
 		l.say(h.Name + ": " + response.Sharing.String())
 	} else {
 		l.Warn(h.Name + ": its lacode is too old to say whether the pool is on there, and for which providers; see its config.json and pool.json")
+	}
+	for _, line := range response.Advice {
+		l.Warn(line)
 	}
 	if warning := h.Status(l.paths).Warning; warning != "" {
 		l.Warn(h.Name + ": " + warning)

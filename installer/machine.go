@@ -10,12 +10,11 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lacode-dev/lacode/internal/consent"
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/sshkey"
-	"github.com/lacode-dev/lacode/internal/userenv"
 	"github.com/lacode-dev/lacode/internal/version"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -97,26 +96,6 @@ func (h *home) identify() (link.Identity, error) {
 	return me, h.trouble(path, err)
 }
 
-// findConfig learns from the user's interactive shell where agents read their config.
-// If the shell gives no answer, what an earlier install found still holds. It returns warnings.
-func (h *home) findConfig(ctx context.Context, getenv func(string) string) (warnings []string) {
-	env, err := userenv.Interactive(ctx, h.paths.Home, getenv)
-	h.paths.ConfigHome, h.opencode = env.ConfigHome(), env.ConfigDir(userenv.Opencode)
-	if err != nil {
-		warnings = append(warnings, err.Error())
-		if earlier, _, _ := consent.Load(h.paths); earlier.ConfigHome != "" {
-			h.paths.ConfigHome = earlier.ConfigHome
-		}
-		if earlier, found := h.installedPlugin(); found {
-			h.opencode = earlier.configDir()
-		}
-	}
-	if err := env.Check(userenv.Opencode); err != nil {
-		warnings = append(warnings, err.Error())
-	}
-	return warnings
-}
-
 // ownBinary wants the running program installed.
 func (h *home) ownBinary() (edits.Want, error) {
 	self, err := os.Executable()
@@ -137,20 +116,23 @@ type machineRequest struct {
 	binary edits.Want
 	// configEntry is nil to keep the way that was chosen before.
 	configEntry *bool
-	choice      choice
+	// agents is Options.Agents. evenIfAbsent sets those up without a sign of them on this machine.
+	agents       []string
+	evenIfAbsent bool
+	choice       choice
 	// pool is a laptop's pool.json, for a host that has none of its own.
 	pool []byte
 }
 
-// planMachine wants the consent, the binary and the plugin. It returns what the user should hear of them.
+// planMachine wants the consent, the binary and the agents' files. It returns what the user should hear of them.
 func (h *home) planMachine(request machineRequest) (c changes, warnings []string, err error) {
 	c.byHand = map[string]string{}
 	sharing, warnings, err := h.consentWants(request, c.byHand)
 	if err != nil {
 		return c, nil, err
 	}
-	plugin, advice := h.pluginWants(request.configEntry, c.byHand)
-	c.goals = []edits.Goal{{Owner: ownerMachine, Wants: slices.Concat(sharing, []edits.Want{request.binary}, plugin)}}
+	agents, advice := h.agentWants(request, c.byHand)
+	c.goals = []edits.Goal{{Owner: ownerMachine, Wants: slices.Concat(sharing, []edits.Want{request.binary}, agents)}}
 	return c, append(warnings, advice...), nil
 }
 
@@ -158,6 +140,9 @@ func (h *home) planMachine(request machineRequest) (c changes, warnings []string
 func (h *home) checkState() error {
 	if h.damaged != nil {
 		return fmt.Errorf("%w; run `lacode install` again, which rebuilds it", h.damaged)
+	}
+	if _, err := adapter.LoadSites(h.paths); err != nil {
+		return fmt.Errorf("%s is damaged (%w); run `lacode install` again, which makes it anew", h.short(adapter.SitesFile(h.paths)), err)
 	}
 	path := link.IdentityFile(h.paths)
 	_, err := link.Identify(h.paths)

@@ -16,6 +16,9 @@ import (
 	"github.com/lacode-dev/lacode/plugin"
 )
 
+// opencode is the one agent whose plugin can also be listed in its config, and that 0.1.0 set up.
+const opencode = "opencode"
+
 // Where the plugin goes in opencode's config folder. opencode 2 takes only a folder as an
 // entry, and opencode 1 drops the options of a plugin that it also finds by itself.
 const (
@@ -46,6 +49,8 @@ func (p pluginPlace) packageFile() edits.Want {
 	return file(filepath.Join(filepath.Dir(p.File), "package.json"), "the plugin's name", []byte(packageJSON))
 }
 
+func (h *home) opencodeDir() string { return h.sites[opencode].ConfigDir }
+
 func (h *home) pluginPlaceFile() string { return h.paths.State("opencode.json") }
 
 // spareShim stands in for a plugin that cannot be written to opencode's folder. The user links to it.
@@ -65,7 +70,7 @@ func (h *home) installedPlugin() (place pluginPlace, found bool) {
 			return pluginPlace{File: e.Path}, true
 		}
 	}
-	return pluginPlace{File: filepath.Join(h.opencode, foundShim)}, false
+	return pluginPlace{File: filepath.Join(h.opencodeDir(), foundShim)}, false
 }
 
 // pluginWants puts the plugin where opencode looks. Where it cannot, it returns what the user has to do.
@@ -76,15 +81,14 @@ func (h *home) pluginWants(configEntry *bool, byHand map[string]string) (wants [
 	}
 
 	earlier, _ := h.installedPlugin()
-	place := pluginPlace{File: filepath.Join(h.opencode, listedShim), ListedIn: opencodeConfig(h.opencode)}
+	place := pluginPlace{File: filepath.Join(h.opencodeDir(), listedShim), ListedIn: opencodeConfig(h.opencodeDir())}
 	if or(configEntry, earlier.ListedIn != "") && !h.blocked(ownerMachine, shim(place.File)) {
 		byHand[place.ListedIn] = fmt.Sprintf(`add %s to the list "plugin" in it`, place.entry().Value)
 		return []edits.Want{shim(place.File), place.packageFile(), place.entry(), remember(place)}, nil
 	}
-	place = pluginPlace{File: filepath.Join(h.opencode, foundShim)}
-	target, _ := disk.Resolve(place.File)
-	spare, _ := disk.Resolve(h.spareShim())
-	if target != spare {
+	place = pluginPlace{File: filepath.Join(h.opencodeDir(), foundShim)}
+	linked := sameTarget(place.File, h.spareShim())
+	if !linked {
 		if !h.blocked(ownerMachine, shim(place.File)) {
 			return []edits.Want{shim(place.File), remember(place)}, nil
 		}
@@ -93,7 +97,7 @@ func (h *home) pluginWants(configEntry *bool, byHand map[string]string) (wants [
 	}
 	standIn := shim(h.spareShim())
 	standIn.Manner = edits.Adopt
-	stuck := h.kept(ownerMachine, func(e edits.Edit) bool { return e.Path == place.File && target != spare })
+	stuck := h.kept(ownerMachine, func(e edits.Edit) bool { return e.Path == place.File && !linked })
 	return append(stuck, standIn, remember(place)), advice
 }
 
@@ -121,15 +125,27 @@ func opencodeConfig(dir string) string {
 }
 
 // CheckPlugin says what is wrong with the install on this machine, if anything is:
-// its record, its identity, or the opencode plugin in the place where it was put.
+// its record, its identity, its binary or, if opencode is set up, the plugin in the place where it was put.
 func (in Installer) CheckPlugin() error {
 	h, err := in.readHome()
 	if err == nil {
 		err = h.checkState()
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = h.checkAgent(opencode)
 	}
+	switch {
+	case err != nil:
+		return err
+	case !exists(h.paths.Binary()):
+		return fmt.Errorf("%s, which the agents run, is missing", h.short(h.paths.Binary()))
+	case len(h.record.Edits()) == 0:
+		return errors.New("this machine has no record of an install")
+	}
+	return nil
+}
+
+func (h *home) checkPlugin() error {
 	place, _ := h.installedPlugin()
 	if place.ListedIn != "" {
 		goal := edits.Goal{Owner: "check", Wants: []edits.Want{place.entry()}}
@@ -145,8 +161,6 @@ func (in Installer) CheckPlugin() error {
 		return fmt.Errorf("%s is missing", h.short(place.File))
 	case !current:
 		return fmt.Errorf("%s is not the one of this release", h.short(place.File))
-	case !exists(h.paths.Binary()):
-		return fmt.Errorf("%s, which the plugin runs, is missing", h.short(h.paths.Binary()))
 	}
 	return nil
 }

@@ -39,6 +39,7 @@ type setupRequest struct {
 	Marker      link.Marker `json:"marker"`
 	TunnelKey   string      `json:"tunnel_key"`
 	ConfigEntry *bool       `json:"config_entry"`
+	Agents      []string    `json:"agents"`
 	Choice      choice      `json:"choice"`
 	// Shares is the choice as 0.1.0 sends and reads it, by setting.
 	Shares map[string]bool `json:"shares"`
@@ -66,6 +67,8 @@ type setupResponse struct {
 	Said     []string `json:"said"`
 	Warnings []string `json:"warnings"`
 	Sharing  *sharing `json:"sharing"`
+	// Advice is what the agents there need of the user, once the install is kept.
+	Advice []string `json:"advice"`
 }
 
 // setUp sends a request, and puts the host's name before each line of the response.
@@ -81,7 +84,7 @@ func (h *host) setUp(ctx context.Context, program string, request setupRequest) 
 		}
 		return nil, response, h.failed("run lacode", err)
 	}
-	for _, lines := range [][]string{response.Steps, response.Said, response.Warnings} {
+	for _, lines := range [][]string{response.Steps, response.Said, response.Warnings, response.Advice} {
 		for i, line := range lines {
 			lines[i] = h.Name + ": " + line
 		}

@@ -47,6 +47,7 @@ func (h *home) reclaim(desktopFiles []edits.Want) error {
 		return nil
 	}
 	machine, changedPlugin := h.foundPlugin()
+	machine = append(machine, h.foundAgentFiles()...)
 	if err := h.record.Claim(edits.Goal{Owner: ownerMachine, Wants: machine}, edits.Goal{Owner: ownerDesktop, Wants: desktopFiles}); err != nil {
 		return h.explain(err)
 	}
@@ -88,7 +89,7 @@ func plainFile(path string, limit int64) ([]byte, os.FileMode) {
 // that the user has edited one, which makes it theirs.
 func (h *home) foundPlugin() (wants []edits.Want, changed bool) {
 	for _, name := range []string{foundShim, listedShim} {
-		place := pluginPlace{File: filepath.Join(h.opencode, name), ListedIn: opencodeConfig(h.opencode)}
+		place := pluginPlace{File: filepath.Join(h.opencodeDir(), name), ListedIn: opencodeConfig(h.opencodeDir())}
 		content, mode := plainFile(place.File, maxShim)
 		if !isIntactShim(content) {
 			changed = changed || bytes.HasPrefix(content, []byte(shimHeader))

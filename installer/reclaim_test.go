@@ -16,7 +16,7 @@ func TestAPluginThatTheUserEditedIsNeverLost(t *testing.T) {
 		"in the binary": func(shim string) string { return strings.Replace(shim, `BINARY: "`, `BINARY: "/mine`, 1) },
 	} {
 		s := newScratchHome(t)
-		s.install(machineRequest{})
+		s.install(withAgents(opencode))
 		edited := edit(s.read(pluginFile))
 		s.write(pluginFile, edited)
 		s.must(s.uninstall())
@@ -24,7 +24,7 @@ func TestAPluginThatTheUserEditedIsNeverLost(t *testing.T) {
 		if s.read(pluginFile) != edited {
 			t.Errorf("%s: a second uninstall took it", name)
 		}
-		s.install(machineRequest{})
+		s.install(withAgents(opencode))
 		if s.read(pluginFile) == edited {
 			t.Errorf("%s: the install left it in use", name)
 		}

@@ -67,7 +67,7 @@ func forgetUpload() func() {
 func (s *setup) answer() setupResponse {
 	response := s.response
 	if s.request.Protocol < protocol && len(response.Steps) > 0 {
-		response.Steps = slices.Concat(response.Steps, response.Warnings)
+		response.Steps = slices.Concat(response.Steps, response.Warnings, response.Advice)
 		if response.Sharing != nil {
 			response.Steps = append(response.Steps, response.Sharing.String())
 		}
@@ -155,9 +155,14 @@ func (s *setup) link(ctx context.Context, laptop *tunnel.Line) error {
 			return err
 		}
 	}
-	if _, err := s.converge(ctx, c); err != nil {
+	agentsBefore, _ := s.installedSites() // the plan reports it
+	steps, err := s.converge(ctx, c)
+	if err != nil {
 		return err
 	}
+	agents, advice := s.agentNews(agentsBefore, steps)
+	s.say(agents)
+	s.response.Advice = advice
 	state := s.sharing()
 	s.response.ID, s.response.Sharing = me.ID, &state
 	if err := laptop.Send(s.answer(), nil); err != nil {
@@ -227,7 +232,10 @@ func (s *setup) choice() choice {
 }
 
 func (s *setup) planLink() (changes, error) {
-	c, warnings, err := s.planMachine(machineRequest{binary: s.binary, configEntry: s.request.ConfigEntry, choice: s.choice(), pool: s.request.Pool})
+	c, warnings, err := s.planMachine(machineRequest{
+		binary: s.binary, configEntry: s.request.ConfigEntry, choice: s.choice(), pool: s.request.Pool,
+		agents: s.request.Agents, evenIfAbsent: true,
+	})
 	if err != nil {
 		return c, err
 	}

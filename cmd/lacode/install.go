@@ -19,6 +19,7 @@ import (
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 	"github.com/lacode-dev/lacode/installer"
 	"github.com/lacode-dev/lacode/internal/wire"
+	"github.com/lacode-dev/lacode/plugin"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
@@ -41,6 +42,12 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 			if err := checkHosts(o.Hosts); err != nil {
 				return err
 			}
+			if err := installer.CheckAgents(o.Agents); err != nil {
+				return misuse{err}
+			}
+			if given("agent") && len(o.Agents) == 0 {
+				return misuse{errors.New("--agent needs the name of an agent, or " + installer.AllAgents)}
+			}
 			if flag := slices.IndexFunc(remoteFlags(), given); flag >= 0 && len(o.Hosts) == 0 && !o.All {
 				return misuse{fmt.Errorf("--%s needs --remote HOST or --all", remoteFlags()[flag])}
 			}
@@ -59,6 +66,7 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 				err = show.carryOut(cmd, plan)
 			}
 			if err == nil && !show.dryRun {
+				a.WatchAfterInstall()
 				printAdvice(cmd.OutOrStdout(), a, o)
 			}
 			return err
@@ -67,6 +75,7 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&o.Hosts, "remote", nil, "link `HOST`, as ssh knows it; may be repeated")
 	flags.BoolVar(&o.All, "all", false, "upgrade every linked host, side by side, and go on past one that is down")
+	flags.StringSliceVar(&o.Agents, "agent", nil, "set up only the agents with these `NAMES`, here and on each host named; \"all\" is those that are found")
 	flags.BoolVar(&sshd, "sshd", false, "receive through this machine's own sshd, not the built-in server")
 	flags.Uint16Var(&sshdPort, "sshd-port", 22, "the port `N` of that sshd")
 	flags.Uint16Var(&port, "port", 0, "also publish the relay on port `N` of the host's loopback, for stock ssh clients")
@@ -76,7 +85,22 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 	flags.BoolVar(&configEntry, "config-entry", false, "list the plugin in opencode's config, where it can take options")
 	flags.BoolVarP(&o.Yes, "yes", "y", false, "agree to send code to the pool's providers, here and on each host named")
 	show.addTo(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("agent", completeAgents)
 	return cmd
+}
+
+// completeAgents also goes on after a comma.
+func completeAgents(_ *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
+	before := typed[:strings.LastIndex(typed, ",")+1]
+	for _, ad := range plugin.Adapters() {
+		if !slices.Contains(strings.Split(before, ","), ad.Name) {
+			words = append(words, cobra.CompletionWithDesc(before+ad.Name, ad.Title))
+		}
+	}
+	if before == "" {
+		words = append(words, cobra.CompletionWithDesc(installer.AllAgents, "every agent that is found"))
+	}
+	return words, cobra.ShellCompDirectiveNoFileComp
 }
 
 func remoteFlags() []string { return []string{"sshd", "sshd-port", "port", "tunnel-key", "binary"} }
@@ -164,7 +188,7 @@ Notifications need neither the pool nor the map. Turn them on? [y/N] `,
 
 func printAdvice(out io.Writer, a *app.App, o installer.Options) {
 	say := printer(out)
-	say("Done. Restart any running opencode, so that it loads the plugin.")
+	say("Done.")
 	again := strings.Join(append([]string{"lacode install"}, o.Hosts...), " --remote ")
 	if o.All {
 		again = "lacode install --all"

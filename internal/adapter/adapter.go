@@ -16,8 +16,10 @@ type Adapter struct {
 	// Name is the agent's program, and its word in commands and JSON. Title is what its makers call it.
 	Name, Title string
 	// ConfigVariable is the environment variable that moves the agent's settings
-	// folder, and ConfigDir that folder's default, below the home.
+	// folder, and ConfigDir that folder's default, below the home. One below .config follows XDG_CONFIG_HOME.
 	ConfigVariable, ConfigDir string
+	// Variables are others that Check needs as the user's interactive shell has them.
+	Variables []string
 
 	// Files lists what an install writes. None may be a settings file of the agent's.
 	Files func(Site) []File
@@ -44,6 +46,7 @@ type Site struct {
 
 // A File is one that lacode owns, below the agent's settings folder.
 type File struct {
+	// Path is relative to that folder.
 	Path    string
 	Content []byte
 }

@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"slices"
+
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/paths"
 )
@@ -10,7 +12,12 @@ import (
 type Sites struct {
 	// Agents has the site of each agent that was set up, by its Name.
 	Agents map[string]Site `json:"agents"`
+	// Only, unless empty, has the agents that `install --agent` named. Any other is left out.
+	Only []string `json:"only,omitempty"`
 }
+
+// Includes reports whether an install sets the named agent up where it finds it.
+func (s Sites) Includes(name string) bool { return len(s.Only) == 0 || slices.Contains(s.Only, name) }
 
 // SitesFile is where an install stores them.
 func SitesFile(p paths.Paths) string { return p.State("agents.json") }

@@ -49,7 +49,7 @@ func (e Edit) part() part {
 func (r *Record) newDraft() *draft {
 	d := &draft{record: r, recorded: map[string][]Edit{}, files: map[string]*file{}, unsettled: map[part]bool{}, stamped: r.Stamped}
 	for _, e := range r.stored.Edits {
-		target, _ := resolve(e.Path) // open reports it, if this file matters
+		target, _ := Target(e.Path) // open reports it, if this file matters
 		d.recorded[target] = append(d.recorded[target], e)
 	}
 	return d
@@ -88,7 +88,7 @@ func (r *Record) draftFor(goals []Goal) *draft {
 }
 
 func (d *draft) open(path string, limit int64) (*file, error) {
-	target, err := resolve(path)
+	target, err := Target(path)
 	if err != nil {
 		return nil, err
 	}
@@ -306,7 +306,7 @@ func (d *draft) revert(e Edit, now state) (outcome, error) {
 }
 
 func (d *draft) backupPath(sum string) string {
-	path, _ := resolve(filepath.Join(d.record.dir, BackupsFolder, sum))
+	path, _ := Target(filepath.Join(d.record.dir, BackupsFolder, sum))
 	return path
 }
 

@@ -78,8 +78,8 @@ func readState(path string, limit int64) (state, error) {
 	return s, err
 }
 
-// resolve follows every symlink in a path, also where its end does not exist yet.
-func resolve(path string) (string, error) {
+// Target follows every symlink in a path, also where its end does not exist yet.
+func Target(path string) (string, error) {
 	target, err := disk.Resolve(path)
 	if err != nil {
 		return path, err
@@ -87,7 +87,7 @@ func resolve(path string) (string, error) {
 	if exists(target) {
 		return target, nil
 	}
-	dir, err := resolve(filepath.Dir(target))
+	dir, err := Target(filepath.Dir(target))
 	return filepath.Join(dir, filepath.Base(target)), err
 }
 

@@ -114,7 +114,7 @@ func (r *Record) Close() error {
 func (r *Record) prune(created []string) []string {
 	needed := map[string]bool{filepath.Join(r.dir, LockFile): true}
 	for _, e := range r.stored.Edits {
-		target, _ := resolve(e.Path)
+		target, _ := Target(e.Path)
 		needed[e.Path], needed[target] = true, true
 	}
 	created = slices.Sorted(slices.Values(created))

@@ -22,9 +22,9 @@ const reportCommand = `/bin/sh -c 'eval "$LACODE_REPORT"'`
 // reportScript writes the program that ran it and each variable to a file, where
 // nothing that a start-up file prints can mix in. Then it waits to be killed
 // together with the shell, which so saves no history and runs no logout file.
-func reportScript() string {
+func reportScript(names []string) string {
 	script := `printf '%s\000' "$(readlink "/proc/$PPID/exe" || ps -o comm= -p "$PPID")"`
-	for _, name := range variables() {
+	for _, name := range names {
 		script += ` "$` + name + `"`
 	}
 	return script + ` >"$LACODE_ANSWER"; exec sleep 30`
@@ -48,7 +48,7 @@ func loginShell(getenv func(string) string) string {
 
 // startingEnv looks like a pane's, so that start-up files do not start a
 // multiplexer. No tmux can reach or make the socket that it names.
-func startingEnv(program, home string, getenv func(string) string) []string {
+func startingEnv(program, home string, getenv func(string) string, names []string) []string {
 	env := []string{
 		"HOME=" + home, "SHELL=" + program, "TERM=screen-256color", "TMUX=/dev/null/none,0,0", "STY=none", "ZELLIJ=0",
 		"skip_global_compinit=1", // Ubuntu's zshrc would write ~/.zcompdump
@@ -57,7 +57,7 @@ func startingEnv(program, home string, getenv func(string) string) []string {
 		"USER", "LOGNAME", "LANG", "TMPDIR", "ZDOTDIR", "DISPLAY", "SSH_CONNECTION", "SSH_AUTH_SOCK",
 		"XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
 	}
-	for _, name := range append(passed, variables()...) {
+	for _, name := range append(passed, names...) {
 		if value := getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
@@ -71,6 +71,8 @@ type shell struct {
 	program string
 	login   bool
 	env     []string
+	// names are the variables that it is asked for.
+	names []string
 }
 
 // ask returns the variables as they are after the start-up files.
@@ -116,7 +118,7 @@ func (s shell) run(ctx context.Context, input string, args ...string) (values ma
 	if s.login {
 		cmd.Args[0] = "-" + filepath.Base(s.program)
 	}
-	cmd.Env = append(slices.Clip(s.env), "LACODE_REPORT="+reportScript(), "LACODE_ANSWER="+answerFile, "HISTFILE="+filepath.Join(scratch, "history"))
+	cmd.Env = append(slices.Clip(s.env), "LACODE_REPORT="+reportScript(s.names), "LACODE_ANSWER="+answerFile, "HISTFILE="+filepath.Join(scratch, "history"))
 	cmd.Dir, cmd.SysProcAttr = scratch, &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
@@ -139,18 +141,17 @@ func (s shell) run(ctx context.Context, input string, args ...string) (values ma
 		<-reaped
 	}()
 
-	names := variables()
 	var fields []string
 	answered := func() bool {
 		answer, _ := os.ReadFile(answerFile)
 		fields = strings.Split(string(answer), "\x00")
-		return len(fields) == len(names)+2
+		return len(fields) == len(s.names)+2
 	}
 	if err := wait.Until(running, answered); err != nil && !answered() {
 		return nil, "", err
 	}
 	values = map[string]string{}
-	for i, name := range names {
+	for i, name := range s.names {
 		values[name] = fields[i+1]
 	}
 	return values, fields[0], nil

@@ -1,4 +1,4 @@
-// Package userenv finds where each agent reads its config.
+// Package userenv finds each agent's program, and where it reads its config.
 //
 // People start agents from an interactive shell, whose start-up files may set
 // variables that a command over ssh, or a service, never sees. So this package
@@ -10,37 +10,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lacode-dev/lacode/internal/adapter"
 )
-
-// An Agent is a coding agent's program.
-type Agent string
-
-// The agents whose config can be found.
-const (
-	Opencode Agent = "opencode"
-	Claude   Agent = "claude"
-	Codex    Agent = "codex"
-)
-
-// OpencodePure is the variable that has opencode load no plugin of the user's.
-const OpencodePure = "OPENCODE_PURE"
-
-// A place is where an agent keeps its config: in the folder that variable
-// names, and otherwise in folder, which is below the home or below XDG_CONFIG_HOME.
-type place struct {
-	variable, folder string
-	belowConfigHome  bool
-}
-
-var places = map[Agent]place{
-	Opencode: {variable: "OPENCODE_CONFIG_DIR", folder: "opencode", belowConfigHome: true},
-	Claude:   {variable: "CLAUDE_CONFIG_DIR", folder: ".claude"},
-	Codex:    {variable: "CODEX_HOME", folder: ".codex"},
-}
 
 // timeLimit is for all the start-up files together.
 const timeLimit = 10 * time.Second
@@ -51,20 +28,17 @@ type Env struct {
 	values map[string]string
 }
 
-// variables lists what an Env holds.
-func variables() []string {
-	names := []string{"PATH", "XDG_CONFIG_HOME", OpencodePure}
-	for _, agent := range slices.Sorted(maps.Keys(places)) {
-		names = append(names, places[agent].variable)
+// Inherited is this process's own environment, as far as it concerns these agents. It starts no shell.
+func Inherited(home string, getenv func(string) string, agents []adapter.Adapter) Env {
+	names := []string{"PATH", "XDG_CONFIG_HOME"}
+	for _, agent := range agents {
+		names = append(append(names, agent.ConfigVariable), agent.Variables...)
 	}
-	return names
-}
-
-// Inherited is this process's own environment. It starts no shell.
-func Inherited(home string, getenv func(string) string) Env {
 	e := Env{home: home, values: map[string]string{}}
-	for _, name := range variables() {
-		e.values[name] = getenv(name)
+	for _, name := range names {
+		if name != "" {
+			e.values[name] = getenv(name)
+		}
 	}
 	return e
 }
@@ -72,18 +46,18 @@ func Inherited(home string, getenv func(string) string) Env {
 // Interactive is the environment that an agent gets in the user's tmux pane. It
 // runs their start-up files, for ten seconds at most. If those give no answer,
 // the error says so, and the Env is still usable: it is the best that is known.
-func Interactive(ctx context.Context, home string, getenv func(string) string) (Env, error) {
+func Interactive(ctx context.Context, home string, getenv func(string) string, agents []adapter.Adapter) (Env, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("it did not start within %s", timeLimit))
 	defer cancel()
-	inherited, found := Inherited(home, getenv), Inherited(home, getenv)
-	program := loginShell(getenv)
+	inherited, found := Inherited(home, getenv, agents), Inherited(home, getenv, agents)
+	program, names := loginShell(getenv), slices.Sorted(maps.Keys(found.values))
 	// Only bash reads different files for a login and for other terminals. The login's come last, and win.
 	logins := []bool{true}
 	if filepath.Base(program) == "bash" {
 		logins = []bool{false, true}
 	}
 	for _, login := range logins {
-		values, err := shell{program: program, login: login, env: startingEnv(program, home, getenv)}.ask(ctx)
+		values, err := shell{program: program, login: login, names: names, env: startingEnv(program, home, getenv, names)}.ask(ctx)
 		if err != nil {
 			return found, fmt.Errorf("cannot tell where an interactive %s has agents read their config (%w); "+
 				"make its start-up files end without a terminal", filepath.Base(program), err)
@@ -106,37 +80,49 @@ func (e Env) adopt(values map[string]string, inherited Env) {
 	}
 }
 
-// Getenv knows only PATH and the variables that this package names.
-func (e Env) Getenv(name string) string { return e.values[name] }
+// Over returns a getenv that has this Env's variables, and any other from below.
+func (e Env) Over(below func(string) string) func(string) string {
+	return func(name string) string {
+		if value, held := e.values[name]; held {
+			return value
+		}
+		return below(name)
+	}
+}
 
-// Path lists the folders in which programs are looked for.
-func (e Env) Path() []string { return filepath.SplitList(e.values["PATH"]) }
+// Program finds a program on PATH, or else where installers put it for one user. It is empty if there is none.
+func (e Env) Program(name string) string {
+	dirs := filepath.SplitList(e.values["PATH"])
+	for _, usual := range []string{"." + name + "/bin", "." + name + "/local", ".local/bin", ".bun/bin", ".npm-global/bin", "bin"} {
+		dirs = append(dirs, filepath.Join(e.home, usual))
+	}
+	for _, dir := range dirs {
+		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return program
+		}
+	}
+	return ""
+}
 
 // ConfigHome is XDG_CONFIG_HOME or its default.
 func (e Env) ConfigHome() string {
 	return cmp.Or(e.folder("XDG_CONFIG_HOME"), filepath.Join(e.home, ".config"))
 }
 
-// ConfigDir is the folder from which every release of an agent reads its global config and plugins.
-func (e Env) ConfigDir(agent Agent) string {
-	return cmp.Or(e.folder(places[agent].variable), e.DefaultDir(agent))
-}
-
-// DefaultDir is ConfigDir without the agent's own variable. opencode 1 reads
-// both folders, and opencode 2 only ConfigDir.
-func (e Env) DefaultDir(agent Agent) string {
-	if places[agent].belowConfigHome {
-		return filepath.Join(e.ConfigHome(), places[agent].folder)
+// ConfigDir is the folder from which an agent reads its global config and plugins.
+func (e Env) ConfigDir(agent adapter.Adapter) string {
+	usual := filepath.Join(e.home, agent.ConfigDir)
+	if below, found := strings.CutPrefix(agent.ConfigDir, ".config/"); found {
+		usual = filepath.Join(e.ConfigHome(), below)
 	}
-	return filepath.Join(e.home, places[agent].folder)
+	return cmp.Or(e.folder(agent.ConfigVariable), usual)
 }
 
 // Check refuses an agent's variable that holds a relative path, which ConfigDir
 // ignores: the agent takes it from whichever folder it is started in.
-func (e Env) Check(agent Agent) error {
-	name := places[agent].variable
-	if value := e.values[name]; value != "" && !filepath.IsAbs(value) {
-		return fmt.Errorf("%s is %q, which is another folder wherever %s starts; set it to a full path", name, value, agent)
+func (e Env) Check(agent adapter.Adapter) error {
+	if value := e.values[agent.ConfigVariable]; value != "" && !filepath.IsAbs(value) {
+		return fmt.Errorf("%s is %q, which is another folder wherever %s starts; set it to a full path", agent.ConfigVariable, value, agent.Name)
 	}
 	return nil
 }

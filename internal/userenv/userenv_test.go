@@ -13,7 +13,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
+)
+
+var (
+	opencode = adapter.Adapter{Name: "opencode", ConfigVariable: "OPENCODE_CONFIG_DIR", ConfigDir: ".config/opencode"}
+	claude   = adapter.Adapter{Name: "claude", ConfigVariable: "CLAUDE_CONFIG_DIR", ConfigDir: ".claude"}
+	codex    = adapter.Adapter{Name: "codex", ConfigVariable: "CODEX_HOME", ConfigDir: ".codex"}
+	agents   = []adapter.Adapter{opencode, claude, codex}
 )
 
 // needShell also looks where `make js-deps` puts nushell, on amd64.
@@ -104,8 +112,8 @@ func TestInteractiveFollowsTheStartUpFiles(t *testing.T) {
 				programs = append(programs, needShell(t, shell))
 			}
 			home := newHome(t, c.files)
-			env, err := Interactive(t.Context(), home, getenv("SHELL="+programs[0]))
-			if got := env.ConfigDir(Opencode); err != nil || got != filepath.Join(home, c.want) {
+			env, err := Interactive(t.Context(), home, getenv("SHELL="+programs[0]), agents)
+			if got := env.ConfigDir(opencode); err != nil || got != filepath.Join(home, c.want) {
 				t.Errorf("got %q, %v; want %q", got, err, c.want)
 			}
 			if extra := litter(home, c.files); extra != nil {
@@ -124,20 +132,20 @@ func TestAShellThatGivesNoAnswerLeavesWhatWasInherited(t *testing.T) {
 			ctx, cancel = context.WithTimeoutCause(ctx, 200*time.Millisecond, tooLate)
 			defer cancel()
 		}
-		env, err := Interactive(ctx, newHome(t, map[string]string{".bashrc": rc}), getenv("SHELL="+needShell(t, "bash"), "XDG_CONFIG_HOME=/inherited"))
-		if got := env.ConfigDir(Opencode); !errors.Is(err, want) || got != "/inherited/opencode" {
+		env, err := Interactive(ctx, newHome(t, map[string]string{".bashrc": rc}), getenv("SHELL="+needShell(t, "bash"), "XDG_CONFIG_HOME=/inherited"), agents)
+		if got := env.ConfigDir(opencode); !errors.Is(err, want) || got != "/inherited/opencode" {
 			t.Errorf("%s: got %q, %v", rc, got, err)
 		}
 	}
 }
 
 func TestEachAgentHasItsFolder(t *testing.T) {
-	env := Inherited("/home/dev", getenv("XDG_CONFIG_HOME=/cfg", "CODEX_HOME=/codex", "OPENCODE_CONFIG_DIR=~/quoted"))
-	got := []string{env.ConfigDir(Opencode), env.ConfigDir(Claude), env.ConfigDir(Codex), env.DefaultDir(Codex)}
-	if want := []string{"/cfg/opencode", "/home/dev/.claude", "/codex", "/home/dev/.codex"}; !slices.Equal(got, want) {
+	env := Inherited("/home/dev", getenv("XDG_CONFIG_HOME=/cfg", "CODEX_HOME=/codex", "OPENCODE_CONFIG_DIR=~/quoted"), agents)
+	got := []string{env.ConfigDir(opencode), env.ConfigDir(claude), env.ConfigDir(codex)}
+	if want := []string{"/cfg/opencode", "/home/dev/.claude", "/codex"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if env.Check(Opencode) == nil || env.Check(Codex) != nil || env.Check(Claude) != nil {
+	if env.Check(opencode) == nil || env.Check(codex) != nil || env.Check(claude) != nil {
 		t.Error("only the relative path should be refused")
 	}
 }

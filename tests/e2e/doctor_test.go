@@ -12,6 +12,9 @@ import (
 func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		laptop, devbox := r.Laptop, r.Devbox
+		for _, u := range []*rig.User{laptop.User, devbox} {
+			u.Run("mkdir", "-p", ".config/opencode")
+		}
 		r.Install("--yes")
 		healthy := laptop.Run("lacode", "doctor")
 		for _, hop := range []string{"desktop", "unit", "login", "far end", "versions", "key", "plugin", "round trip"} {

@@ -199,7 +199,7 @@ func TestInstallAllGoesOnPastAHostThatIsDown(t *testing.T) {
 		}
 		result := install(r, "--all")
 		failsWith(r, result, "dbbox", "refused a login")
-		equal(r, "the lines of the output", strings.Count(result.Stdout, "\n"), 8)
+		equal(r, "the lines of the output", strings.Count(result.Stdout, "\n"), 11)
 		version := laptop.Run(rig.Binary, "version")
 		equal(r, "the versions", []string{laptop.Run("lacode", "version"), r.Devbox.Run("lacode", "version"), web.Run("lacode", "version")}, []string{version, version, version})
 		contains(r, db.Run("lacode", "version"), "0.0.1")
@@ -211,6 +211,7 @@ func TestAHostDropsALaptop(t *testing.T) {
 	rig.Run(t, rig.Options{Release: true, Laptops: []string{"bob"}}, func(r *rig.Rig) {
 		devbox, bob := r.Devbox, r.LaptopOf("bob")
 		before := devbox.Snapshot()
+		r.Laptop.Run("mkdir", "-p", ".config/opencode")
 		r.Install("--tunnel-key")
 		adas := filepath.Base(filepath.Dir(linksOn(devbox)[0]))
 		r.Step("copied dotfiles do not take another laptop's link", func() {

@@ -11,6 +11,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/internal/userenv"
 	"github.com/lacode-dev/lacode/internal/version"
+	"github.com/lacode-dev/lacode/plugin"
 )
 
 // verdict splits an error, which ends with its next step, into a Finding.
@@ -87,7 +88,7 @@ func (a *App) Doctor(ctx context.Context, only string, report func(host string, 
 func (a *App) machineFindings(ctx context.Context) []Finding {
 	findings := []Finding{verdict("plugin", "it is installed and current", a.Installer(nil, nil).CheckPlugin())}
 	// An agent finds its settings by the interactive shell's environment, which may not be this process's.
-	env, unanswered := userenv.Interactive(ctx, a.Paths.Home, a.Getenv)
+	env, unanswered := userenv.Interactive(ctx, a.Paths.Home, a.Getenv, plugin.Adapters())
 	asAgent := *a
 	asAgent.Paths.ConfigHome = env.ConfigHome()
 	_, warnings := a.settings()

@@ -17,6 +17,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/jsonc"
 	"github.com/lacode-dev/lacode/internal/userenv"
+	"github.com/lacode-dev/lacode/plugin"
 )
 
 // opencodeFindings checks what stands between opencode and the plugin, in the
@@ -27,9 +28,9 @@ func (a *App) opencodeFindings(ctx context.Context, env userenv.Env, unanswered 
 	if version == "" {
 		findings[0].Detail = "not found on PATH or in ~/.opencode/bin"
 	}
-	dirs := []string{env.ConfigDir(userenv.Opencode)}
+	dirs := []string{env.ConfigDir(plugin.Adapters()[0])}
 	if strings.HasPrefix(version, "1.") {
-		dirs = slices.Compact(append(dirs, env.DefaultDir(userenv.Opencode)))
+		dirs = slices.Compact(append(dirs, a.Paths.Opencode()))
 	}
 	findings = append(findings, a.loadFindings(env, unanswered, dirs, version != "")...)
 	if settings, _ := config.Load(a.Paths); !settings.Enabled {
@@ -68,13 +69,13 @@ func (a *App) askProgram(ctx context.Context, shell userenv.Env, name string, ar
 		return ""
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	env := []string{"PATH=" + shell.Getenv("PATH"), "HOME=" + a.Paths.Home, "npm_config_update_notifier=false"}
+	env := []string{"PATH=" + shell.Over(a.Getenv)("PATH"), "HOME=" + a.Paths.Home, "npm_config_update_notifier=false"}
 	for _, folder := range []string{"TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "npm_config_cache"} {
 		env = append(env, folder+"="+scratch)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	for _, dir := range append(shell.Path(), a.Paths.Home+"/.opencode/bin", a.Paths.Home+"/.local/bin") {
+	for _, dir := range append(filepath.SplitList(shell.Over(a.Getenv)("PATH")), a.Paths.Home+"/.opencode/bin", a.Paths.Home+"/.local/bin") {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -135,7 +136,7 @@ func (a *App) npmTrouble(ctx context.Context, env userenv.Env) string {
 	proxy := cmp.Or(a.npmSetting("https-proxy"), a.Getenv("HTTPS_PROXY"), a.Getenv("https_proxy"))
 	target, err := url.Parse(strings.TrimSpace(cmp.Or(proxy, registry)))
 	if err != nil || target.Host == "" {
-		if _, err := os.Stat(filepath.Join(env.DefaultDir(userenv.Opencode), "node_modules/@opencode-ai/plugin")); err == nil {
+		if _, err := os.Stat(filepath.Join(a.Paths.Opencode(), "node_modules/@opencode-ai/plugin")); err == nil {
 			return ""
 		}
 		return "opencode has yet to install its own npm package, and without npm lacode cannot tell whether it can"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/userenv"
@@ -20,26 +21,27 @@ const loadHop = "plugin load"
 // loadFindings says whether opencode, which reads dirs, would load the plugin, and when it last did.
 // unanswered is why the interactive shell did not give env, if it did not.
 func (a *App) loadFindings(env userenv.Env, unanswered error, dirs []string, hasOpencode bool) (findings []Finding) {
-	for _, doubt := range []error{unanswered, env.Check(userenv.Opencode)} {
+	for _, doubt := range []error{unanswered, env.Check(plugin.Adapters()[0])} {
 		if doubt != nil {
 			f := verdict(loadHop, "", doubt)
 			f.Health = Warning
 			findings = append(findings, f)
 		}
 	}
-	if slices.Contains([]string{"1", "true"}, strings.ToLower(env.Getenv(userenv.OpencodePure))) {
+	if slices.Contains([]string{"1", "true"}, strings.ToLower(env.Over(a.Getenv)("OPENCODE_PURE"))) {
 		findings = append(findings, Finding{Hop: loadHop, Health: Warning,
-			Detail: "your shell sets " + userenv.OpencodePure + ", with which opencode 1 loads no plugin", Fix: "unset it, and restart opencode"})
+			Detail: "your shell sets OPENCODE_PURE, with which opencode 1 loads no plugin", Fix: "unset it, and restart opencode"})
 	}
 	written, found := a.pluginWritten(dirs)
 	// A plugin that is missing altogether has a finding of its own.
-	if !found && unanswered == nil && a.Installer(nil, nil).CheckPlugin() == nil {
+	sites, _ := adapter.LoadSites(a.Paths)
+	if _, setUp := sites.Agents["opencode"]; setUp && !found && unanswered == nil && a.Installer(nil, nil).CheckPlugin() == nil {
 		return append(findings, verdict(loadHop, "",
 			fmt.Errorf("opencode reads its config from %s in your shell, and the plugin is not there; run `lacode install` again", dirs[0])))
 	}
 
 	const restart = "start opencode, or restart it (opencode 2: `opencode service stop`), and look again"
-	last, loaded, err := running.LastLoad(a.Paths, string(userenv.Opencode))
+	last, loaded, err := running.LastLoad(a.Paths, "opencode")
 	when := last.Loaded.Local().Format("2006-01-02 15:04 MST")
 	f := Finding{Hop: loadHop, Health: Warning, Fix: restart}
 	switch {

@@ -59,7 +59,7 @@ func TestOpencodeFindings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			shell, unanswered := userenv.Interactive(t.Context(), a.Paths.Home, a.Getenv)
+			shell, unanswered := userenv.Interactive(t.Context(), a.Paths.Home, a.Getenv, plugin.Adapters())
 			got := slices.DeleteFunc(a.opencodeFindings(t.Context(), shell, unanswered), func(f Finding) bool { return f.Hop == loadHop })
 			if !slices.EqualFunc(got, c.want, func(f Finding, want string) bool { return strings.Contains(string(f.Health)+": "+f.Detail, want) }) {
 				t.Errorf("got %q, want %q", got, c.want)

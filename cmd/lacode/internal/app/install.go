@@ -12,6 +12,14 @@ func (a *App) Installer(say func(string), ask func(context.Context, installer.Qu
 	return installer.Installer{Getenv: a.Getenv, Say: say, Inbox: a.Inbox(), CheckDesktop: a.checkDesktop, ProveHere: a.proveHere, Ask: ask}
 }
 
+// WatchAfterInstall starts `lacode watch` if it has work. It runs the installed lacode, since
+// this one may be a download, and a watcher gives way to an upgrade only of its own file.
+func (a *App) WatchAfterInstall() {
+	if a.needsWatch() {
+		detach(a.Paths.Binary(), "watch")
+	}
+}
+
 // HostNames lists this laptop's remotes.
 func (a *App) HostNames() (names []string) {
 	hosts, _ := link.Hosts(a.Paths)

@@ -80,11 +80,13 @@ func (a *App) startDeliverer() {
 
 // startDetached runs one of lacode's own commands in the background, where it outlives this process.
 func startDetached(args ...string) {
-	self, err := os.Executable()
-	if err != nil {
-		return
+	if self, err := os.Executable(); err == nil {
+		detach(self, args...)
 	}
-	cmd := exec.Command(self, args...)
+}
+
+func detach(program string, args ...string) {
+	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	if cmd.Start() == nil {
 		go func() { _ = cmd.Wait() }()

@@ -1,0 +1,20 @@
+package opencode
+
+import "github.com/lacode-dev/lacode/internal/adapter"
+
+// pureVariable has opencode 1 load no plugin of the user's.
+const pureVariable = "OPENCODE_PURE"
+
+// Adapter is opencode's. shim makes the plugin that runs a given lacode.
+func Adapter(shim func(binary string) []byte) adapter.Adapter {
+	return adapter.Adapter{
+		Name: "opencode", Title: "opencode",
+		ConfigVariable: "OPENCODE_CONFIG_DIR", ConfigDir: ".config/opencode", Variables: []string{pureVariable},
+		Files: func(site adapter.Site) []adapter.File {
+			return []adapter.File{{Path: "plugins/lacode.js", Content: shim(site.Binary)}}
+		},
+		Advice: func(adapter.Site) []string {
+			return []string{"restart any running opencode, so that it loads the plugin"}
+		},
+	}
+}

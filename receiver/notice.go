@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/lines"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -62,12 +63,11 @@ func readMembers(stdin io.Reader, count int) ([]arrival, error) {
 	if count > wire.MaxMembers {
 		return nil, tooMany
 	}
-	lines := bufio.NewScanner(stdin)
-	lines.Buffer(nil, wire.MaxMemberLine)
+	in := bufio.NewReader(stdin)
 	members := make([]arrival, 0, count)
 	for size := 0; len(members) < count; {
-		lines.Scan()
-		payload, whole := wire.DecodeMember(lines.Text())
+		line, _ := lines.Read(in, wire.MaxMemberLine) // after an error there is no line, which is no member
+		payload, whole := wire.DecodeMember(string(line))
 		if !whole {
 			return nil, fmt.Errorf("the summary broke off after %d of %d notices", len(members), count)
 		}

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lacode-dev/lacode/internal/bell"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -33,17 +32,18 @@ func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.R
 	if !open {
 		return wire.Reply{ID: a.ID, State: wire.Settled}.Write(stdout)
 	}
-	w, detach, err := r.attach(ctx, from, asked, a.Settles)
+	changed := wait.NewSignal()
+	w, detach, err := r.attach(ctx, from, storedPrompt{Prompt: asked, Settles: a.Settles}, changed)
 	if err != nil {
 		return err
 	}
 	defer detach()
 	if !a.Settles {
 		// Nobody will say how it ended. An answer that stayed would be given to the next prompt with this id.
-		defer w.discard()
+		defer w.Discard()
 	}
 	s := &promptSession{Receiver: r, from: from, notice: a.Notice, asked: asked, folder: w, stdout: stdout}
-	return s.run(ctx, stdin)
+	return s.run(ctx, stdin, changed)
 }
 
 // recordPrompt logs a prompt unless it is a resend, and reports whether it is still open.
@@ -79,9 +79,7 @@ type promptSession struct {
 	last wire.Reply
 }
 
-func (s *promptSession) run(ctx context.Context, stdin io.Reader) error {
-	changed := wait.NewSignal()
-	defer bell.Listen(s.folder.path("bell"), changed)()
+func (s *promptSession) run(ctx context.Context, stdin io.Reader, changed wait.Signal) error {
 	var showing sync.WaitGroup
 	defer showing.Wait()
 	session, withdraw := context.WithCancel(ctx)
@@ -142,7 +140,7 @@ func (s *promptSession) sendAttempt(ctx context.Context, away error) {
 		}
 	}
 	s.last = reply
-	s.folder.setProblem(reply.Problem())
+	s.folder.SetProblem(reply.Problem())
 	if reply.Problem() != "" {
 		s.log(s.from).Warn("cannot show a prompt, and will try again", "id", s.notice.ID, "cause", reply.Error)
 	}

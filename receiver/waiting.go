@@ -10,8 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lacode-dev/lacode/internal/bell"
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/mailbox"
+	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -30,24 +31,21 @@ type storedTime struct {
 	Time time.Time `json:"time"`
 }
 
-type storedProblem struct {
-	Problem string `json:"problem"`
-}
+// A waiting is the mailbox of one prompt. The session that shows it attends it.
+// Its problem says why the popup cannot be shown.
+type waiting struct{ mailbox.Box }
 
-// A waiting is the folder of one prompt. The session that shows it holds the lock in it.
-type waiting string
+func waitingIn(folder string) waiting { return waiting{mailbox.Box(folder)} }
 
 func (r Receiver) waiting(host, id string) waiting {
-	return waiting(r.hostFile(host, "prompts", "id-"+id))
+	return waitingIn(r.hostFile(host, "prompts", "id-"+id))
 }
 
-func (w waiting) path(name string) string { return filepath.Join(string(w), name) }
-
 // exists is true unless the prompt is known to be gone.
-func (w waiting) exists() bool { return !disk.Gone(w.path("prompt.json")) }
+func (w waiting) exists() bool { return !disk.Gone(w.Path("prompt.json")) }
 
 func (w waiting) load() (stored storedPrompt, err error) {
-	err = disk.Load(w.path("prompt.json"), &stored)
+	err = disk.Load(w.Path("prompt.json"), &stored)
 	return stored, err
 }
 
@@ -58,39 +56,24 @@ func (w waiting) holds(p Prompt) bool {
 }
 
 func (w waiting) answer() (answer wire.Answer, answered bool) {
-	err := disk.Load(w.path("answer.json"), &answer)
+	err := disk.Load(w.Path("answer.json"), &answer)
 	return answer, err == nil
 }
 
 // putAwayAt is when the user last closed the popup, or zero.
 func (w waiting) putAwayAt() time.Time {
 	var stored storedTime
-	_ = disk.Reload(w.path("put-away.json"), &stored)
+	_ = disk.Reload(w.Path("put-away.json"), &stored)
 	return stored.Time
 }
 
 func (w waiting) putAway(at time.Time) {
-	_ = disk.Overwrite(w.path("put-away.json"), storedTime{at}) // it matters only after a reconnect
-}
-
-// problem says why the popup cannot be shown.
-func (w waiting) problem() string {
-	var stored storedProblem
-	_ = disk.Reload(w.path("problem.json"), &stored)
-	return stored.Problem
-}
-
-func (w waiting) setProblem(problem string) {
-	if problem == "" {
-		_ = os.Remove(w.path("problem.json"))
-	} else {
-		_ = disk.Overwrite(w.path("problem.json"), storedProblem{problem}) // the sender is told as well
-	}
+	_ = disk.Overwrite(w.Path("put-away.json"), storedTime{at}) // it matters only after a reconnect
 }
 
 // lockAnswers makes giving an answer and closing the prompt exclude each other.
 func (w waiting) lockAnswers(ctx context.Context) (unlock func(), err error) {
-	return disk.Lock(ctx, filepath.Join(filepath.Dir(string(w)), "answers.lock"))
+	return disk.Lock(ctx, filepath.Join(filepath.Dir(w.Path()), "answers.lock"))
 }
 
 var errTooLate = errors.New("too late: the prompt was already answered or withdrawn")
@@ -111,11 +94,11 @@ func (w waiting) give(ctx context.Context, to Prompt, answer wire.Answer) error 
 		return err
 	}
 	// The answer sets off while the disk catches up.
-	if err := disk.Overwrite(w.path("answer.json"), answer); err != nil {
+	if err := disk.Overwrite(w.Path("answer.json"), answer); err != nil {
 		return err
 	}
-	bell.Ring(w.path("bell"))
-	return errors.Join(disk.Sync(w.path("answer.json")), disk.Sync(string(w)))
+	w.Ring()
+	return errors.Join(disk.Sync(w.Path("answer.json")), disk.Sync(w.Path()))
 }
 
 // close removes the prompt, and returns the answer that it had.
@@ -126,39 +109,26 @@ func (w waiting) close(ctx context.Context) (answer wire.Answer, answered bool, 
 	}
 	defer unlock()
 	answer, answered = w.answer()
-	err = disk.Remove(w.path("prompt.json"))
-	bell.Ring(w.path("bell"))
-	return answer, answered, errors.Join(err, os.RemoveAll(string(w)))
+	err = disk.Remove(w.Path("prompt.json"))
+	w.Ring()
+	return answer, answered, errors.Join(err, os.RemoveAll(w.Path()))
 }
 
-// discard removes the folder for the session that holds its lock. The lock goes
-// last, since from then on the next session with this id can fill the folder again.
-func (w waiting) discard() {
-	files, _ := os.ReadDir(string(w))
-	for _, file := range files {
-		if file.Name() != "lock" {
-			_ = os.Remove(w.path(file.Name()))
-		}
+// attach makes this session the one that shows the prompt, and pokes changed when it may have been answered or closed.
+func (r Receiver) attach(ctx context.Context, from origin, stored storedPrompt, changed wait.Signal) (w waiting, detach func(), err error) {
+	w = r.waiting(from.name, stored.ID)
+	if !w.exists() && !r.makeRoom(from, filepath.Dir(w.Path())) {
+		return w, nil, replyError{wire.Refused, fmt.Errorf("%d prompts from %s are waiting already", maxPrompts, from.name)}
 	}
-	_ = os.Remove(w.path("lock"))
-	_ = os.Remove(string(w))
-}
-
-// attach makes this session the one that shows the prompt.
-func (r Receiver) attach(ctx context.Context, from origin, p Prompt, settles bool) (w waiting, detach func(), err error) {
-	w = r.waiting(from.name, p.ID)
-	if !w.exists() && !r.makeRoom(from, filepath.Dir(string(w))) {
-		return "", nil, replyError{wire.Refused, fmt.Errorf("%d prompts from %s are waiting already", maxPrompts, from.name)}
+	if earlier, err := w.load(); err == nil && earlier.mark() != stored.mark() && w.Attended() {
+		return w, nil, replyError{wire.Refused, fmt.Errorf("another prompt is open under the id %s; use a new one", stored.ID)}
 	}
-	if stored, err := w.load(); err == nil && stored.mark() != p.mark() && disk.Held(w.path("lock")) {
-		return "", nil, replyError{wire.Refused, fmt.Errorf("another prompt is open under the id %s; use a new one", p.ID)}
+	if detach, err = w.Open(ctx, changed); err != nil {
+		return w, nil, err
 	}
-	if detach, err = disk.Lock(ctx, w.path("lock")); err != nil {
-		return "", nil, err
-	}
-	if err := w.store(ctx, storedPrompt{Prompt: p, Settles: settles}); err != nil {
+	if err := w.store(ctx, stored); err != nil {
 		detach()
-		return "", nil, err
+		return w, nil, err
 	}
 	return w, detach, nil
 }
@@ -175,11 +145,11 @@ func (w waiting) store(ctx context.Context, next storedPrompt) error {
 		return err
 	}
 	if err != nil || !earlier.Settles || earlier.mark() != next.mark() {
-		if err := errors.Join(disk.Remove(w.path("answer.json")), disk.Remove(w.path("put-away.json"))); err != nil {
+		if err := errors.Join(disk.Remove(w.Path("answer.json")), disk.Remove(w.Path("put-away.json"))); err != nil {
 			return err
 		}
 	}
-	return disk.Overwrite(w.path("prompt.json"), next)
+	return disk.Overwrite(w.Path("prompt.json"), next)
 }
 
 // makeRoom removes a prompt that no session holds, once a host has too many.
@@ -196,7 +166,7 @@ func (r Receiver) makeRoom(from origin, dir string) bool {
 	}
 	oldest := ""
 	for _, folder := range folders {
-		if !disk.Held(waiting(folder).path("lock")) && age(folder) >= age(oldest) {
+		if !waitingIn(folder).Attended() && age(folder) >= age(oldest) {
 			oldest = folder
 		}
 	}
@@ -222,14 +192,14 @@ func (r Receiver) Waiting() []Prompt {
 	var prompts []Prompt
 	for _, host := range subfolders(filepath.Join(r.Dir, "hosts")) {
 		for _, folder := range subfolders(filepath.Join(host, "prompts")) {
-			w := waiting(folder)
+			w := waitingIn(folder)
 			stored, err := w.load()
 			if _, answered := w.answer(); answered || err != nil {
 				continue
 			}
-			stored.Connected = disk.Held(w.path("lock"))
+			stored.Connected = w.Attended()
 			if stored.Connected {
-				stored.Problem = w.problem()
+				stored.Problem = w.Problem()
 			}
 			if stored.Connected || stored.Settles && time.Since(stored.Time) < promptLife {
 				prompts = append(prompts, stored.Prompt)

@@ -10,30 +10,30 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lacode-dev/lacode/internal/bell"
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/mailbox"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 const maxAsks = 200
 
-// An ask is the folder of one prompt in an outbox. Its asker holds the lock in
-// it, so that its death withdraws the prompt. The folder outlives the asker
-// until the desktop has been told how the prompt ended.
-type ask string
+// An ask is the mailbox of one prompt in an outbox. Its asker attends it, so that
+// its death withdraws the prompt. The folder outlives the asker until the desktop
+// has been told how the prompt ended. Its problem says why the desktop does not have it.
+type ask struct{ mailbox.Box }
 
-func (a ask) path(name string) string { return filepath.Join(string(a), name) }
+func (o Outbox) ask(id string) ask { return ask{mailbox.Box(o.path("asks", id))} }
 
-func (a ask) id() string { return filepath.Base(string(a)) }
-
-func (a ask) open() bool { return disk.Held(a.path("lock")) }
+func (a ask) id() string { return filepath.Base(a.Path()) }
 
 // gone is true only if the folder is known to have been removed.
-func (a ask) gone() bool { return disk.Gone(a.path("entry.json")) }
+func (a ask) gone() bool { return disk.Gone(a.Path("entry.json")) }
+
+func (a ask) remove() error { return os.RemoveAll(a.Path()) }
 
 func (a ask) load() (e entry, err error) {
-	err = disk.Load(a.path("entry.json"), &e)
+	err = disk.Load(a.Path("entry.json"), &e)
 	return e, err
 }
 
@@ -44,7 +44,7 @@ type storedAnswer struct {
 }
 
 func (a ask) answer() (stored storedAnswer, answered bool) {
-	err := disk.Load(a.path("answer.json"), &stored)
+	err := disk.Load(a.Path("answer.json"), &stored)
 	return stored, err == nil
 }
 
@@ -53,7 +53,7 @@ var errAnswered = errors.New("too late: the prompt was already answered or withd
 // passOn hands the first answer to the asker. It needs no sync, as the desktop
 // keeps its answer until the prompt is settled.
 func (a ask) passOn(ctx context.Context, answer storedAnswer) error {
-	unlock, err := disk.LockExisting(ctx, a.path("answer.lock"))
+	unlock, err := disk.LockExisting(ctx, a.Path("answer.lock"))
 	if disk.Missing(err) {
 		return errAnswered
 	} else if err != nil {
@@ -63,37 +63,17 @@ func (a ask) passOn(ctx context.Context, answer storedAnswer) error {
 	if _, answered := a.answer(); answered {
 		return errAnswered
 	}
-	err = disk.Overwrite(a.path("answer.json"), answer)
-	bell.Ring(a.path("bell"))
+	err = disk.Overwrite(a.Path("answer.json"), answer)
+	a.Ring()
 	return err
 }
 
 // settlement says whether the asker took the desktop's answer.
 func (a ask) settlement() string {
-	if stored, _ := a.answer(); stored.Here || disk.Gone(a.path("taken")) {
+	if stored, _ := a.answer(); stored.Here || disk.Gone(a.Path("taken")) {
 		return wire.Withdrawn
 	}
 	return wire.Taken
-}
-
-type storedProblem struct {
-	Problem string `json:"problem"`
-}
-
-// problem says why the desktop does not have the prompt.
-func (a ask) problem() string {
-	var stored storedProblem
-	_ = disk.Reload(a.path("problem.json"), &stored)
-	return stored.Problem
-}
-
-func (a ask) setProblem(problem string) {
-	if problem == "" {
-		_ = os.Remove(a.path("problem.json"))
-		return
-	}
-	_ = disk.Overwrite(a.path("problem.json"), storedProblem{problem}) // the laptop is told as well
-	bell.Ring(a.path("bell"))
 }
 
 // asks lists the prompts that are whole, in no order.
@@ -101,11 +81,11 @@ func (o Outbox) asks() []ask {
 	folders, _ := os.ReadDir(o.path("asks"))
 	var asks []ask
 	for _, folder := range folders {
-		a := ask(o.path("asks", folder.Name()))
+		a := o.ask(folder.Name())
 		if !a.gone() {
 			asks = append(asks, a)
 		} else if info, err := folder.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.RemoveAll(string(a)) // its asker was killed while writing it
+			_ = a.remove() // its asker was killed while writing it
 		}
 	}
 	return asks
@@ -139,8 +119,8 @@ type OpenPrompt struct {
 func (o Outbox) Prompts() (prompts []OpenPrompt) {
 	for _, a := range oldestFirst(o.asks()) {
 		e, err := a.load()
-		if _, answered := a.answer(); err == nil && !answered && a.open() {
-			prompts = append(prompts, OpenPrompt{Notice: e.notice(), Asked: e.Queued, Problem: a.problem(), ask: a})
+		if _, answered := a.answer(); err == nil && !answered && a.Attended() {
+			prompts = append(prompts, OpenPrompt{Notice: e.notice(), Asked: e.Queued, Problem: a.Problem(), ask: a})
 		}
 	}
 	return prompts
@@ -152,7 +132,7 @@ func (p OpenPrompt) Answer(ctx context.Context, typed Answer) error {
 	if err != nil {
 		return err
 	}
-	if !p.ask.open() {
+	if !p.ask.Attended() {
 		return errAnswered
 	}
 	return p.ask.passOn(ctx, storedAnswer{Answer: answer, Here: true})
@@ -161,26 +141,24 @@ func (p OpenPrompt) Answer(ctx context.Context, typed Answer) error {
 // addAsk queues a prompt, and pokes answered when an answer may have come.
 func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Signal) (a ask, end func(), err error) {
 	if err := o.makeRoomForAsk(); err != nil {
-		return "", nil, err
+		return ask{}, nil, err
 	}
-	a = ask(o.path("asks", id))
-	if err := cmp.Or(o.create(), makeFolder(o.path("asks")), makeFolder(string(a))); err != nil {
-		return "", nil, err
+	a = o.ask(id)
+	if err := cmp.Or(o.create(), makeFolder(o.path("asks")), makeFolder(a.Path())); err != nil {
+		return ask{}, nil, err
 	}
-	unlock, err := disk.LockExisting(ctx, a.path("lock"))
+	leave, err := a.Attend(ctx, answered)
 	if err != nil {
-		return "", nil, err
+		return ask{}, nil, err
 	}
-	stop := bell.Listen(a.path("bell"), answered)
 	end = func() {
-		stop()
-		unlock()
+		leave()
 		o.ring()
 	}
-	if err := disk.Save(a.path("entry.json"), e); err != nil {
+	if err := disk.Save(a.Path("entry.json"), e); err != nil {
 		end()
-		_ = os.RemoveAll(string(a))
-		return "", nil, err
+		_ = a.remove()
+		return ask{}, nil, err
 	}
 	o.ring()
 	return a, end, nil
@@ -191,7 +169,7 @@ func (o Outbox) makeRoomForAsk() error {
 	asks := o.asks()
 	count := len(asks)
 	for _, a := range asks {
-		if count >= maxAsks && !a.open() && os.RemoveAll(string(a)) == nil {
+		if count >= maxAsks && !a.Attended() && a.remove() == nil {
 			count--
 		}
 	}

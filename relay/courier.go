@@ -94,7 +94,7 @@ func (c Courier) Run(ctx context.Context) error {
 		}
 		poll, promptsFirst := idlePoll, false
 		for a, w := range prompts {
-			if !a.open() {
+			if !a.Attended() {
 				w.withdraw()
 			}
 			poll, promptsFirst = askPoll, promptsFirst || w.hasRightOfWay()

@@ -97,7 +97,7 @@ func (q *asking) run(ctx context.Context, asked time.Time, use func(Answer) erro
 			if stored, answered := p.ask.answer(); answered {
 				return q.deliver(ctx, p.ask, stored.Answer, use)
 			}
-			if problem := p.ask.problem(); problem != "" {
+			if problem := p.ask.Problem(); problem != "" {
 				q.tell(promptError(problem))
 			}
 		}
@@ -164,7 +164,7 @@ func (q *asking) deliver(ctx context.Context, from ask, answer Answer, use func(
 	}
 	// The desktop says "too late" of an answer that was not taken. If the user is asked again, the new popup says why.
 	if err == nil || errors.As(err, new(Undelivered)) && ctx.Err() == nil {
-		_ = os.WriteFile(from.path("taken"), nil, 0o600) // at worst, a needless "too late"
+		_ = os.WriteFile(from.Path("taken"), nil, 0o600) // at worst, a needless "too late"
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -71,7 +70,7 @@ func (w *promptWorker) hasRightOfWay() bool {
 func (w *promptWorker) run(ctx context.Context) {
 	defer w.finished.Store(true)
 	defer w.withdraw()
-	w.ask.setProblem("") // it was an earlier courier's
+	w.ask.SetProblem("") // it was an earlier courier's
 	e, err := w.read(ctx)
 	// A transport waits in silence while it cannot reach the receiver.
 	defer time.AfterFunc(replyPatience, w.reportSilence).Stop()
@@ -84,7 +83,7 @@ func (w *promptWorker) run(ctx context.Context) {
 	switch {
 	case err != nil && !disk.Missing(err):
 		w.setProblem("its file cannot be read: " + err.Error())
-	case err == nil && w.ask.open():
+	case err == nil && w.ask.Attended():
 		w.show(e)
 	}
 	w.markTaken()
@@ -95,7 +94,7 @@ func (w *promptWorker) run(ctx context.Context) {
 	<-w.asking.Done()
 	w.setProblem("")
 	if ctx.Err() == nil && (err != nil || w.settle(ctx, e)) {
-		_ = os.RemoveAll(string(w.ask))
+		_ = w.ask.remove()
 	}
 }
 
@@ -167,7 +166,8 @@ func (w *promptWorker) publish(problem string) {
 		return
 	}
 	w.problem = problem
-	w.ask.setProblem(problem)
+	w.ask.SetProblem(problem)
+	w.ask.Ring()
 	if problem == "" {
 		w.problems.set(w, nil)
 		return

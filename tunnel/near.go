@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"github.com/lacode-dev/lacode/internal/lines"
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
@@ -199,18 +200,24 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 	return context.Cause(ctx)
 }
 
+// maxHealthLine is far above what a far end has to say.
+const maxHealthLine = 64 << 10
+
 func readHealth(control io.Reader, update func(func(*State)), drops *dropLog) {
 	defer drops.flush()
-	lines := bufio.NewScanner(control)
-	for lines.Scan() {
+	for in := bufio.NewReader(control); ; {
+		line, err := lines.Read(in, maxHealthLine)
+		if errors.Is(err, lines.ErrTooLong) {
+			drops.log.Warn("dropped an overlong health line, and reads no more on this connection")
+		}
+		if err != nil {
+			return
+		}
 		var health Health
-		if err := json.Unmarshal(lines.Bytes(), &health); err != nil {
-			drops.note("dropped a damaged health line", "bytes", len(lines.Bytes()))
+		if err := json.Unmarshal(line, &health); err != nil {
+			drops.note("dropped a damaged health line", "bytes", len(line))
 			continue
 		}
 		update(func(s *State) { s.Far = health })
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		drops.log.Warn("dropped an overlong health line, and reads no more on this connection")
 	}
 }

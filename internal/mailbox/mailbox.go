@@ -26,7 +26,16 @@ func (b Box) Path(elem ...string) string { return filepath.Join(string(b), filep
 // Attend waits until the mailbox has no other attendant, and then pokes rung on
 // each ring until leave. The folder must exist: a removed one never comes back.
 func (b Box) Attend(ctx context.Context, rung wait.Signal) (leave func(), err error) {
-	unlock, err := disk.LockExisting(ctx, b.Path(lockFile))
+	return b.attend(ctx, rung, disk.LockExisting)
+}
+
+// Open is Attend for a mailbox that is made if it is missing, also after its last attendant has discarded it.
+func (b Box) Open(ctx context.Context, rung wait.Signal) (leave func(), err error) {
+	return b.attend(ctx, rung, disk.Lock)
+}
+
+func (b Box) attend(ctx context.Context, rung wait.Signal, lock func(context.Context, string) (func(), error)) (leave func(), err error) {
+	unlock, err := lock(ctx, b.Path(lockFile))
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +44,19 @@ func (b Box) Attend(ctx context.Context, rung wait.Signal) (leave func(), err er
 		stop()
 		unlock()
 	}, nil
+}
+
+// Discard removes the mailbox, for its attendant. The lock goes last, since
+// from then on the next attendant can fill the folder again.
+func (b Box) Discard() {
+	files, _ := os.ReadDir(string(b))
+	for _, file := range files {
+		if file.Name() != lockFile {
+			_ = os.Remove(b.Path(file.Name()))
+		}
+	}
+	_ = os.Remove(b.Path(lockFile))
+	_ = os.Remove(string(b))
 }
 
 // Attended is false only if the mailbox is known to have no attendant.

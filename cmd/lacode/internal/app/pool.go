@@ -17,6 +17,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/jsonc"
+	"github.com/lacode-dev/lacode/internal/lines"
 	"github.com/lacode-dev/lacode/pool"
 	"github.com/lacode-dev/lacode/presets"
 )
@@ -134,10 +135,18 @@ const maxExplainLine = 1 << 20
 
 // ExplainErrors answers each line of JSON that describes a provider's error with the pool's verdict.
 func ExplainErrors(in io.Reader, out io.Writer) error {
-	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, maxExplainLine)
-	for number := 1; lines.Scan(); number++ {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+	reader := bufio.NewReader(in)
+	for number := 1; ; number++ {
+		line, err := lines.Read(reader, maxExplainLine)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, lines.ErrTooLong):
+			return errors.New("a line is longer than 1 MiB; shorten its message")
+		case err != nil:
+			return err
+		}
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if len(line) == 0 {
 			continue
 		}
@@ -167,8 +176,4 @@ func ExplainErrors(in io.Reader, out io.Writer) error {
 			return err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return errors.New("a line is longer than 1 MiB; shorten its message")
-	}
-	return lines.Err()
 }

@@ -84,14 +84,14 @@ var Child = class {
   #probing = false;
   #warned = false;
   #stopped = false;
-  #generation;
+  #identity;
   #owner;
   /**
-   * @param {number} generation
+   * @param {Identity} identity
    * @param {Owner} owner
    */
-  constructor(generation, owner) {
-    this.#generation = generation;
+  constructor(identity, owner) {
+    this.#identity = identity;
     this.#owner = owner;
   }
   start() {
@@ -121,8 +121,7 @@ var Child = class {
     if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child));
     if (child.stderr) createInterface({ input: child.stderr }).on("line", (line) => this.#owner.log(line));
     child.unref();
-    const opencode = { generation: this.#generation, service: process.argv.includes("--service"), pid: process.pid };
-    this.#write({ type: "hello", format: FORMAT, ...opencode, file: fileURLToPath(import.meta.url) });
+    this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) });
     this.#owner.started();
   }
   /** Ends the process in a way that it can tell from opencode's death. */
@@ -252,7 +251,7 @@ var Hub = class {
    */
   constructor(generation, retire) {
     this.#retire = retire;
-    this.child = new Child(generation, {
+    this.child = new Child({ generation, can: ["send", "stop"], service: process.argv.includes("--service") }, {
       started: () => this.#replay(),
       call: (name, directory, data) => this.#call(name, directory, data),
       warn: (message) => [...this.instances][0]?.warn(message),
@@ -404,6 +403,7 @@ var Instance = class {
     this.options = adapter.options;
     this.hub = sharedHub(adapter.generation);
     this.onCall("warn", ({ message }) => this.warn(message));
+    this.onCall("send", async ({ session, text }) => void await adapter.send(session, text));
     this.onCall("abort", async ({ session }) => void await adapter.abort(session));
   }
   /** Returns false if the off switch is set. */
@@ -545,6 +545,7 @@ var InstanceV1 = class extends Instance {
         const { data } = await client.session.get({ path: { id } });
         return data && describe(data);
       },
+      send: (id, text) => this.#send(id, text),
       abort: (id) => client.session.abort({ path: { id } }),
       log: (message) => void client.app.log({ body: { service: "lacode", level: "info", message } }).catch(() => {
       }),
@@ -583,6 +584,27 @@ var InstanceV1 = class extends Instance {
     const { data, error } = await this.#client._client[method]({ url, body, headers: { "content-type": "application/json" } });
     if (error) throw new Error(`${url}: ${JSON.stringify(error)}`);
     return data;
+  }
+  /**
+   * Without an agent, a prompt would switch the session to the default one.
+   * @param {string} id
+   * @param {string} text
+   */
+  async #send(id, text) {
+    const { agent, model } = await this.#lastUserMessage(id) ?? {};
+    const body = { agent, model: model && { providerID: model.providerID, modelID: model.modelID }, variant: model?.variant };
+    await this.http("post", `/session/${id}/prompt_async`, { ...body, parts: [{ type: "text", text }] });
+  }
+  /**
+   * Reads ever more of the session's end, since a long one is many megabytes.
+   * @param {string} id
+   */
+  async #lastUserMessage(id) {
+    for (let limit = 2; ; limit *= 8) {
+      const messages = await this.http("get", `/session/${id}/message?limit=${limit}`);
+      const last = messages.findLast(({ info }) => info.role === "user");
+      if (last || messages.length < limit) return last?.info;
+    }
   }
   /** What opencode takes from a plugin. */
   hooks() {
@@ -661,6 +683,7 @@ var InstanceV2 = class extends Instance {
       project: project?.directory === "/" ? void 0 : project?.directory,
       options: ctx.options,
       lookup: async (sessionID) => describe2(sessionID, await ctx.session.get({ sessionID })),
+      send: (sessionID, text) => ctx.session.prompt({ sessionID, text, delivery: "queue" }),
       abort: (sessionID) => ctx.session.interrupt({ sessionID }),
       warn: (message) => console.warn(message),
       log: (message) => console.warn(message)
@@ -1254,7 +1277,7 @@ async function runSubtask(instance, ctx, sessionID, { agent, description, templa
 // prompts.js
 var MAX_REQUEST = 2e6;
 var MAX_PATTERNS = 2e3;
-var REPLY_ENDS = 8192;
+var REPLY_ENDS = 32 * 1024;
 function replyEnds(text) {
   return text.length <= 2 * REPLY_ENDS ? text : `${text.slice(0, REPLY_ENDS)}
 ${text.slice(-REPLY_ENDS)}`;

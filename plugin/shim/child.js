@@ -29,6 +29,15 @@ export function within(ms, work) {
 }
 
 /**
+ * What the first line says of the agent.
+ * @typedef {object} Identity
+ * @property {string} [agent] Its program, if that is not opencode.
+ * @property {number} generation Its major version.
+ * @property {("send" | "stop")[]} can What the shim carries out.
+ * @property {boolean} [service] It serves many terminals.
+ */
+
+/**
  * @typedef {object} Owner
  * @property {() => void} started Rebuilds the state of a new process.
  * @property {(name: string, directory: string, data: any) => Promise<unknown>} call
@@ -50,15 +59,15 @@ export class Child {
   #probing = false
   #warned = false
   #stopped = false
-  #generation
+  #identity
   #owner
 
   /**
-   * @param {number} generation
+   * @param {Identity} identity
    * @param {Owner} owner
    */
-  constructor(generation, owner) {
-    this.#generation = generation
+  constructor(identity, owner) {
+    this.#identity = identity
     this.#owner = owner
   }
 
@@ -91,8 +100,7 @@ export class Child {
     if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child))
     if (child.stderr) createInterface({ input: child.stderr }).on("line", (line) => this.#owner.log(line))
     child.unref()
-    const opencode = { generation: this.#generation, service: process.argv.includes("--service"), pid: process.pid }
-    this.#write({ type: "hello", format: FORMAT, ...opencode, file: fileURLToPath(import.meta.url) })
+    this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) })
     this.#owner.started()
   }
 

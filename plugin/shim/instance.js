@@ -15,6 +15,7 @@ const START_MS = 3000
  * @property {string | undefined} project The git root, if there is one.
  * @property {object | undefined} options
  * @property {(id: string) => Promise<import("./hub.js").Session | undefined>} lookup
+ * @property {(id: string, text: string) => Promise<unknown>} send Starts a turn of the user's, with the session's agent and model.
  * @property {(id: string) => Promise<unknown>} abort
  * @property {(message: string) => void} warn
  * @property {(message: string) => void} log
@@ -41,6 +42,7 @@ export class Instance {
     this.options = adapter.options
     this.hub = sharedHub(adapter.generation)
     this.onCall("warn", ({ message }) => this.warn(message))
+    this.onCall("send", async ({ session, text }) => void (await adapter.send(session, text)))
     this.onCall("abort", async ({ session }) => void (await adapter.abort(session)))
   }
 

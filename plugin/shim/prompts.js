@@ -4,8 +4,8 @@
 const MAX_REQUEST = 2_000_000
 /** How much of its patterns is sent of a permission that is longer. */
 const MAX_PATTERNS = 2000
-/** How much of a reply crosses to Go, from each end. */
-const REPLY_ENDS = 8192
+/** How much of a reply crosses to Go, from each end. It is session.MaxReply, so that Go alone decides what is left out. */
+const REPLY_ENDS = 32 * 1024
 
 /** @param {string} text */
 export function replyEnds(text) {

@@ -29,6 +29,7 @@ export class InstanceV1 extends Instance {
         const { data } = await client.session.get({ path: { id } })
         return data && describe(data)
       },
+      send: (id, text) => this.#send(id, text),
       abort: (id) => client.session.abort({ path: { id } }),
       log: (message) => void client.app.log({ body: { service: "lacode", level: "info", message } }).catch(() => {}),
       // Not awaited: while a plugin loads, these calls wait for it.
@@ -67,6 +68,30 @@ export class InstanceV1 extends Instance {
     const { data, error } = await this.#client._client[method]({ url, body, headers: { "content-type": "application/json" } })
     if (error) throw new Error(`${url}: ${JSON.stringify(error)}`)
     return data
+  }
+
+  /**
+   * Without an agent, a prompt would switch the session to the default one.
+   * @param {string} id
+   * @param {string} text
+   */
+  async #send(id, text) {
+    const { agent, model } = (await this.#lastUserMessage(id)) ?? {}
+    const body = { agent, model: model && { providerID: model.providerID, modelID: model.modelID }, variant: model?.variant }
+    await this.http("post", `/session/${id}/prompt_async`, { ...body, parts: [{ type: "text", text }] })
+  }
+
+  /**
+   * Reads ever more of the session's end, since a long one is many megabytes.
+   * @param {string} id
+   */
+  async #lastUserMessage(id) {
+    for (let limit = 2; ; limit *= 8) {
+      /** @type {{info: any}[]} */
+      const messages = await this.http("get", `/session/${id}/message?limit=${limit}`)
+      const last = messages.findLast(({ info }) => info.role === "user")
+      if (last || messages.length < limit) return last?.info
+    }
   }
 
   /** What opencode takes from a plugin. */

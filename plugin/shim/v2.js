@@ -19,6 +19,7 @@ export class InstanceV2 extends Instance {
       project: project?.directory === "/" ? undefined : project?.directory,
       options: ctx.options,
       lookup: async (sessionID) => describe(sessionID, await ctx.session.get({ sessionID })),
+      send: (sessionID, text) => ctx.session.prompt({ sessionID, text, delivery: "queue" }),
       abort: (sessionID) => ctx.session.interrupt({ sessionID }),
       warn: (message) => console.warn(message),
       log: (message) => console.warn(message),

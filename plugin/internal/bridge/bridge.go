@@ -52,7 +52,9 @@ type Bridge struct {
 	Generation int
 	// service is set for opencode 2's background service, which serves many terminals.
 	service bool
-	// shimFile is the plugin as opencode loaded it. An older shim does not say.
+	// headless is set for an agent that says that nobody sits at it.
+	headless bool
+	// shimFile is the plugin as the agent loaded it. An older shim does not say.
 	shimFile string
 	// verbs are those that the shim carries out.
 	verbs   []string

@@ -31,6 +31,7 @@ type frame struct {
 	Can        []string        `json:"can,omitempty"`
 	Generation int             `json:"generation,omitempty"`
 	Service    bool            `json:"service,omitempty"`
+	Headless   bool            `json:"headless,omitempty"`
 	PID        int             `json:"pid,omitempty"`
 	File       string          `json:"file,omitempty"`
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/running"
 )
 
-// registerAgent records opencode's process when the plugin first loads in a
+// registerAgent records the agent's process when the plugin first loads in a
 // directory where it is not switched off.
 func (b *Bridge) registerAgent(hello frame) {
 	// An older shim sends no id. Its opencode is this process's parent, unless a wrapper script is in between.
@@ -19,10 +19,11 @@ func (b *Bridge) registerAgent(hello frame) {
 		if unseen != nil {
 			return unseen
 		}
-		return running.Register(b.Paths, running.Agent{
-			Name: b.Name, Generation: b.Generation, Process: process,
-			File: hello.File, ConfigDir: cmp.Or(b.Getenv("OPENCODE_CONFIG_DIR"), b.Paths.Opencode()),
-		})
+		agent := running.Agent{Name: b.Name, Generation: b.Generation, Process: process, File: hello.File}
+		if b.Name == "opencode" {
+			agent.ConfigDir = cmp.Or(b.Getenv("OPENCODE_CONFIG_DIR"), b.Paths.Opencode())
+		}
+		return running.Register(b.Paths, agent)
 	})
 	On(b, "instance", func(i instance) {
 		b.Go(func(context.Context) {
@@ -30,7 +31,7 @@ func (b *Bridge) registerAgent(hello frame) {
 				return
 			}
 			if err := register(); err != nil {
-				b.Log.Warn("cannot record that opencode runs", "error", err)
+				b.Log.Warn("cannot record that "+b.Name+" runs", "error", err)
 			}
 		})
 	})

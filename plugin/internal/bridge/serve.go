@@ -71,13 +71,13 @@ func (b *Bridge) diedInTurn() bool { return len(b.BusySessions()) > 0 && wait.Sl
 
 func (b *Bridge) greet(hello frame, features []func(*Bridge)) error {
 	if hello.Type != "hello" || hello.Generation < 1 {
-		return errors.New("only opencode's lacode.js runs this command")
+		return errors.New("only lacode.js runs this command, from inside an agent")
 	}
+	b.Name, b.verbs, b.headless = cmp.Or(hello.Agent, "opencode"), hello.Can, hello.Headless
 	if hello.Format != Format {
-		return fmt.Errorf("lacode.js has format %d and this lacode has %d; run `lacode install` again, then restart opencode", hello.Format, Format)
+		return fmt.Errorf("lacode.js has format %d and this lacode has %d; run `lacode install` again, then restart %s", hello.Format, Format, b.Name)
 	}
 	b.Generation, b.service, b.shimFile = hello.Generation, hello.Service, hello.File
-	b.Name, b.verbs = cmp.Or(hello.Agent, "opencode"), hello.Can
 	b.tracker, b.Sender = b.newTracker(b.Sender), installedSender{b.Sender, b}
 	b.trackInstances()
 	b.registerAgent(hello)

@@ -98,6 +98,9 @@ func (b *Bridge) findTerminal(s Session) func() terminal.Terminal {
 	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: b.service}
 	find := sync.OnceValue(func() terminal.Terminal {
 		query.Tmux, query.Pane = b.Getenv("TMUX"), b.Getenv("TMUX_PANE")
+		if b.Name != "opencode" {
+			return terminal.Terminal{Pane: terminal.FindPane(context.WithoutCancel(b.ctx), query), Unattended: b.headless}
+		}
 		return terminal.Find(context.WithoutCancel(b.ctx), query)
 	})
 	b.Go(func(context.Context) { find() })

@@ -16,14 +16,14 @@ import (
 // runGrace is how long a prompt is held back while `opencode run`, which answers its own, is about.
 const runGrace = 3 * time.Second
 
-// A prompt is a permission or some questions.
+// A prompt is a permission, a dialog or some questions.
 type prompt struct {
 	ID, Session, Directory string
 	// Since is when it was asked, in milliseconds since 1970.
 	Since int64
-	// Permission is in the agent's own terms, which its Dialect reads.
-	Permission json.RawMessage
-	Questions  approval.Form
+	// Permission and Dialog are in the agent's own terms, which its Dialect reads.
+	Permission, Dialog json.RawMessage
+	Questions          approval.Form
 	// Answerable is false for a form that only the agent's own interface can fill in.
 	Answerable bool
 
@@ -73,10 +73,12 @@ func (p *prompter) rejects(id string) (count int) {
 	return count
 }
 
+func (p *prompter) isDialog(q *prompt) bool { return len(q.Dialog) > 0 && p.dialect.Dialog != nil }
+
 func (p *prompter) asked(q *prompt) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if q == nil || p.open[q.ID] != nil || !q.isPermission() && len(q.Questions) == 0 {
+	if q == nil || p.open[q.ID] != nil || !q.isPermission() && !p.isDialog(q) && len(q.Questions) == 0 {
 		return
 	}
 	waiting, withdraw := context.WithCancel(context.Background())
@@ -102,6 +104,11 @@ func (p *prompter) translate(ctx context.Context, q *prompt) session.Prompt {
 		out.Rejects = func() int { return p.rejects(q.Session) }
 		out.Notice = request.Notice("Permission", out.Rejects())
 		out.Deliver = func(answer wire.Answer) error { return p.decide(ctx, q, answer) }
+	case p.isDialog(q):
+		out.Notice = p.dialect.Dialog(q.Dialog)
+		out.Deliver = func(answer wire.Answer) error {
+			return p.bridge.Call(ctx, q.Directory, "choose", map[string]string{"id": q.ID, "choice": answer.Choice}, nil)
+		}
 	case q.Answerable:
 		out.Notice = q.Questions.Notice("Question")
 		out.Deliver = func(answer wire.Answer) error { return p.reply(ctx, q, answer) }

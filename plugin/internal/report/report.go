@@ -10,6 +10,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/session/approval"
+	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 )
 
@@ -17,6 +18,9 @@ import (
 type Dialect struct {
 	// Permission says what a request, as the agent's shim sent it from a directory, would do.
 	Permission func(directory string, data json.RawMessage) (approval.Request, error)
+	// Dialog words a prompt of a kind that only this agent has. An answer goes to
+	// the shim as the call "choose", with the key of the notice's choice.
+	Dialog func(data json.RawMessage) wire.Notice
 	// RejectsTogether means that one refusal rejects all the waiting permissions of its session.
 	RejectsTogether bool
 }

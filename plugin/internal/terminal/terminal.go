@@ -30,7 +30,12 @@ type Terminal struct {
 
 // Find asks tmux and the process table.
 func Find(ctx context.Context, q Query) Terminal {
-	return Terminal{Pane: q.choose(tmux.List(ctx, tmux.Socket(q.Tmux))), Unattended: runIsAt(q.Directory)}
+	return Terminal{Pane: FindPane(ctx, q), Unattended: runIsAt(q.Directory)}
+}
+
+// FindPane asks only tmux. It serves an agent that says for itself whether anybody sits at it.
+func FindPane(ctx context.Context, q Query) tmux.Pane {
+	return q.choose(tmux.List(ctx, tmux.Socket(q.Tmux)))
 }
 
 // choose prefers no pane to a wrong one.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -57,4 +58,21 @@ func replyLines(reply string) (lines []replyLine) {
 		}
 	}
 	return lines
+}
+
+// CleanReply caps a reply and makes it safe for a terminal. Of a long one it keeps both ends.
+// The first cut spares the cleaning of a huge one, and the second is needed because cleaning can add bytes.
+func CleanReply(reply string) string { return keepEnds(wire.Clean(keepEnds(reply))) }
+
+func keepEnds(reply string) string {
+	if len(reply) <= MaxReply {
+		return reply
+	}
+	const gap = "\n\n(The middle is too long to send. Read it in the agent itself.)\n\n"
+	half := MaxReply/2 - len(gap)
+	end := len(reply) - half
+	for end < len(reply) && !utf8.RuneStart(reply[end]) {
+		end++
+	}
+	return wire.Cut(reply, half) + gap + reply[end:]
 }

@@ -85,24 +85,6 @@ func (s Store) Reply(id string) string {
 	return stored.Text
 }
 
-// CleanReply caps a reply and makes it safe for a terminal. Of a long one it keeps both ends.
-func CleanReply(reply string) string {
-	if len(reply) > MaxReply {
-		const gap = "\n\n(The middle is too long to send. Read it in the agent itself.)\n\n"
-		half := MaxReply/2 - len(gap)
-		reply = wire.Cut(reply, half) + gap + trimToRune(reply[len(reply)-half:])
-	}
-	return wire.Cut(wire.Clean(reply), MaxReply)
-}
-
-// trimToRune drops the rest of a character that was cut in two.
-func trimToRune(text string) string {
-	for text != "" && text[0]&0xc0 == 0x80 {
-		text = text[1:]
-	}
-	return text
-}
-
 // edit changes a session under its lock and tells the listeners. A session that
 // has ended goes once nothing of it is unseen. change is not called if the lock
 // cannot be had, or if the session is missing and create is false.

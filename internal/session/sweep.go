@@ -11,6 +11,8 @@ import (
 const (
 	// unseenLife is how long an unseen result outlives its agent.
 	unseenLife = 24 * time.Hour
+	// hiddenLife ends a silent session whose process cannot be looked at, such as one in a container.
+	hiddenLife = 7 * 24 * time.Hour
 	// leftoverLife is how old a folder without a usable record is when it goes.
 	leftoverLife = time.Hour
 )
@@ -37,6 +39,8 @@ func (t Tracker) Sweep(ctx context.Context) (err error) {
 			err = errors.Join(err, h.Die(ctx, time.Time{}))
 		case r.Process.Alive() && r.overdue():
 			err = errors.Join(err, h.dropOverdue(ctx))
+		case !r.Process.Alive() && time.Since(r.Since) > hiddenLife:
+			err = errors.Join(err, h.Close(ctx))
 		}
 	}
 	removed, _ := filepath.Glob(filepath.Join(t.Store.Dir, removedPrefix+"*"))

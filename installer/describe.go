@@ -57,6 +57,7 @@ func (h *host) describeInstall(ctx context.Context) ([]string, error) {
 		h.Name + ": write lacode's files in the settings folder of each agent that is there, and a copy of your pool.json unless it has its own",
 		h.Name + ": keep your answer about the pool, a relay key and an outbox in ~/.local/state/lacode",
 	}}
+	response.Steps = append(response.Steps, h.Name+": "+grantNote(request.Marker))
 	if h.TunnelKey {
 		response.Steps = append(response.Steps, h.Name+": edit ~/.ssh/authorized_keys: let the tunnel's key start the far end, and nothing else")
 	}

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -84,6 +85,7 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	h.Host = link.Host{
 		ID: identity.ID, Name: name, Laptop: l.me.ID,
 		SSHDPort: or(l.options.SSHDPort, h.SSHDPort), Port: or(l.options.Port, h.Port), TunnelKey: or(l.options.TunnelKey, h.TunnelKey),
+		AllowSend: cmp.Or(l.options.AllowSend, h.AllowSend),
 	}
 	if link.CheckID(h.ID) != nil {
 		h.ID = ""

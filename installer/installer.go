@@ -51,6 +51,8 @@ type Options struct {
 	Port *int
 	// TunnelKey gives each tunnel a key of its own, which can start the far end and nothing else.
 	TunnelKey *bool
+	// AllowSend says whether a link carries messages and stops. Until it is given, only one without a tunnel key does.
+	AllowSend *bool
 	// ConfigEntry lists the plugin in opencode's config, where options can be given.
 	ConfigEntry *bool
 	// Agents limits this machine and each host to these agents, or with AllAgents lifts that limit. They are set up

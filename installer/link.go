@@ -36,7 +36,7 @@ func (h *host) introduce() (request setupRequest, linked bool, err error) {
 	if err != nil {
 		return request, false, fmt.Errorf("cannot find your user name (%w); set USER", err)
 	}
-	request.Marker = link.Marker{Laptop: h.l.me.ID, Name: machine.Name(), User: me.Username, TakesMessages: !h.TunnelKey}
+	request.Marker = link.Marker{Laptop: h.l.me.ID, Name: machine.Name(), User: me.Username, TakesMessages: h.WantsToSend()}
 	known, linked := h.l.hostByID(h.ID)
 	if !linked {
 		known, _ = link.Named(h.l.paths, h.Name)
@@ -272,7 +272,7 @@ func (h *host) attempt(ctx context.Context) error {
 	if err := l.removeAll(h.File(l.paths, unansweredFile)); err != nil {
 		l.Warn(err.Error())
 	}
-	h.summarize(response)
+	h.summarize(request, response)
 	return nil
 }
 
@@ -367,7 +367,7 @@ func (h *host) installHalf(ctx context.Context, response setupResponse, tunnelKe
 }
 
 // summarize gives the few lines for a host that is linked.
-func (h *host) summarize(response setupResponse) {
+func (h *host) summarize(request setupRequest, response setupResponse) {
 	l := h.l
 	l.say(h.Name + ": the tunnel is up, and a test notice is on your desktop")
 	for _, line := range response.Said {
@@ -377,6 +377,9 @@ func (h *host) summarize(response setupResponse) {
 		l.say(h.Name + ": " + response.Sharing.String())
 	} else {
 		l.Warn(h.Name + ": its lacode is too old to say whether the pool is on there, and for which providers; see its config.json and pool.json")
+	}
+	if !request.Marker.TakesMessages {
+		l.say(fmt.Sprintf("%s: this link takes no messages or stops; to allow them, run `lacode install --remote %[1]s --allow-send`", h.Name))
 	}
 	for _, line := range response.Advice {
 		l.Warn(line)

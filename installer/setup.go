@@ -248,6 +248,11 @@ func (s *setup) planLink() (changes, error) {
 	if !linked {
 		warnings = append(warnings, s.namesakes()...)
 	}
+	if marker.TakesMessages && s.hasStrayKey(marker.Laptop) {
+		marker.TakesMessages = false
+		warnings = append(warnings, fmt.Sprintf("this link takes no messages or stops, since %s has another tunnel key that could send them; take out the old line with `far-end %s`, and install again",
+			s.short(s.sshKeysFile()), marker.Laptop))
+	}
 	s.response.Warnings = append(s.response.Warnings, warnings...)
 
 	keyFile := marker.File(s.paths, link.KeyFile)
@@ -256,7 +261,7 @@ func (s *setup) planLink() (changes, error) {
 		return c, err
 	}
 	s.response.Laptop, s.response.Key, s.response.KeyFile = marker.Laptop, sshkey.Text(public), s.short(keyFile)
-	wants := []edits.Want{ownFile(keyFile, "this host's relay key", key), stateFile(marker.File(s.paths, link.RecordFile), "where notices go", marker)}
+	wants := []edits.Want{ownFile(keyFile, "this host's relay key", key), stateFile(marker.File(s.paths, link.RecordFile), "where notices go; "+grantNote(marker), marker)}
 	if marker.Port != 0 {
 		pinned := fmt.Sprintf("[127.0.0.1]:%d %s\n", marker.Port, marker.HostKey)
 		wants = append(wants, ownFile(marker.File(s.paths, "known_hosts"), "the relay's host key, for ssh", []byte(pinned)))

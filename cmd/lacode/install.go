@@ -25,7 +25,7 @@ import (
 
 func installCommand() *cobra.Command {
 	var o installer.Options
-	var sshd, tunnelKey, configEntry bool
+	var sshd, tunnelKey, allowSend, configEntry bool
 	var show planFlags
 	var port, sshdPort uint16
 	cmd := &cobra.Command{
@@ -34,7 +34,7 @@ func installCommand() *cobra.Command {
 		Long: `Install lacode here and on each host, and prove it with a notification.
 
 Run it again to upgrade or repair. A host keeps its options until you give
-others, such as --sshd=false or --port 0. A failed install is undone.`,
+others, such as --sshd=false, --port 0 or --agent all. A failed install is undone.`,
 		Example: "  lacode install --remote devbox --remote me@build.example.com\n  lacode install --all",
 		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
@@ -55,6 +55,7 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 				sshdPort = 0
 			}
 			o.SSHDPort, o.Port = ifGiven(given("sshd") || given("sshd-port"), int(sshdPort)), ifGiven(given("port"), int(port))
+			o.AllowSend = ifGiven(given("allow-send"), allowSend)
 			o.TunnelKey, o.ConfigEntry = ifGiven(given("tunnel-key"), tunnelKey), ifGiven(given("config-entry"), configEntry)
 
 			in := show.installer(cmd, a)
@@ -80,6 +81,7 @@ others, such as --sshd=false or --port 0. A failed install is undone.`,
 	flags.Uint16Var(&sshdPort, "sshd-port", 22, "the port `N` of that sshd")
 	flags.Uint16Var(&port, "port", 0, "also publish the relay on port `N` of the host's loopback, for stock ssh clients")
 	flags.BoolVar(&tunnelKey, "tunnel-key", false, "give the tunnel its own restricted key, if yours needs a passphrase or a touch")
+	flags.BoolVar(&allowSend, "allow-send", false, "let a link with --tunnel-key carry messages and stops, as any other does; =false forbids them")
 	flags.StringVar(&o.Binary, "binary", "", "upload this `FILE` as the host's lacode")
 	flags.BoolVar(&o.NotifyOnly, "notify-only", false, "turn the model pool and the context map off, here and on each host named")
 	flags.BoolVar(&configEntry, "config-entry", false, "list the plugin in opencode's config, where it can take options")
@@ -103,7 +105,9 @@ func completeAgents(_ *cobra.Command, _ []string, typed string) (words []cobra.C
 	return words, cobra.ShellCompDirectiveNoFileComp
 }
 
-func remoteFlags() []string { return []string{"sshd", "sshd-port", "port", "tunnel-key", "binary"} }
+func remoteFlags() []string {
+	return []string{"sshd", "sshd-port", "port", "tunnel-key", "allow-send", "binary"}
+}
 
 func ifGiven[T any](given bool, value T) *T {
 	if !given {

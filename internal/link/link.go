@@ -80,8 +80,19 @@ type Host struct {
 	// Port, unless zero, is where the host publishes the relay.
 	Port      int  `json:"port,omitempty"`
 	TunnelKey bool `json:"tunnel_key,omitempty"`
+	// AllowSend is what the user said with --allow-send, if they ever did.
+	AllowSend *bool `json:"allow_send,omitempty"`
 	// KeysInState keeps the host's relay key in its own folder, as the settings folder is read-only.
 	KeysInState bool `json:"keys_in_state,omitempty"`
+}
+
+// WantsToSend reports whether an install asks the host for [Marker.TakesMessages].
+// A tunnel key works without the user, so by default it may not give an agent instructions.
+func (h Host) WantsToSend() bool {
+	if h.AllowSend != nil {
+		return *h.AllowSend
+	}
+	return !h.TunnelKey
 }
 
 // The files in a Host's folder and in a Marker's.

@@ -19,7 +19,9 @@ func (a *App) publisher(marker link.Marker) feed.Publisher {
 		Store:    a.store(),
 		ReadOnly: !marker.TakesMessages,
 		Do: func(ctx context.Context, q session.Request) (session.Response, error) {
-			if (q.Verb == session.Send || q.Verb == session.Stop) && !a.takesMessages(marker.Laptop) {
+			// A connection that is older than the grant may be that of a tunnel key which has since been retired.
+			granted := marker.TakesMessages && a.takesMessages(marker.Laptop)
+			if (q.Verb == session.Send || q.Verb == session.Stop) && !granted {
 				return session.Response{}, errors.New("this link may not send messages or stops; to allow it, run `lacode install --allow-send` for this host")
 			}
 			return a.carryOut(ctx, q)

@@ -66,6 +66,15 @@ func (h *home) findConfig(ctx context.Context, getenv func(string) string) (warn
 	return warnings
 }
 
+// Sites is what the last install on this machine set up. It is for lacode's own commands.
+func (in Installer) Sites() (adapter.Sites, error) {
+	h, err := in.readHome()
+	if err != nil {
+		return adapter.Sites{}, err
+	}
+	return h.installedSites()
+}
+
 // installedSites is what the last install set up. For 0.1.0, which stored no sites, that is opencode.
 func (h *home) installedSites() (adapter.Sites, error) {
 	sites, err := adapter.LoadSites(h.paths)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/doctor"
 )
 
 func doctorCommand() *cobra.Command {
@@ -19,7 +20,7 @@ func doctorCommand() *cobra.Command {
 		ValidArgsFunction: complete(completeHost),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			say, heading := printer(cmd.OutOrStdout()), ""
-			return a.Doctor(cmd.Context(), cmp.Or(args...), func(host string, f app.Finding) {
+			return a.Doctor().Run(cmd.Context(), cmp.Or(args...), func(host string, f doctor.Finding) {
 				if host = cmp.Or(host, "this machine"); host != heading {
 					say(host)
 					heading = host

@@ -26,6 +26,7 @@ type Adapter struct {
 	// Advice says what the user has to do after the files were written or changed, such as a restart.
 	Advice func(Site) []string
 	// Check tells `lacode doctor` what does not work, beyond missing or outdated Files.
+	// It gets the site, and the variables above, as the user's interactive shell has them now.
 	Check func(context.Context, Env, Site) []Problem
 
 	// Hook serves `lacode hook NAME ARGS`. Its error is only logged: a hook always exits 0.
@@ -57,6 +58,10 @@ type Problem struct {
 	Detail, Fix string
 	// Broken means that the user would miss a notice. Anything less is a warning.
 	Broken bool
+	// Healthy marks a fact that is worth a line and is no problem, such as the agent's version.
+	Healthy bool
+	// Hop names what was checked, if that is not simply the agent.
+	Hop string
 }
 
 // Env is the world around an adapter.

@@ -1,6 +1,10 @@
 package opencode
 
-import "github.com/lacode-dev/lacode/internal/adapter"
+import (
+	"context"
+
+	"github.com/lacode-dev/lacode/internal/adapter"
+)
 
 // pureVariable has opencode 1 load no plugin of the user's.
 const pureVariable = "OPENCODE_PURE"
@@ -12,6 +16,9 @@ func Adapter(shim func(binary string) []byte) adapter.Adapter {
 		ConfigVariable: "OPENCODE_CONFIG_DIR", ConfigDir: ".config/opencode", Variables: []string{pureVariable},
 		Files: func(site adapter.Site) []adapter.File {
 			return []adapter.File{{Path: "plugins/lacode.js", Content: shim(site.Binary)}}
+		},
+		Check: func(ctx context.Context, env adapter.Env, site adapter.Site) []adapter.Problem {
+			return checkup{env, site, shim(site.Binary)}.run(ctx)
 		},
 		Advice: func(adapter.Site) []string {
 			return []string{"restart any running opencode, so that it loads the plugin"}

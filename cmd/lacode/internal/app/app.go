@@ -23,23 +23,3 @@ func New(getenv func(string) string, log *slog.Logger) (*App, error) {
 	}
 	return &App{Paths: p, Getenv: getenv, Log: log}, nil
 }
-
-// A Finding is one line of `lacode doctor`.
-type Finding struct {
-	// Hop names what was checked, in a word or two.
-	Hop    string `json:"hop"`
-	Health Health `json:"health"`
-	Detail string `json:"detail"`
-	// Fix is the next step, when there is one to take.
-	Fix string `json:"fix,omitempty"`
-}
-
-// Health is the verdict of a Finding.
-type Health string
-
-// Only Broken makes `lacode doctor` fail.
-const (
-	Healthy Health = "ok"
-	Warning Health = "warning"
-	Broken  Health = "broken"
-)

@@ -40,7 +40,7 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 	case err != nil:
 		return line.Send(nil, fmt.Errorf("%w; %s", err, reinstall))
 	case request.Do == link.DoCheck:
-		return line.Send(a.checkup(ctx, marker), nil)
+		return line.Send(a.Doctor().Checkup(ctx, marker), nil)
 	case request.Do == link.DoProve:
 		return line.Send(struct{}{}, prove(ctx, marker.Outbox(a.Paths)))
 	case request.Do == link.DoSayIfInstalling:

@@ -76,7 +76,7 @@ func TestBothHomesOfFormat1OpenWhole(t *testing.T) {
 	markers, err := link.Markers(remote.Paths)
 	must(t, err)
 	same(t, "the marker", []any{markers[0].Laptop, markers[0].User, markers[0].Port}, []any{me.ID, "ada", 4700})
-	must(t, laptop.checkKeys(host, remote.keysOf(markers[0]), ""))
+	must(t, laptop.Doctor().CheckKeys(host, remote.Doctor().Keys(markers[0]), ""))
 
 	unlock, err := disk.TryLock(laptop.Paths.State("inbox/hosts/@devbox/prompts/id-jgli7sqp/lock"))
 	must(t, err)

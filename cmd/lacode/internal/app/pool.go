@@ -10,10 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
-	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/jsonc"
@@ -38,7 +36,7 @@ type PoolStatus struct {
 // PoolStatus reports on the pool. One that is off has no slot that is next.
 func (a *App) PoolStatus(ctx context.Context) (_ PoolStatus, warnings []string, err error) {
 	dir, _ := os.Getwd() // without one there is no project
-	p, off, warnings := a.poolAt(dir)
+	p, off, warnings := consent.PoolAt(a.Paths, dir)
 	status, err := a.ledger().Status(ctx, p)
 	if status.Slots == nil {
 		status.Slots = []pool.SlotStatus{}
@@ -52,45 +50,10 @@ func (a *App) PoolStatus(ctx context.Context) (_ PoolStatus, warnings []string, 
 	return PoolStatus{On: off == "", Off: off, Status: status}, warnings, err
 }
 
-// poolAt finds a directory's pool, and the reason if it is off.
-func (a *App) poolAt(dir string) (p pool.Pool, off string, warnings []string) {
-	settings, _ := config.Load(a.Paths) // doctor gives its warnings
-	off = consent.Status(a.Paths).PoolOff
-	if !settings.Enabled {
-		off = fmt.Sprintf(`"enabled" is false in %s`, a.Paths.Config("config.json"))
-	}
-	if off != "" {
-		// No provider gets anything, so all the slots can be shown.
-		p, warnings = pool.Resolve(pool.Sources{Options: settings.Models, Dir: dir, User: a.PoolFile()})
-		return p, off, warnings
-	}
-	p, warnings = consent.Pool(a.Paths, settings, dir)
-	if len(p.Models()) == 0 {
-		return p, strings.Join(warnings, "; "), nil
-	}
-	return p, "", warnings
-}
-
 func markOff(slots []pool.SlotStatus) {
 	for i, slot := range slots {
 		slots[i] = pool.SlotStatus{Slot: slot.Slot, Load: slot.Load, Reason: "off"}
 	}
-}
-
-// poolFinding is doctor's line on the pool: who gets code, or why nobody does.
-func (a *App) poolFinding() Finding {
-	const hop = "pool"
-	dir, _ := os.Getwd() // without one there is no project
-	p, off, warnings := a.poolAt(dir)
-	switch {
-	case off != "" && len(p.Models()) > 0:
-		return Finding{Hop: hop, Health: Healthy, Detail: "it is off: " + off}
-	case off != "":
-		return Finding{Hop: hop, Health: Warning, Detail: "it is off: " + strings.Join(append([]string{off}, warnings...), "; ")}
-	case len(warnings) > 0:
-		return Finding{Hop: hop, Health: Warning, Detail: strings.Join(warnings, "; ")}
-	}
-	return Finding{Hop: hop, Health: Healthy, Detail: "it sends code to " + strings.Join(p.Providers(), ", ")}
 }
 
 // PoolClear ends all cooldowns and says how many there were.

@@ -1,4 +1,4 @@
-package app
+package opencode
 
 import (
 	"cmp"
@@ -14,68 +14,64 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/jsonc"
-	"github.com/lacode-dev/lacode/internal/userenv"
-	"github.com/lacode-dev/lacode/plugin"
 )
 
-// opencodeFindings checks what stands between opencode and the plugin, in the
-// environment that opencode gets from the user's interactive shell. unanswered says why that shell did not tell it.
-func (a *App) opencodeFindings(ctx context.Context, env userenv.Env, unanswered error) []Finding {
-	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(a.askProgram(ctx, env, "opencode", "--version"))
-	findings := []Finding{{Hop: "opencode", Health: Healthy, Detail: "version " + version}}
+// A checkup looks at what stands between opencode and the plugin, for `lacode doctor`.
+type checkup struct {
+	adapter.Env
+	site adapter.Site
+	// shim is the plugin of this release.
+	shim []byte
+}
+
+func (c checkup) run(ctx context.Context) []adapter.Problem {
+	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(c.askProgram(ctx, "opencode", "--version"))
+	problems := []adapter.Problem{{Healthy: true, Detail: "version " + version}}
 	if version == "" {
-		findings[0].Detail = "not found on PATH or in ~/.opencode/bin"
+		problems[0].Detail = "not found on PATH or in ~/.opencode/bin"
 	}
-	dirs := []string{env.ConfigDir(plugin.Adapters()[0])}
+	// opencode 1 also reads its usual folder when its variable names another.
+	dirs := []string{c.site.ConfigDir}
 	if strings.HasPrefix(version, "1.") {
-		dirs = slices.Compact(append(dirs, a.Paths.Opencode()))
+		dirs = slices.Compact(append(dirs, c.Paths.Opencode()))
 	}
-	findings = append(findings, a.loadFindings(env, unanswered, dirs, version != "")...)
-	if settings, _ := config.Load(a.Paths); !settings.Enabled {
-		findings = append(findings, Finding{
-			Hop: "opencode", Health: Warning, Detail: "lacode's plugin is switched off",
-			Fix: fmt.Sprintf(`remove "enabled" from %s and restart opencode`, a.Paths.Config("config.json")),
-		})
-	}
-	var others []string
+	problems = append(problems, c.checkLoad(dirs, version != "")...)
 	for _, dir := range dirs {
-		others = append(others, otherNotifiers(dir)...)
-	}
-	for _, other := range others {
-		findings = append(findings, Finding{
-			Hop: "opencode", Health: Warning, Detail: other + " looks like another notifier plugin, so events may be announced twice",
-			Fix: `remove it, or switch kinds off under "notify" in ` + a.Paths.Config("config.json"),
-		})
+		for _, other := range otherNotifiers(dir) {
+			problems = append(problems, adapter.Problem{
+				Detail: other + " looks like another notifier plugin, so events may be announced twice",
+				Fix:    `remove it, or switch kinds off under "notify" in ` + c.Paths.Config("config.json"),
+			})
+		}
 	}
 	if strings.HasPrefix(version, "1.") {
-		if trouble := a.npmTrouble(ctx, env); trouble != "" {
-			findings = append(findings, Finding{
-				Hop: "opencode", Health: Warning,
+		if trouble := c.npmTrouble(ctx); trouble != "" {
+			problems = append(problems, adapter.Problem{
 				Detail: trouble + "; with any plugin present, opencode 1 waits over a minute at start for a registry that does not answer",
 				Fix:    "if it starts slowly, set npm_config_offline=true in its environment, or point npm at a registry that answers",
 			})
 		}
 	}
-	return findings
+	return problems
 }
 
 // askProgram returns what one of the user's programs prints, or "" if none of that name runs.
-func (a *App) askProgram(ctx context.Context, shell userenv.Env, name string, args ...string) string {
+func (c checkup) askProgram(ctx context.Context, name string, args ...string) string {
 	// Both opencode and npm make their folders even to answer a question.
 	scratch, err := os.MkdirTemp("", "lacode")
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	env := []string{"PATH=" + shell.Over(a.Getenv)("PATH"), "HOME=" + a.Paths.Home, "npm_config_update_notifier=false"}
+	env := []string{"PATH=" + c.Getenv("PATH"), "HOME=" + c.Paths.Home, "npm_config_update_notifier=false"}
 	for _, folder := range []string{"TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "npm_config_cache"} {
 		env = append(env, folder+"="+scratch)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	for _, dir := range append(filepath.SplitList(shell.Over(a.Getenv)("PATH")), a.Paths.Home+"/.opencode/bin", a.Paths.Home+"/.local/bin") {
+	for _, dir := range append(filepath.SplitList(c.Getenv("PATH")), filepath.Dir(c.site.Program), c.Paths.Home+"/.local/bin") {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -124,19 +120,19 @@ func otherNotifiers(dir string) (found []string) {
 }
 
 // npmTrouble says why the npm install that opencode 1 makes at start may hang, or nothing.
-func (a *App) npmTrouble(ctx context.Context, env userenv.Env) string {
-	if a.npmSetting("offline") == "true" {
+func (c checkup) npmTrouble(ctx context.Context) string {
+	if c.npmSetting("offline") == "true" {
 		return ""
 	}
-	registry := a.npmSetting("registry")
+	registry := c.npmSetting("registry")
 	if registry == "" {
-		registry = a.askProgram(ctx, env, "npm", "config", "get", "registry")
+		registry = c.askProgram(ctx, "npm", "config", "get", "registry")
 	}
 	// Behind a proxy, only the proxy can be tried.
-	proxy := cmp.Or(a.npmSetting("https-proxy"), a.Getenv("HTTPS_PROXY"), a.Getenv("https_proxy"))
+	proxy := cmp.Or(c.npmSetting("https-proxy"), c.Getenv("HTTPS_PROXY"), c.Getenv("https_proxy"))
 	target, err := url.Parse(strings.TrimSpace(cmp.Or(proxy, registry)))
 	if err != nil || target.Host == "" {
-		if _, err := os.Stat(filepath.Join(a.Paths.Opencode(), "node_modules/@opencode-ai/plugin")); err == nil {
+		if _, err := os.Stat(filepath.Join(c.Paths.Opencode(), "node_modules/@opencode-ai/plugin")); err == nil {
 			return ""
 		}
 		return "opencode has yet to install its own npm package, and without npm lacode cannot tell whether it can"
@@ -150,13 +146,13 @@ func (a *App) npmTrouble(ctx context.Context, env userenv.Env) string {
 	return ""
 }
 
-func (a *App) npmSetting(key string) string {
-	npmrc, _ := os.ReadFile(filepath.Join(a.Paths.Home, ".npmrc"))
+func (c checkup) npmSetting(key string) string {
+	npmrc, _ := os.ReadFile(filepath.Join(c.Paths.Home, ".npmrc"))
 	var inFile string
 	for line := range strings.Lines(strings.TrimPrefix(string(npmrc), "\ufeff")) {
 		if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == key {
 			inFile = strings.Trim(value, " \t\r\n\"'")
 		}
 	}
-	return cmp.Or(a.Getenv("npm_config_"+key), a.Getenv("NPM_CONFIG_"+strings.ToUpper(key)), inFile)
+	return cmp.Or(c.Getenv("npm_config_"+key), c.Getenv("NPM_CONFIG_"+strings.ToUpper(key)), inFile)
 }

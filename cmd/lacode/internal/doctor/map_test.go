@@ -1,4 +1,4 @@
-package app
+package doctor
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/paths"
 )
@@ -48,9 +49,9 @@ func TestUS21_DoctorReportsOnTheWriters(t *testing.T) {
 				}
 			}
 			t.Chdir(filepath.Join(home, "project/sub"))
-			a := &App{Paths: paths.Paths{Home: home, ConfigHome: filepath.Join(home, ".config")}}
+			d := Doctor{Env: adapter.Env{Paths: paths.Paths{Home: home, ConfigHome: filepath.Join(home, ".config")}}}
 			var report string
-			for _, f := range a.mapFindings(t.Context()) {
+			for _, f := range d.mapFindings() {
 				report += strings.ReplaceAll(fmt.Sprintln(f.Health, f.Detail, f.Fix), home, "HOME")
 			}
 			for _, want := range c.want {

@@ -1,7 +1,6 @@
-package app
+package doctor
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -19,26 +18,26 @@ import (
 const mapHop = "context map"
 
 // mapFindings reports on the two features that send code away.
-func (a *App) mapFindings(context.Context) []Finding {
-	return append([]Finding{a.poolFinding()}, a.checkMap()...)
+func (d Doctor) mapFindings() []Finding {
+	return append([]Finding{d.poolFinding()}, d.checkMap()...)
 }
 
 // checkMap checks the map's writers under opencode's global config, in the
 // current project and in each one that has had an edit.
-func (a *App) checkMap() []Finding {
-	settings, _ := config.Load(a.Paths) // the check of the plugin gives its warnings
-	options := merge.OptionsOf(consent.Limit(a.Paths, settings))
+func (d Doctor) checkMap() []Finding {
+	settings, _ := config.Load(d.Paths) // the check of the plugin gives its warnings
+	options := merge.OptionsOf(consent.Limit(d.Paths, settings))
 	if !options.Map {
 		return []Finding{{Hop: mapHop, Health: Healthy, Detail: "it is switched off"}}
 	}
 	var findings, runs []Finding
-	statuses, err := codemap.Statuses(a.Paths)
+	statuses, err := codemap.Statuses(d.Paths)
 	if err != nil {
 		findings = append(findings, Finding{Hop: mapHop, Health: Warning, Detail: err.Error(), Fix: "delete that file; it only lists edited paths"})
 	}
 	projects, here := []string{""}, ""
 	if dir, err := os.Getwd(); err == nil {
-		here = codemap.Locate(dir, a.Paths.Home).Root
+		here = codemap.Locate(dir, d.Paths.Home).Root
 		projects = append(projects, here)
 	}
 	for _, s := range statuses {
@@ -50,7 +49,7 @@ func (a *App) checkMap() []Finding {
 		}
 	}
 	for _, project := range projects {
-		for _, finding := range a.writerFindings(project, options) {
+		for _, finding := range d.writerFindings(project, options) {
 			if !slices.Contains(findings, finding) {
 				findings = append(findings, finding)
 			}
@@ -62,14 +61,14 @@ func (a *App) checkMap() []Finding {
 	return append(findings, runs...)
 }
 
-func (a *App) writerFindings(project string, options merge.Options) (findings []Finding) {
+func (d Doctor) writerFindings(project string, options merge.Options) (findings []Finding) {
 	warn := func(detail, fix string) {
 		findings = append(findings, Finding{Hop: mapHop, Health: Warning, Detail: detail, Fix: fix})
 	}
 	spellings := func(effect string) string {
 		return fmt.Sprintf(`"%[1]s/*": %[2]q and "*/%[1]s/*": %[2]q`, codemap.Folder, effect)
 	}
-	theirs, err := agentconfig.Read(a.Paths.Opencode(), project)
+	theirs, err := agentconfig.Read(d.Paths.Opencode(), project)
 	if err != nil {
 		for cause := range strings.SplitSeq(err.Error(), "\n") {
 			warn("its writers were checked without "+cause, "mend that file")
@@ -104,4 +103,20 @@ func runFinding(s codemap.Status) Finding {
 		f.Health, f.Fix = Warning, "it is tried again after the next turn in that project; `lacode pool status` shows whether a model is free"
 	}
 	return f
+}
+
+// poolFinding is doctor's line on the pool: who gets code, or why nobody does.
+func (d Doctor) poolFinding() Finding {
+	const hop = "pool"
+	dir, _ := os.Getwd() // without one there is no project
+	p, off, warnings := consent.PoolAt(d.Paths, dir)
+	switch {
+	case off != "" && len(p.Models()) > 0:
+		return Finding{Hop: hop, Health: Healthy, Detail: "it is off: " + off}
+	case off != "":
+		return Finding{Hop: hop, Health: Warning, Detail: "it is off: " + strings.Join(append([]string{off}, warnings...), "; ")}
+	case len(warnings) > 0:
+		return Finding{Hop: hop, Health: Warning, Detail: strings.Join(warnings, "; ")}
+	}
+	return Finding{Hop: hop, Health: Healthy, Detail: "it sends code to " + strings.Join(p.Providers(), ", ")}
 }

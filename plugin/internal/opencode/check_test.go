@@ -1,7 +1,6 @@
-package app
+package opencode_test
 
 import (
-	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -10,12 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/userenv"
 	"github.com/lacode-dev/lacode/plugin"
+	"github.com/lacode-dev/lacode/plugin/internal/opencode"
 )
 
-func TestOpencodeFindings(t *testing.T) {
+func TestCheck(t *testing.T) {
 	answering := httptest.NewServer(http.NotFoundHandler())
 	defer answering.Close()
 	closed := httptest.NewServer(http.NotFoundHandler())
@@ -36,7 +38,6 @@ func TestOpencodeFindings(t *testing.T) {
 		"1, no npm":            {map[string]string{binary: v1}, []string{"ok", "cannot tell"}},
 		"1, no npm needed":     {map[string]string{binary: v1, ".config/opencode/node_modules/@opencode-ai/plugin/package.json": "{}"}, []string{"ok"}},
 		"2 does not wait":      {map[string]string{binary: v2, ".npmrc": "registry=" + closed.URL}, []string{"ok: version 2.2.5"}},
-		"the off switch":       {map[string]string{".config/lacode/config.json": `{"enabled": false}`}, []string{"ok", "warning: lacode's plugin is switched off"}},
 		"only our own plugin":  {map[string]string{".config/opencode/plugins/lacode.js": string(plugin.Shim("/bin/lacode"))}, []string{"ok"}},
 		"a file that notifies": {map[string]string{".config/opencode/plugin/mine.ts": "$`notify-send done`", ".config/opencode/plugin/notify.js.bak": ""}, []string{"ok", "mine.ts looks like"}},
 		"config entries": {
@@ -55,13 +56,20 @@ func TestOpencodeFindings(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			a, err := New(func(name string) string { return map[string]string{"HOME": home, "SHELL": "/bin/sh"}[name] }, slog.New(slog.DiscardHandler))
+			ad := opencode.Adapter(plugin.Shim)
+			getenv := func(name string) string { return map[string]string{"HOME": home, "SHELL": "/bin/sh"}[name] }
+			shell, err := userenv.Interactive(t.Context(), home, getenv, []adapter.Adapter{ad})
 			if err != nil {
 				t.Fatal(err)
 			}
-			shell, unanswered := userenv.Interactive(t.Context(), a.Paths.Home, a.Getenv, plugin.Adapters())
-			got := slices.DeleteFunc(a.opencodeFindings(t.Context(), shell, unanswered), func(f Finding) bool { return f.Hop == loadHop })
-			if !slices.EqualFunc(got, c.want, func(f Finding, want string) bool { return strings.Contains(string(f.Health)+": "+f.Detail, want) }) {
+			env := adapter.Env{Paths: paths.Paths{Home: home, ConfigHome: shell.ConfigHome()}, Getenv: shell.Over(getenv)}
+			var got []string
+			for _, p := range ad.Check(t.Context(), env, shell.Sites([]adapter.Adapter{ad}, "/bin/lacode")[ad.Name]) {
+				if p.Hop == "" {
+					got = append(got, map[bool]string{true: "ok: ", false: "warning: "}[p.Healthy]+p.Detail)
+				}
+			}
+			if !slices.EqualFunc(got, c.want, strings.Contains) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})

@@ -1,4 +1,4 @@
-package app
+package doctor
 
 import (
 	"cmp"
@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/service"
+	"github.com/lacode-dev/lacode/internal/session/feed"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/internal/version"
 	"github.com/lacode-dev/lacode/relay"
@@ -18,21 +20,23 @@ import (
 )
 
 // examine follows a notice's path backwards from the desktop, and stops at the first broken hop.
-func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) (passed bool)) {
-	a.Paths.ConfigHome = cmp.Or(a.recordedDesktop().ConfigHome, a.Paths.ConfigHome)
+func (d Doctor) examine(ctx context.Context, host link.Host, report func(Finding) (passed bool)) {
+	var recorded link.Desktop
+	_ = disk.Load(link.DesktopFile(d.Paths), &recorded) // without it, the defaults hold
+	d.Paths.ConfigHome = cmp.Or(recorded.ConfigHome, d.Paths.ConfigHome)
 	again := "run `lacode install --remote " + host.Name + "`"
-	if !report(a.checkUnit(ctx, host, again)) {
+	if !report(d.checkUnit(ctx, host, again)) {
 		return
 	}
 	// This terminal may have the agent that the tunnel has been missing.
-	_ = host.RefreshLogin(ctx, a.Paths, a.Getenv)
+	_ = host.RefreshLogin(ctx, d.Paths, d.Getenv)
 	ctx = tunnel.OnLoginURL(ctx, func(waiting *tunnel.LoginError) {
 		report(Finding{Hop: "login", Health: Warning, Detail: waiting.Cause, Fix: waiting.Fix})
 	})
-	ssh := host.SSH(ctx, a.Paths, a.Getenv)
-	var far checkup
+	ssh := host.SSH(ctx, d.Paths, d.Getenv)
+	var far Checkup
 	err := host.Ask(ctx, ssh, link.DoCheck, &far)
-	_ = host.RecordMasters(a.Paths, ssh.Masters) // without it, the next run only learns this again
+	_ = host.RecordMasters(d.Paths, ssh.Masters) // without it, the next run only learns this again
 	if errors.As(err, new(*tunnel.LoginError)) {
 		report(verdict("login", "", err))
 		return
@@ -42,43 +46,51 @@ func (a *App) examine(ctx context.Context, host link.Host, report func(Finding) 
 		how = "ssh gets in through your ControlMaster, for as long as that is open"
 	}
 	report(verdict("login", how, nil))
-	if !report(verdict("far end", "it starts and knows this laptop", err)) ||
-		!report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) ||
-		!report(verdict("key", "each side knows the other's", a.checkKeys(host, far, again))) {
+	if !report(verdict("far end", "it starts and knows this laptop", err)) {
+		return
+	}
+	if !far.Has(feed.Feature) {
+		report(Finding{Hop: boardHop, Health: Warning, Detail: "its lacode is too old to list sessions or take messages", Fix: again})
+	}
+	if !report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) ||
+		!report(verdict("key", "each side knows the other's", d.CheckKeys(host, far, again))) {
 		return
 	}
 	for _, f := range far.Findings {
-		if (f.Hop == "plugin" || f.Hop == loadHop) && f.Health == Broken {
-			f.Fix = strings.Replace(f.Fix, "run `lacode install` again", again, 1)
-		}
+		f.Fix = strings.Replace(f.Fix, reinstall, again, 1)
 		report(f)
 	}
 	if far.Aside > 0 {
 		report(Finding{Hop: "outbox", Health: Warning, Detail: fmt.Sprintf("%d notices were set aside as undeliverable", far.Aside),
 			Fix: "read and delete them there, in ~/.local/state/lacode/laptops/" + host.Laptop + "/outbox/aside"})
 	}
-	if err = host.Await(ctx, a.Paths, time.Now()); err == nil {
+	if err = host.Await(ctx, d.Paths, time.Now()); err == nil {
 		err = host.Ask(ctx, ssh, link.DoProve, &struct{}{})
 	}
-	warning := host.Status(a.Paths).Warning
+	warning := host.Status(d.Paths).Warning
 	if err != nil && warning != "" {
 		err = errors.New(warning)
 	}
-	if report(verdict("round trip", "a test notice is on your desktop", err)) && warning != "" {
-		f := verdict("tunnel", "", errors.New(warning))
-		f.Health = Warning
-		report(f)
+	if !report(verdict("round trip", "a test notice is on your desktop", err)) {
+		return
+	}
+	if warning != "" {
+		report(doubt("tunnel", errors.New(warning)))
+	}
+	if far.Has(feed.Feature) {
+		report(d.checkStream(ctx, host))
+		report(checkGrant(host, far))
 	}
 }
 
-func (a *App) checkUnit(ctx context.Context, host link.Host, again string) Finding {
+func (d Doctor) checkUnit(ctx context.Context, host link.Host, again string) Finding {
 	const hop = "unit"
-	manager, err := service.Connect(ctx, a.Getenv, a.Paths.Home)
+	manager, err := service.Connect(ctx, d.Getenv, d.Paths.Home)
 	if err != nil {
 		return verdict(hop, "", err)
 	}
 	defer manager.Close()
-	name, running := manager.Name(host.Name), host.Running(a.Paths)
+	name, running := manager.Name(host.Name), host.Running(d.Paths)
 	switch state, err := manager.State(ctx, host.Name); {
 	case err != nil:
 		return verdict(hop, "", err)
@@ -102,12 +114,13 @@ func checkVersion(far, again string) error {
 	return nil
 }
 
-func (a *App) checkKeys(host link.Host, far checkup, again string) error {
+// CheckKeys says whether each end of a link knows the other's key. again is the fix.
+func (d Doctor) CheckKeys(host link.Host, far Checkup, again string) error {
 	key, err := sshkey.Parse(far.Key)
 	if err != nil {
 		return errors.New("the host's relay key is missing or damaged; " + again)
 	}
-	file := host.AuthorizedKeys(a.Paths)
+	file := host.AuthorizedKeys(d.Paths)
 	_, listed := relay.AuthorizedHost(file, key)
 	if host.SSHDPort != 0 {
 		// sshd understands more options than the embedded server does.
@@ -115,7 +128,7 @@ func (a *App) checkKeys(host link.Host, far checkup, again string) error {
 		for line := range strings.Lines(string(content)) {
 			listed = listed || strings.Contains(line, sshkey.Text(key)) && !strings.HasPrefix(strings.TrimSpace(line), "#")
 		}
-	} else if own, err := sshkey.Load(link.HostKeyFile(a.Paths)); err != nil || sshkey.Text(own.PublicKey()) != far.HostKey {
+	} else if own, err := sshkey.Load(link.HostKeyFile(d.Paths)); err != nil || sshkey.Text(own.PublicKey()) != far.HostKey {
 		return errors.New("the host pins another key than this laptop's relay has; " + again)
 	}
 	if !listed {

@@ -61,4 +61,6 @@ func (p Process) visible() bool {
 type processFacts struct {
 	parent int
 	start  uint64
+	// terminal is the device number of its controlling terminal, or 0.
+	terminal uint64
 }

@@ -14,7 +14,8 @@ func inspect(pid int) (processFacts, error) {
 	if len(found) == 0 || found[0].Proc.P_stat == zombie {
 		return processFacts{}, ErrGone
 	}
-	return processFacts{parent: int(found[0].Eproc.Ppid), start: uint64(found[0].Proc.P_starttime.Nano())}, nil
+	terminal := uint64(max(found[0].Eproc.Tdev, 0)) // it is -1 for none
+	return processFacts{parent: int(found[0].Eproc.Ppid), start: uint64(found[0].Proc.P_starttime.Nano()), terminal: terminal}, nil
 }
 
 func namespace() string { return "" }

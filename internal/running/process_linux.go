@@ -12,7 +12,7 @@ import (
 )
 
 // Places in /proc/PID/stat, counted from the field after the program's name. proc_pid_stat(5) lists them.
-const stateField, parentField, startField = 0, 1, 19
+const stateField, parentField, terminalField, startField = 0, 1, 4, 19
 
 func inspect(pid int) (processFacts, error) {
 	path := fmt.Sprintf("/proc/%d/stat", pid)
@@ -33,7 +33,8 @@ func inspect(pid int) (processFacts, error) {
 	}
 	parent, parentErr := strconv.Atoi(fields[parentField])
 	start, startErr := strconv.ParseUint(fields[startField], 10, 64)
-	return processFacts{parent: parent, start: start}, errors.Join(parentErr, startErr)
+	terminal, _ := strconv.ParseUint(fields[terminalField], 10, 64)
+	return processFacts{parent: parent, start: start, terminal: terminal}, errors.Join(parentErr, startErr)
 }
 
 func namespace() string {

@@ -3,14 +3,13 @@ package opencode
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/lacode-dev/lacode/internal/session/approval"
-	"github.com/lacode-dev/lacode/plugin/internal/realpath"
+	"github.com/lacode-dev/lacode/plugin/internal/changes"
 )
 
 // A workspace is what opencode takes the paths of a request to start from.
@@ -18,12 +17,6 @@ type workspace struct {
 	generation int
 	// project is empty outside git.
 	directory, project, home string
-}
-
-// An edit is what a tool call does to one file. Its paths are absolute.
-type edit struct {
-	path, moveTo string
-	deletes      bool
 }
 
 // describeEdit gives the call of r its changes, and r its diff. It returns false if the input names no file.
@@ -36,8 +29,8 @@ func (at workspace) describeEdit(r *approval.Request, t tool) bool {
 	call.Type, call.Edit = t.asks, t.edit
 	named := map[string]bool{}
 	for _, e := range edits {
-		call.Changes = append(call.Changes, at.change(e))
-		named[filepath.Clean(e.path)], named[e.moveTo] = true, true
+		call.Changes = append(call.Changes, e.In(at.directory))
+		named[filepath.Clean(e.Path)], named[e.MoveTo] = true, true
 	}
 
 	var files []struct{ Patch, MovePath string }
@@ -60,7 +53,7 @@ func (at workspace) describeEdit(r *approval.Request, t tool) bool {
 }
 
 // edits reads the field of an input that holds a path or a patch.
-func (at workspace) edits(field approval.Field) []edit {
+func (at workspace) edits(field approval.Field) []changes.Edit {
 	text, isString := field.Text()
 	switch {
 	case !isString:
@@ -68,13 +61,13 @@ func (at workspace) edits(field approval.Field) []edit {
 	case field.Name == "patchText":
 		return at.patchEdits(text)
 	case at.generation == 1 && filepath.IsAbs(text):
-		return []edit{{path: text}} // it is opened as it is, so a ".." after a link leaves the folder
+		return []changes.Edit{{Path: text}} // it is opened as it is, so a ".." after a link leaves the folder
 	}
-	return []edit{{path: at.absolute(text)}}
+	return []changes.Edit{{Path: at.absolute(text)}}
 }
 
 // patchEdits finds the headers of a patch. opencode 1 takes them only at the start of a line.
-func (at workspace) patchEdits(patch string) (edits []edit) {
+func (at workspace) patchEdits(patch string) (edits []changes.Edit) {
 	for line := range strings.SplitSeq(patch, "\n") {
 		if at.generation > 1 {
 			line = trimAsJS(line)
@@ -85,13 +78,13 @@ func (at workspace) patchEdits(patch string) (edits []edit) {
 		}
 		switch header {
 		case "*** Add File", "*** Update File", "*** Delete File":
-			edits = append(edits, edit{path: at.absolute(path), deletes: header == "*** Delete File"})
+			edits = append(edits, changes.Edit{Path: at.absolute(path), Deletes: header == "*** Delete File"})
 		case "*** Move to":
 			// One that opencode would pass over is named too, and must not hide one that it takes.
-			if last := len(edits) - 1; last >= 0 && !edits[last].deletes && edits[last].moveTo == "" {
-				edits[last].moveTo = at.absolute(path)
+			if last := len(edits) - 1; last >= 0 && !edits[last].Deletes && edits[last].MoveTo == "" {
+				edits[last].MoveTo = at.absolute(path)
 			} else {
-				edits = append(edits, edit{path: at.absolute(path)})
+				edits = append(edits, changes.Edit{Path: at.absolute(path)})
 			}
 		}
 	}
@@ -122,35 +115,4 @@ func (at workspace) patternPath(pattern string) string {
 		return filepath.Join("/", at.project, pattern)
 	}
 	return filepath.Join(at.directory, pattern)
-}
-
-func (at workspace) change(e edit) approval.Change {
-	if !e.deletes && e.moveTo == "" {
-		return approval.Change{File: at.file(e.path, realpath.Of(e.path))}
-	}
-	// Removing a link leaves its target alone.
-	removed := filepath.Join(realpath.Of(filepath.Dir(e.path)), filepath.Base(e.path))
-	change := approval.Change{File: at.file(e.path, removed), Deletes: e.deletes}
-	if e.moveTo != "" {
-		_, err := os.Stat(e.moveTo)
-		change.MoveTo, change.Replaces = at.file(e.moveTo, realpath.Of(e.moveTo)), err == nil && e.moveTo != e.path
-	}
-	return change
-}
-
-// file names a path, and the file that it reaches if that is another.
-func (at workspace) file(path, reached string) approval.File {
-	f := approval.File{Path: within(at.directory, path)}
-	if really := within(realpath.Of(at.directory), reached); really != f.Path {
-		f.Real = really
-	}
-	return f
-}
-
-// within shortens a path that is inside the directory.
-func within(directory, path string) string {
-	if relative, err := filepath.Rel(directory, path); err == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return filepath.Clean(path)
 }

@@ -52,6 +52,7 @@ func newRoot() *cobra.Command {
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
 		pluginCommand(), hookCommand(), watchCommand(),
 		lsCommand(), showCommand(), sendCommand(), stopCommand(),
+		jumpCommand(), attachCommand(), raiseCommand(),
 		poolCommand(),
 	)
 	root.AddCommand(packagingCommands()...)

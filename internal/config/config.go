@@ -67,6 +67,8 @@ type Notify struct {
 type Desktop struct {
 	// Command is an argv that replaces D-Bus.
 	Command []string `json:"command"`
+	// Terminal is an argv that opens a terminal for the command that is appended to it.
+	Terminal []string `json:"terminal"`
 	// Burst is how many popups one host may raise in quick succession.
 	Burst int `json:"burst" min:"1"`
 }

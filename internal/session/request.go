@@ -22,7 +22,7 @@ const (
 	receiptPatience = 5 * time.Second
 )
 
-// A Request is a Send, Stop or See for one session.
+// A Request is a Send, Stop, Jump or See for one session.
 type Request struct {
 	// ID is the sender's own random name for it. A request with a known ID is not carried out again.
 	ID      string `json:"id"`
@@ -32,6 +32,20 @@ type Request struct {
 	Text string `json:"text,omitempty"`
 	// Result is the one that a See has shown. A later one stays unseen.
 	Result int `json:"result,omitempty"`
+	// Logins are those that the laptop of a Jump has to this host.
+	Logins []Login `json:"logins,omitempty"`
+	// Laptop is the id of the link that it came over, or empty. The host sets it.
+	Laptop string `json:"-"`
+}
+
+// A Login is what both ends can see of an ssh or a mosh that has a terminal.
+type Login struct {
+	// Port is the connection's source port, or 0 if this end does not know it.
+	Port int `json:"port,omitempty"`
+	// Age is in seconds.
+	Age     float64 `json:"age"`
+	Columns int     `json:"columns"`
+	Rows    int     `json:"rows"`
 }
 
 // A Response says what became of a request.
@@ -42,6 +56,12 @@ type Response struct {
 	AtRest bool `json:"at_rest,omitempty"`
 	// Repeated means that an earlier try of this request had arrived.
 	Repeated bool `json:"repeated,omitempty"`
+	// Login is the one of a Jump's Logins, from 1, that now shows the pane. It is 0 if none is attached.
+	Login int `json:"login,omitempty"`
+	// Client takes its place on the session's own machine: a process on the terminal that shows
+	// the pane. Callers means that the request was typed there. No host can set either.
+	Client  int  `json:"-"`
+	Callers bool `json:"-"`
 }
 
 // Words tells the user what became of their Send or Stop.

@@ -24,6 +24,7 @@ func (a *App) publisher(marker link.Marker) feed.Publisher {
 			if (q.Verb == session.Send || q.Verb == session.Stop) && !granted {
 				return session.Response{}, errors.New("this link may not send messages or stops; to allow it, run `lacode install --allow-send` for this host")
 			}
+			q.Laptop = marker.Laptop
 			return a.carryOut(ctx, q)
 		},
 	}

@@ -62,5 +62,8 @@ func (a *App) request(ctx context.Context, s Session, q session.Request) (respon
 
 // carryOut does a request for one of this machine's sessions.
 func (a *App) carryOut(ctx context.Context, q session.Request) (session.Response, error) {
+	if q.Verb == session.Jump {
+		return a.showPane(ctx, q)
+	}
 	return a.store().Do(ctx, q)
 }

@@ -1,0 +1,40 @@
+package jump
+
+import (
+	"context"
+
+	"github.com/lacode-dev/lacode/internal/running"
+	"github.com/lacode-dev/lacode/internal/tmux"
+)
+
+// maxNesting ends the climb through tmux servers that are attached to one another.
+const maxNesting = 4
+
+// Surface brings a process to the front of each tmux of this machine's that it runs in. It returns the process
+// that is then on a real terminal or, with no process, the pane of a tmux that has no client.
+func Surface(ctx context.Context, pid int, getenv func(string) string) (shown Shown, hidden tmux.Pane, err error) {
+	shown.PID = pid
+	for range maxNesting {
+		pane, inTmux := paneOf(ctx, shown.PID)
+		if shown.Callers || !inTmux {
+			break
+		}
+		if shown, err = showHere(ctx, pane, getenv); err != nil || shown.PID == 0 {
+			return Shown{}, pane.Pane, err
+		}
+	}
+	return shown, tmux.Pane{}, nil
+}
+
+// paneOf finds the pane whose terminal a process reads. $TMUX alone proves nothing: a
+// terminal that was started from a pane inherits it, and a nested client has had it removed.
+func paneOf(ctx context.Context, pid int) (_ tmux.Found, found bool) {
+	line := running.Lineage(pid)
+	for _, p := range line {
+		if socket := tmux.Socket(running.Environ(p.PID).Get("TMUX")); socket != "" && p.Input == line[0].Input {
+			pane, err := tmux.FindOn(ctx, socket, p.Input)
+			return pane, err == nil
+		}
+	}
+	return tmux.Found{}, false
+}

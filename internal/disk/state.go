@@ -34,6 +34,10 @@ func Marshal(state any) ([]byte, error) {
 
 // Unmarshal decodes what Marshal wrote. Unknown fields are ignored.
 func Unmarshal(data []byte, state any) error {
+	// What Marshal wrote shows its format at the start, which spares reading it twice.
+	if bytes.HasPrefix(data, fmt.Appendf(nil, `{"format":%d,`, Format)) {
+		return json.Unmarshal(data, state)
+	}
 	var header struct{ Format int }
 	if err := json.Unmarshal(data, &header); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/link"
@@ -62,18 +63,18 @@ func (a *App) Overview() (o Overview, err error) {
 	}
 	hosts, err := link.Hosts(a.Paths)
 	slices.SortFunc(hosts, func(a, b link.Host) int { return strings.Compare(a.Name, b.Name) })
-	for _, host := range hosts {
-		view := a.viewOf(host)
-		list, unread := host.Mirror(a.Paths).List()
-		if err = cmp.Or(err, unread); list.Omitted > 0 && view.Problem == "" {
-			view.Problem = fmt.Sprintf("%d more sessions are left out, past the %d that a host may list", list.Omitted, feed.MaxSessions)
-		}
-		o.Hosts, o.Sessions = append(o.Hosts, view), slices.Grow(o.Sessions, len(list.Sessions))
-		for _, s := range list.Sessions {
-			o.Sessions = append(o.Sessions, Session{Session: s, Host: host.Name, Stale: !view.Live, link: &host})
-		}
+	// Decoding the lists is most of the work, so the hosts are read side by side.
+	o.Hosts = make([]HostView, len(hosts))
+	listed, unread := make([][]Session, len(hosts)), make([]error, len(hosts))
+	var reading sync.WaitGroup
+	for i := range hosts {
+		reading.Go(func() { o.Hosts[i], listed[i], unread[i] = a.readHost(&hosts[i]) })
 	}
-	slices.SortStableFunc(o.Sessions, func(a, b Session) int { return session.Compare(a.Session, b.Session) })
+	reading.Wait()
+	o.Sessions, err = slices.Concat(append(listed, o.Sessions)...), cmp.Or(err, cmp.Or(unread...))
+	slices.SortFunc(o.Sessions, func(a, b Session) int {
+		return cmp.Or(session.Compare(a.Session, b.Session), strings.Compare(a.Host, b.Host))
+	})
 	for _, p := range a.Prompts() {
 		if i := slices.IndexFunc(o.Sessions, func(s Session) bool { return s.name() == name{p.Host, p.Session} }); i >= 0 {
 			o.Sessions[i].Prompts = append(o.Sessions[i].Prompts, p)
@@ -82,6 +83,19 @@ func (a *App) Overview() (o Overview, err error) {
 		}
 	}
 	return o, err
+}
+
+func (a *App) readHost(host *link.Host) (HostView, []Session, error) {
+	view := a.viewOf(*host)
+	list, err := host.Mirror(a.Paths).List()
+	if list.Omitted > 0 && view.Problem == "" {
+		view.Problem = fmt.Sprintf("%d more sessions are left out, past the %d that a host may list", list.Omitted, feed.MaxSessions)
+	}
+	sessions := make([]Session, len(list.Sessions))
+	for i, s := range list.Sessions {
+		sessions[i] = Session{Session: s, Host: host.Name, Stale: !view.Live, link: host}
+	}
+	return view, sessions, err
 }
 
 func (a *App) viewOf(host link.Host) HostView {

@@ -74,11 +74,17 @@ session that works or waits takes it afterwards. With - as TEXT, it is read from
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: complete(completeSession(session.Send)),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			text := strings.Join(args[1:], " ")
+			if text == "-h" || text == "--help" {
+				return cmd.Help()
+			}
+			if args[1] == "--" {
+				text = strings.Join(args[2:], " ")
+			}
 			s, err := a.Session(args[0])
 			if err != nil {
 				return err
 			}
-			text := strings.Join(args[1:], " ")
 			if text == "-" {
 				if text, err = readMessage(cmd); err != nil {
 					return err
@@ -91,7 +97,7 @@ session that works or waits takes it afterwards. With - as TEXT, it is read from
 			return err
 		}),
 	}
-	// Words of the message may start with a dash.
+	// A message may start with a dash, as a list does, so nothing after the ID is parsed as a flag.
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

@@ -67,7 +67,8 @@ func TestTheLaptopListsAndSteersAHostsSessions(t *testing.T) {
 
 		r.Step("messages wait for a dialog and a turn, and keep their order", func() {
 			want := []string{"first", "-rf two words", "$(reboot)\n\t日本語 'x'"}
-			contains(r, laptop.Run("lacode", "send", asks.ID, "first"), "number 1")
+			contains(r, laptop.Run("lacode", "send", asks.ID, "--help"), "Usage:")
+			contains(r, laptop.Run("lacode", "send", asks.ID, "--", "first"), "number 1")
 			contains(r, r.Devbox.Run("lacode", "send", asks.ID, "-rf", "two", "words"), "number 2")
 			laptop.Write("message.txt", "\ufeff"+strings.ReplaceAll(want[2], "\n", "\r\n")+"\r\n")
 			contains(r, laptop.Sh(`lacode send "$1" - <message.txt`, asks.ID), "number 3")

@@ -172,7 +172,7 @@ func (h *home) agentNews(before adapter.Sites, steps []edits.Step) (summary stri
 	}
 	summary = "it is set up for " + strings.Join(titles, ", ")
 	if len(titles) == 0 {
-		summary = "no agent was found, so none is set up; install again once there is one"
+		summary = "it has no agent to set up; install again once there is one"
 	}
 	if len(others) > 0 {
 		summary += "; --agent leaves out " + strings.Join(others, ", ") + " until you give --agent " + AllAgents

@@ -40,6 +40,8 @@ type home struct {
 	record *edits.Record
 	// damaged is why the record could not be read, so that it is being rebuilt.
 	damaged error
+	// wasLinked means that a laptop remembers an install here, even if this home does not.
+	wasLinked bool
 	// adapters are the agents that lacode knows, and sites says where each is or would be.
 	adapters          []adapter.Adapter
 	sites             map[string]adapter.Site

@@ -5,8 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
+	"github.com/lacode-dev/lacode/internal/userenv"
 )
 
 // Paths below a home.
@@ -20,9 +22,11 @@ const (
 type scratchHome struct {
 	t   *testing.T
 	dir string
+	// adapters, if set, stand in for the real ones.
+	adapters []adapter.Adapter
 }
 
-func newScratchHome(t *testing.T) scratchHome { return scratchHome{t, t.TempDir()} }
+func newScratchHome(t *testing.T) scratchHome { return scratchHome{t: t, dir: t.TempDir()} }
 
 func (s scratchHome) must(err error) {
 	s.t.Helper()
@@ -45,11 +49,17 @@ func (s scratchHome) read(name string) string {
 	return string(content)
 }
 
+func (s scratchHome) getenv(name string) string {
+	return map[string]string{"HOME": s.dir, "SHELL": "/bin/sh"}[name]
+}
+
 func (s scratchHome) home() *home {
 	s.t.Helper()
-	env := map[string]string{"HOME": s.dir}
-	h, err := Installer{Getenv: func(name string) string { return env[name] }}.withOutputs().readHome()
+	h, err := Installer{Getenv: s.getenv}.withOutputs().readHome()
 	s.must(err)
+	if s.adapters != nil {
+		h.adapters, h.sites = s.adapters, userenv.Inherited(s.dir, s.getenv, s.adapters).Sites(s.adapters, h.paths.Binary())
+	}
 	return h
 }
 
@@ -63,19 +73,19 @@ func (s scratchHome) run(work func(h *home)) {
 	s.must(h.end())
 }
 
-func (s scratchHome) converge(h *home, request machineRequest) (warnings []string) {
+func (s scratchHome) converge(h *home, request machineRequest) (steps []edits.Step, warnings []string) {
 	s.t.Helper()
 	request.binary = edits.File(h.paths.Binary(), []byte("a program"), 0o755)
 	c, warnings, err := h.planMachine(request)
 	s.must(err)
-	_, err = h.converge(s.t.Context(), c)
+	steps, err = h.converge(s.t.Context(), c)
 	s.must(err)
-	return warnings
+	return steps, warnings
 }
 
 func (s scratchHome) install(request machineRequest) (warnings []string) {
 	s.t.Helper()
-	s.run(func(h *home) { warnings = s.converge(h, request) })
+	s.run(func(h *home) { _, warnings = s.converge(h, request) })
 	return warnings
 }
 

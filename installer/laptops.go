@@ -11,6 +11,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/running"
+	"github.com/lacode-dev/lacode/internal/session"
 )
 
 // How a host drops its laptops, and lacode with the last of them.
@@ -185,7 +186,7 @@ func (h *home) tidyLaptops(ctx context.Context, thorough bool) (err error) {
 
 // removeLacode undoes every edit, whoever owns it, and empties the state folder but for the log and the named files.
 func (h *home) removeLacode(ctx context.Context, kept ...string) error {
-	agents, _ := running.Agents(h.paths) // those that can be seen
+	restarts := h.restartAdvice()
 	steps, err := h.converge(ctx, dropping(h.record.Owners()...))
 	h.keep()
 	if err != nil {
@@ -202,8 +203,27 @@ func (h *home) removeLacode(ctx context.Context, kept ...string) error {
 	if len(steps) > 0 {
 		h.say("lacode is removed, and your files are back as they were")
 	}
-	for _, agent := range agents {
-		h.warn(fmt.Sprintf("%s (process %d) still has the plugin loaded; restart it", agent.Name, agent.PID))
+	for _, line := range restarts {
+		h.warn(line)
 	}
 	return nil
+}
+
+// restartAdvice names the running agents that have loaded lacode's files, as far as they can be seen.
+// One that only calls hooks is known by its sessions.
+func (h *home) restartAdvice() (lines []string) {
+	agents, _ := running.Agents(h.paths)
+	for _, r := range session.StoreOf(h.paths).Records() {
+		if r.Process.Alive() && !slices.ContainsFunc(agents, func(a running.Agent) bool { return a.Process == r.Process }) {
+			agents = append(agents, running.Agent{Name: r.Agent, Process: r.Process})
+		}
+	}
+	for _, ad := range h.adapters {
+		for _, a := range agents {
+			if a.Name == ad.Name && ad.Files != nil {
+				lines = append(lines, fmt.Sprintf("%s (process %d) still has the plugin loaded; restart it", ad.Title, a.PID))
+			}
+		}
+	}
+	return lines
 }

@@ -41,6 +41,7 @@ func (h *host) introduce() (request setupRequest, linked bool, err error) {
 	if !linked {
 		known, _ = link.Named(h.l.paths, h.Name)
 	}
+	request.WasLinked = known.ID != ""
 	if link.CheckID(known.Laptop) == nil && known.Laptop != h.l.me.ID {
 		request.Marker.Laptop, request.Marker.Identity = known.Laptop, h.l.me.ID
 	}

@@ -46,8 +46,10 @@ type setupRequest struct {
 	Pool   []byte          `json:"pool"`
 	// KnownKeys are the relay keys that the laptop lets in and has no link for. One may be this host's.
 	KnownKeys []string `json:"known_keys"`
-	Remove    bool     `json:"remove"`
-	DryRun    bool     `json:"dry_run"`
+	// WasLinked means that the laptop has installed on a host of this name before.
+	WasLinked bool `json:"was_linked"`
+	Remove    bool `json:"remove"`
+	DryRun    bool `json:"dry_run"`
 	// Tidy only undoes what a killed setup left. It comes with DryRun, so that 0.1.0 does nothing.
 	Tidy bool `json:"tidy"`
 }

@@ -52,7 +52,7 @@ func (h *home) reclaim(desktopFiles []edits.Want) error {
 		return h.explain(err)
 	}
 	// The user may have put the binary there, or written such a key line, before the first install.
-	if len(h.record.Edits()) == 0 && !changedPlugin && h.damaged == nil {
+	if len(h.record.Edits()) == 0 && !changedPlugin && !h.wasLinked && h.damaged == nil {
 		return nil
 	}
 	if err := h.record.Claim(append(h.foundKeyLines(), edits.Goal{Owner: ownerMachine, Wants: h.foundBinary()})...); err != nil {

@@ -76,6 +76,7 @@ func (s *setup) answer() setupResponse {
 }
 
 func (s *setup) serve(ctx context.Context, getenv func(string) string, laptop *tunnel.Line) error {
+	s.wasLinked = s.request.WasLinked
 	linking := !s.request.Remove && !s.request.Tidy
 	if linking {
 		// An upload is read before the wait for the lock, since the run that holds that removes its own by the same name.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/version"
 	"github.com/lacode-dev/lacode/tunnel"
 )
@@ -207,11 +208,20 @@ func (l *laptop) cleanHost(ctx context.Context, r *removal) error {
 // unlink removes the laptop's half of a link. name is empty for one that never got a record.
 func (l *laptop) unlink(ctx context.Context, name, id string) error {
 	if name != "" {
-		if err := cmp.Or(l.stop(ctx, name), l.Inbox.ForgetPrompts(name)); err != nil {
+		if err := cmp.Or(l.stop(ctx, name), l.Inbox.ForgetPrompts(name), l.forgetMutes(ctx, name)); err != nil {
 			return err
 		}
 	}
 	return l.dropLink(ctx, ownerHost+id, link.Host{ID: id}.File(l.paths, ""))
+}
+
+// forgetMutes keeps a host that is linked again, or another of its name, from starting out silent.
+func (l *laptop) forgetMutes(ctx context.Context, name string) error {
+	mutes := mute.StoreOf(l.paths)
+	if !slices.ContainsFunc(mutes.List(), func(m mute.Mute) bool { return m.Host == name }) {
+		return nil
+	}
+	return mutes.Remove(ctx, mute.Scope{Host: name})
 }
 
 func (l *laptop) unlinkLost(ctx context.Context, name string) error {

@@ -231,7 +231,7 @@ func TestAHostDropsALaptop(t *testing.T) {
 		bob.AwaitPopup("for bob alone")
 
 		r.Step("lacode goes with the last, whoever else has edits", func() {
-			kit := devbox.Path(".config/kit")
+			kit := devbox.Path(".kit")
 			devbox.Sh(`: >"$1"; sed -i "s|\"edits\":\[|&{\"owner\":\"kit:x\",\"kind\":\"file\",\"path\":\"$1\",\"sum\":\"$(sha256sum <"$1" | cut -c-64)\"},|" "$2"`, kit, state+"/install.json")
 			contains(r, devbox.Run("lacode", "uninstall", "--laptop", strings.ToUpper(name)), "lacode is removed")
 			r.Await("the far ends to leave", func() bool { return len(devbox.PIDs(farEnd)) == 0 })

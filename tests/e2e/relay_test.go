@@ -27,7 +27,8 @@ func TestUS13_OneInstallPutsARemoteNoticeOnTheDesktop(t *testing.T) {
 		})
 		r.Step("install proves the path", func() {
 			contains(r, devbox.Try(rig.Binary, "notify", "early 1").Stderr, "stays queued")
-			contains(r, r.Install(), "Restart any running opencode", "--yes")
+			devbox.Run("mkdir", "-p", ".config/opencode")
+			contains(r, r.Install(), "! devbox: restart any running opencode", "this machine: it has no agent to set up", "--yes")
 			laptop.AwaitPopup("[devbox] early 1")
 			equal(r, "the proof", laptop.AwaitPopup("lacode works").Title, "[devbox] lacode works")
 			// The remote's own idea of a desktop, stale as in tmux, plays no part.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
@@ -22,7 +24,11 @@ const recheckInterval = time.Second
 // uninstall, and neither is a plugin that an upgrade has moved.
 func (b *Bridge) CheckInstalled() error {
 	self, _ := os.Executable()
-	if missing(b.Paths.State("install.json")) && (b.PluginRemoved() || missing(self)) {
+	if missing(b.Paths.State(edits.RecordFile)) && (b.PluginRemoved() || missing(self)) {
+		return session.ErrUninstalled
+	}
+	// An uninstall removes its record last, after it has emptied the state folder.
+	if missing(self) && disk.Held(b.Paths.State(edits.LockFile)) {
 		return session.ErrUninstalled
 	}
 	return nil

@@ -15,8 +15,6 @@ import (
 	"github.com/lacode-dev/lacode/tests/rig"
 )
 
-const watcher = "bin/lacode watch"
-
 // sitesOf has the settings folder of each agent that is set up, from the user's home.
 func sitesOf(r *rig.Rig, u *rig.User) map[string]string {
 	r.T.Helper()
@@ -53,7 +51,7 @@ func TestEachMachineIsSetUpForItsOwnAgents(t *testing.T) {
 			contains(r, r.Install(), "this machine: it is set up for Codex\n", "devbox: it is set up for Claude Code, pi\n", "! devbox: restart any running pi")
 			equal(r, "the laptop", sitesOf(r, laptop.User), folders{"codex": ".codex"})
 			equal(r, "the host", sitesOf(r, devbox), folders{"claude": "work/claude", "pi": ".pi/agent"})
-			r.Await("the watcher that follows Codex", func() bool { return len(laptop.PIDs(laptop.Path(".local/"+watcher))) == 1 })
+			r.Await("the watcher that follows Codex", func() bool { return len(laptop.PIDs(laptop.Path(".local/bin/lacode watch"))) == 1 })
 			report := laptop.Run("lacode", "doctor")
 			contains(r, report, "ok       claude", "ok       pi", "ok       codex", "ok       board", "this link takes messages")
 			equal(r, "a word of an absent agent", strings.Contains(report, " omp ") || strings.Contains(report, " opencode  "), false)
@@ -166,7 +164,7 @@ func TestATunnelKeyTakesMessagesOnlyByItsOwnGrant(t *testing.T) {
 			bobsLink := filepath.Base(filepath.Dir(slices.DeleteFunc(linksOn(devbox), func(path string) bool { return strings.Contains(path, adasLink) })[0]))
 			checkup := func(key string) string {
 				cmd := ada.Command("ssh", "-F", "none", "-p", "2200", "-o", "IdentitiesOnly=yes", "-i", key, "dev@127.0.0.1", link.FarEndCommand(bobsLink))
-				cmd.Stdin = strings.NewReader(`lacode/1 {"body": {"do": "check"}}` + "\n")
+				cmd.Stdin = strings.NewReader(`lacode-tunnel/1 {"body": {"do": "check"}}` + "\n")
 				return ada.StartCommand(cmd).Result().Stdout
 			}
 			contains(r, checkup(ada.Path(".ssh/id_ed25519")), `"takes_messages":true`)

@@ -38,13 +38,6 @@ func filesOf(agents []agent) map[string][]adapter.File {
 // spare is the copy that stands in for a path below an agent's folder, if that cannot be written. The user links to it.
 func (h *home) spare(a agent, path string) string { return h.paths.State("spare", a.Name, path) }
 
-// sameTarget reports whether two paths are one after their symlinks, even if that does not exist.
-func sameTarget(a, b string) bool {
-	first, err := edits.Target(a)
-	second, _ := edits.Target(b)
-	return err == nil && first == second
-}
-
 // fileWants puts an agent's files in its folder, but never over one of the user's. Nothing that
 // is wrong with that folder stops an install: advice says what the user has to do about it.
 func (h *home) fileWants(a agent, files []adapter.File) (wants []edits.Want, advice []string) {
@@ -52,7 +45,7 @@ func (h *home) fileWants(a agent, files []adapter.File) (wants []edits.Want, adv
 	for _, f := range files {
 		w := file(a.path(f), "for "+a.Title, f.Content)
 		w.Manner = edits.ReplaceOwn
-		if sameTarget(w.Path, h.spare(a, f.Path)) {
+		if edits.SameTarget(w.Path, h.spare(a, f.Path)) {
 			wants = append(wants, ownFile(h.spare(a, f.Path), w.Note, f.Content))
 			continue
 		}
@@ -114,7 +107,7 @@ func (in Installer) CheckAgent(name string) error {
 }
 
 func (h *home) checkAgent(name string) error {
-	sites, _ := h.installedSites() // checkState reports it
+	sites, _ := h.remainingSites() // checkState reports it
 	agents := h.agentsAt(sites)
 	i := slices.IndexFunc(agents, func(a agent) bool { return a.Name == name })
 	if i < 0 {
@@ -130,14 +123,14 @@ func (h *home) checkAgent(name string) error {
 		w.Manner = edits.ReplaceOwn
 		switch {
 		case bytes.Equal(content, f.Content):
-		case exists(h.spare(a, f.Path)) && !sameTarget(w.Path, h.spare(a, f.Path)):
+		case exists(h.spare(a, f.Path)) && !edits.SameTarget(w.Path, h.spare(a, f.Path)):
 			path := commonPath(files)
 			return fmt.Errorf("%s cannot be written by lacode; make it a symlink to %s", h.short(filepath.Join(a.site.ConfigDir, path)), h.short(h.spare(a, path)))
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("%s is missing", h.short(w.Path))
 		case err != nil:
 			return fmt.Errorf("cannot read %s (%w); mend it, and run `lacode install` again", h.short(w.Path), err)
-		case !sameTarget(w.Path, h.spare(a, f.Path)) && h.stepFor(ownerMachine, w).Action == edits.Skip:
+		case !edits.SameTarget(w.Path, h.spare(a, f.Path)) && h.stepFor(ownerMachine, w).Action == edits.Skip:
 			return fmt.Errorf("%s is yours or has your changes; move it away, and run `lacode install` again", h.short(w.Path))
 		default:
 			return fmt.Errorf("%s is not the one of this release", h.short(w.Path))

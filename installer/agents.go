@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -66,13 +67,20 @@ func (h *home) findConfig(ctx context.Context, getenv func(string) string) (warn
 	return warnings
 }
 
-// Sites is what the last install on this machine set up. It is for lacode's own commands.
+// Sites has the agents that the last install on this machine set up, and that are still there. It is for lacode's own commands.
 func (in Installer) Sites() (adapter.Sites, error) {
 	h, err := in.readHome()
 	if err != nil {
 		return adapter.Sites{}, err
 	}
-	return h.installedSites()
+	return h.remainingSites()
+}
+
+// remainingSites is installedSites without the agents that the user has removed since, program and folder.
+func (h *home) remainingSites() (adapter.Sites, error) {
+	sites, err := h.installedSites()
+	maps.DeleteFunc(sites.Agents, func(_ string, site adapter.Site) bool { return !exists(site.ConfigDir) && !exists(site.Program) })
+	return sites, err
 }
 
 // installedSites is what the last install set up. For 0.1.0, which stored no sites, that is opencode.

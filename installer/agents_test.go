@@ -169,8 +169,9 @@ func TestAChoiceOfAgentsIsRememberedUntilAllAreAskedFor(t *testing.T) {
 	s.installAgents(machineRequest{})
 	s.wantFiles(".bee/lacode.js", ".wasp/lacode.js")
 
-	// An agent that is gone with its folder is not brought back.
+	// An agent that is gone with its folder is neither missed nor brought back.
 	s.must(os.RemoveAll(s.path(".wasp")))
+	s.wantTold(s.checked("wasp"), "fine")
 	s.installAgents(withAgents(AllAgents))
 	s.wantFiles(append(antFiles, ".bee/lacode.js")...)
 

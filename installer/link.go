@@ -379,6 +379,9 @@ func (h *host) summarize(request setupRequest, response setupResponse) {
 	} else {
 		l.Warn(h.Name + ": its lacode is too old to say whether the pool is on there, and for which providers; see its config.json and pool.json")
 	}
+	if response.Protocol < protocol && len(request.Agents) > 0 {
+		l.Warn(h.Name + ": its lacode is too old for --agent, and has set up opencode alone")
+	}
 	if !request.Marker.TakesMessages {
 		l.say(fmt.Sprintf("%s: this link takes no messages or stops; to allow them, run `lacode install --remote %[1]s --allow-send`", h.Name))
 	}

@@ -87,7 +87,7 @@ func (h *home) pluginWants(configEntry *bool, byHand map[string]string) (wants [
 		return []edits.Want{shim(place.File), place.packageFile(), place.entry(), remember(place)}, nil
 	}
 	place = pluginPlace{File: filepath.Join(h.opencodeDir(), foundShim)}
-	linked := sameTarget(place.File, h.spareShim())
+	linked := edits.SameTarget(place.File, h.spareShim())
 	if !linked {
 		if !h.blocked(ownerMachine, shim(place.File)) {
 			return []edits.Want{shim(place.File), remember(place)}, nil

@@ -91,6 +91,13 @@ func Target(path string) (string, error) {
 	return filepath.Join(dir, filepath.Base(target)), err
 }
 
+// SameTarget reports whether two paths are one after their symlinks, even if that does not exist.
+func SameTarget(a, b string) bool {
+	first, err := Target(a)
+	second, _ := Target(b)
+	return err == nil && first == second
+}
+
 func isLink(path string) bool {
 	_, err := os.Readlink(path)
 	return err == nil

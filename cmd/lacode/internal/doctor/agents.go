@@ -47,13 +47,11 @@ func (d Doctor) agentFindings(ctx context.Context, shell userenv.Env, trusted bo
 		}
 	}
 	group.Wait()
-	if all := slices.Concat(findings...); len(all) > 0 {
-		return all
+	all := slices.Concat(findings...)
+	if len(all) == 0 && len(installed.Agents) == 0 {
+		return []Finding{{Hop: "agents", Health: Healthy, Detail: "there is none to set up"}}
 	}
-	if len(installed.Agents) > 0 {
-		return nil
-	}
-	return []Finding{{Hop: "agents", Health: Healthy, Detail: "none is set up, and none was found to set up"}}
+	return all
 }
 
 // checkAgent checks an agent's files, and then has its adapter check the rest.
@@ -62,7 +60,7 @@ func (d Doctor) checkAgent(ctx context.Context, ad adapter.Adapter, installed, n
 	err := d.Installer.CheckAgent(ad.Name)
 	// opencode's files are the hop "plugin". It may read two folders, so its own Check says whether it finds them.
 	if ad.Name != "opencode" {
-		if err == nil && !sameFolder(installed.ConfigDir, now.ConfigDir) {
+		if err == nil && !edits.SameTarget(installed.ConfigDir, now.ConfigDir) {
 			err = fmt.Errorf("%s reads its config from %s in your shell, and lacode is set up in %s", ad.Title, now.ConfigDir, installed.ConfigDir)
 		}
 		findings = append(findings, verdict(ad.Name, "it is set up in "+installed.ConfigDir, err))
@@ -80,10 +78,4 @@ func (d Doctor) checkAgent(ctx context.Context, ad adapter.Adapter, installed, n
 		findings = append(findings, f)
 	}
 	return findings
-}
-
-func sameFolder(a, b string) bool {
-	first, _ := edits.Target(a)
-	second, _ := edits.Target(b)
-	return first == second
 }

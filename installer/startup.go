@@ -3,11 +3,11 @@ package installer
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/pattern"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -15,7 +15,7 @@ import (
 const startUpFiles = ".bashrc .zshenv .tcshrc .cshrc .config/fish/config.fish .ssh/rc"
 
 // takesOver matches what grep -n prints of a line that starts another shell, reads input or ends the shell.
-var takesOver = regexp.MustCompile(`(?m)^(\.[\w./]+):(\d+):[ \t]*((?:[^#\n]*(?:[;&|]|\bthen)[ \t]*)?(?:\w+=\S*[ \t]+)*` +
+var takesOver = pattern.Lazy(`(?m)^(\.[\w./]+):(\d+):[ \t]*((?:[^#\n]*(?:[;&|]|\bthen)[ \t]*)?(?:\w+=\S*[ \t]+)*` +
 	`(?:exec[ \t]+[^<>\d\s]|(?:\S*/)?(?:read|exit|bash|zsh|fish|nu|tmux|screen|zellij)(?:[ \t;]|$)).*)`)
 
 // blameStartUp explains a shell that did not run the command it was given, and ended with exit.
@@ -28,7 +28,7 @@ func (h *host) blameStartUp(ctx context.Context, exit error) error {
 	search := link.RemoteCommand(`cd; grep -n -w -E "exec|read|exit|bash|zsh|fish|nu|tmux|screen|zellij" ` + startUpFiles + " 2>/dev/null")
 	output, _ := h.ssh.Run(ctx, search, strings.NewReader("\n\n\n"+search+"\n"))
 	const fix = "run only in interactive shells (in sh: `case $- in *i*) … ;; esac`)"
-	found := takesOver.FindAllStringSubmatch(output, -1)
+	found := takesOver().FindAllStringSubmatch(output, -1)
 	if len(found) == 0 {
 		return fmt.Errorf("%s; look for a forced command, or for a line in ~/.bashrc, ~/.zshenv, ~/.tcshrc or config.fish there "+
 			"that starts another program, and have it %s", trouble, fix)

@@ -8,10 +8,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lacode-dev/lacode/internal/pattern"
 )
 
 // overrides come first in the config, where they win. Unlike -o, a config
@@ -65,9 +66,9 @@ type configLine struct {
 }
 
 var (
-	readsFile     = regexp.MustCompile(`^debug1: Reading configuration data (.+)$`)
-	includesFile  = regexp.MustCompile(`^debug3: (.+) line (\d+): Including file (.+) depth \d+`)
-	includesEmpty = regexp.MustCompile(`^debug1: (.+) line (\d+): include .* matched no files`)
+	readsFile     = pattern.Lazy(`^debug1: Reading configuration data (.+)$`)
+	includesFile  = pattern.Lazy(`^debug3: (.+) line (\d+): Including file (.+) depth \d+`)
+	includesEmpty = pattern.Lazy(`^debug1: (.+) line (\d+): include .* matched no files`)
 )
 
 // readConfig has ssh read its config for the host, and connects to nothing.
@@ -83,12 +84,12 @@ func (s SSH) readConfig(ctx context.Context) (usersConfig, error) {
 	var included, complaints []string
 	for line := range strings.Lines(trace.String()) {
 		line = strings.TrimRight(line, "\r\n")
-		if m := includesFile.FindStringSubmatch(line); m != nil {
+		if m := includesFile().FindStringSubmatch(line); m != nil {
 			config.include(m[1], m[2], m[3])
 			included = append(included, m[3])
-		} else if m := includesEmpty.FindStringSubmatch(line); m != nil {
+		} else if m := includesEmpty().FindStringSubmatch(line); m != nil {
 			config.include(m[1], m[2])
-		} else if m := readsFile.FindStringSubmatch(line); m != nil {
+		} else if m := readsFile().FindStringSubmatch(line); m != nil {
 			if n := len(included); n > 0 && included[n-1] == m[1] {
 				included = included[:n-1]
 			} else if !slices.Contains(config.roots, m[1]) { // `Match final` has ssh read each file twice

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lacode-dev/lacode/internal/pattern"
 )
 
 // A LoginError means that ssh did not get as far as running the command.
@@ -84,13 +85,13 @@ func (s SSH) explain(exit error, stderr string) error {
 }
 
 // stillWanted finds the ways to log in that the server offered last.
-var stillWanted = regexp.MustCompile(`Permission denied \(([^)]*)\)`)
+var stillWanted = pattern.Lazy(`Permission denied \(([^)]*)\)`)
 
 // explainRefusal goes by what the server still wanted. If that is no key, then
 // either a key was only the first factor, or no key will ever do.
 func (s SSH) explainRefusal(stderr string) *LoginError {
 	wanted := "publickey"
-	if match := stillWanted.FindStringSubmatch(stderr); match != nil {
+	if match := stillWanted().FindStringSubmatch(stderr); match != nil {
 		wanted = match[1]
 	}
 	install := "`lacode install --remote " + s.Host
@@ -117,12 +118,12 @@ func (s SSH) explainRefusal(stderr string) *LoginError {
 }
 
 // routineLine matches what ssh says of any connection at LogLevel VERBOSE.
-var routineLine = regexp.MustCompile(`^(Authenticated (to|using|with) |Transferred: |Bytes per second: )`)
+var routineLine = pattern.Lazy(`^(Authenticated (to|using|with) |Transferred: |Bytes per second: )`)
 
 // lastLine passes over routine lines, and over what ssh says after the real cause when a proxy fails.
 func lastLine(stderr string) string {
 	lines := strings.FieldsFunc(stderr, func(r rune) bool { return r == '\r' || r == '\n' })
-	lines = slices.DeleteFunc(lines, routineLine.MatchString)
+	lines = slices.DeleteFunc(lines, routineLine().MatchString)
 	for i, line := range slices.Backward(lines) {
 		echo := strings.Contains(line, "UNKNOWN port") || strings.HasPrefix(line, "kex_exchange") || line == "stdio forwarding failed"
 		if !echo || i == 0 {

@@ -9,19 +9,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lacode-dev/lacode/internal/pattern"
 )
 
 var (
 	// readBySSH is what ssh and its libraries take from the environment, besides the agent.
-	readBySSH = regexp.MustCompile(`^(KRB5\w*|SSH_SK_\w+|SSH_PKCS11_HELPER|OPENSSL_CONF|LD_LIBRARY_PATH)$`)
+	readBySSH = pattern.Lazy(`^(KRB5\w*|SSH_SK_\w+|SSH_PKCS11_HELPER|OPENSSL_CONF|LD_LIBRARY_PATH)$`)
 	// readByProxies and ofProxyTools are what well-known ProxyCommands take from it, in code that is not in their own file.
-	ofProxyTools  = regexp.MustCompile(`^(AWS|AZURE|BOUNDARY|CLOUDSDK|CODER|GOOGLE|TELEPORT|TUNNEL|VAULT)_\w+$`)
-	readByProxies = regexp.MustCompile(`^(KUBECONFIG|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy))$`)
+	ofProxyTools  = pattern.Lazy(`^(AWS|AZURE|BOUNDARY|CLOUDSDK|CODER|GOOGLE|TELEPORT|TUNNEL|VAULT)_\w+$`)
+	readByProxies = pattern.Lazy(`^(KUBECONFIG|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy))$`)
 
-	dollarName  = regexp.MustCompile(`\$\{?(\w+)`)
-	comment     = regexp.MustCompile(`(?m)^\s*#.*`)
-	matchExec   = regexp.MustCompile(`(?im)^\s*match\b.*\bexec\b(.*)`)
-	commandWord = regexp.MustCompile(`[^\s"'=;|&()]+`)
+	dollarName  = pattern.Lazy(`\$\{?(\w+)`)
+	comment     = pattern.Lazy(`(?m)^\s*#.*`)
+	matchExec   = pattern.Lazy(`(?im)^\s*match\b.*\bexec\b(.*)`)
+	commandWord = pattern.Lazy(`[^\s"'=;|&()]+`)
 )
 
 // Variables lists the names in Env that a login to the host may depend on: those
@@ -40,18 +42,18 @@ func (s SSH) Variables(ctx context.Context) ([]string, error) {
 	var commands string
 	for _, file := range config.files() {
 		content, _ := os.ReadFile(file)
-		text := comment.ReplaceAllString(string(content), "")
-		for _, match := range dollarName.FindAllStringSubmatch(text, -1) {
+		text := comment().ReplaceAllString(string(content), "")
+		for _, match := range dollarName().FindAllStringSubmatch(text, -1) {
 			used[match[1]] = true
 		}
-		for _, match := range matchExec.FindAllStringSubmatch(text, -1) {
+		for _, match := range matchExec().FindAllStringSubmatch(text, -1) {
 			commands += " " + match[1]
 		}
 	}
 	for _, hop := range s.route(ctx, config) {
 		commands += " " + hop.options["proxycommand"] + " " + hop.options["knownhostscommand"]
 	}
-	words := commandWord.FindAllString(commands, -1)
+	words := commandWord().FindAllString(commands, -1)
 	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
 		program := readProgram(word, env)
 		for name := range env {
@@ -60,7 +62,7 @@ func (s SSH) Variables(ctx context.Context) ([]string, error) {
 	}
 	var names []string
 	for name := range env {
-		if used[name] || readBySSH.MatchString(name) || len(words) > 0 && (readByProxies.MatchString(name) || IsToolVariable(name)) {
+		if used[name] || readBySSH().MatchString(name) || len(words) > 0 && (readByProxies().MatchString(name) || IsToolVariable(name)) {
 			names = append(names, name)
 		}
 	}
@@ -70,7 +72,7 @@ func (s SSH) Variables(ctx context.Context) ([]string, error) {
 
 // IsToolVariable reports whether a name has the prefix of a well-known ProxyCommand, such as AWS_.
 // Variables lists all of those, and so also the ones that hold the tool's credentials.
-func IsToolVariable(name string) bool { return ofProxyTools.MatchString(name) }
+func IsToolVariable(name string) bool { return ofProxyTools().MatchString(name) }
 
 // readProgram returns the start of the file that a word of a command stands for, if there is one.
 func readProgram(word string, env map[string]string) []byte {

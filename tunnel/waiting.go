@@ -3,11 +3,11 @@ package tunnel
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/pattern"
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
@@ -16,8 +16,8 @@ const urlDelay = 3 * time.Second
 
 var (
 	// A URL of these characters cannot disturb a terminal.
-	printedURL  = regexp.MustCompile(`https?://[!#-&(-;=?-~]+`)
-	asksToLogIn = regexp.MustCompile(`(?i)authenticat|authori[sz]e\b|(log|sign)[ -]?in|verif|approve|browser|visit`)
+	printedURL  = pattern.Lazy(`https?://[!#-&(-;=?-~]+`)
+	asksToLogIn = pattern.Lazy(`(?i)authenticat|authori[sz]e\b|(log|sign)[ -]?in|verif|approve|browser|visit`)
 )
 
 type urlListenerKey struct{}
@@ -109,8 +109,8 @@ func loginURL(said string) string {
 	if i := strings.LastIndex(said, "\nAuthenticated to "); i >= 0 {
 		_, said, _ = strings.Cut(said[i+1:], "\n")
 	}
-	urls := printedURL.FindAllString(said, -1)
-	if len(urls) == 0 || !asksToLogIn.MatchString(said) {
+	urls := printedURL().FindAllString(said, -1)
+	if len(urls) == 0 || !asksToLogIn().MatchString(said) {
 		return ""
 	}
 	return strings.TrimRight(urls[len(urls)-1], ".,;)")

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/pattern"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
@@ -24,17 +24,17 @@ type variable struct {
 
 var (
 	// ownToEachSession are variables that the tunnel has its own value of, or must not have.
-	ownToEachSession = regexp.MustCompile(`^(_|HOME|PATH|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|TMPDIR|LANG\w*|LC_\w+|LS_COLORS|LINES|COLUMNS|` +
+	ownToEachSession = pattern.Lazy(`^(_|HOME|PATH|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|TMPDIR|LANG\w*|LC_\w+|LS_COLORS|LINES|COLUMNS|` +
 		`(COLOR)?TERM\w*|TMUX\w*|WINDOWID|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_\w+|XDG_(RUNTIME|SESSION)_\w+|NOTIFY_SOCKET|` +
 		`SSH_(AUTH_SOCK|AGENT_PID|ASKPASS\w*|CLIENT|CONNECTION|TTY))$`)
-	secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|KEY|HEADER|CONNECTION_?STRING|(^|_)(AUTH|CREDS?|JWT|OTP|PAT|PIN|PWD?|SESSION)($|_)`)
+	secretName = pattern.Lazy(`(?i)TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|KEY|HEADER|CONNECTION_?STRING|(^|_)(AUTH|CREDS?|JWT|OTP|PAT|PIN|PWD?|SESSION)($|_)`)
 	// secretInURL is a password, or in a whole URL any user or query, since either may be a token.
-	secretInURL = regexp.MustCompile(`:[^/@\s]+@|://\S*[@?]`)
+	secretInURL = pattern.Lazy(`:[^/@\s]+@|://\S*[@?]`)
 	// toolSetting is the endings of those variables of a tool that only say where to go, and as whom.
-	toolSetting = regexp.MustCompile(`_(PROFILE|REGION|ZONE|PROJECT|ACCOUNT|CLUSTER|NAMESPACE|ORGANIZATION|USER|LOGIN|` +
+	toolSetting = pattern.Lazy(`_(PROFILE|REGION|ZONE|PROJECT|ACCOUNT|CLUSTER|NAMESPACE|ORGANIZATION|USER|LOGIN|` +
 		`(TENANT|SUBSCRIPTION|CLIENT|PROJECT|SCOPE|TARGET)_ID|ROLE_ARN|CONFIG(_NAME)?|FILE|DIR|PATH|HOME|URL|ADDR|HOST(NAME)?|PORT|PROXY)$`)
 	// plainWord tells a name or an address from a file's content.
-	plainWord = regexp.MustCompile(`^[\w.,:/@~+\[\]-]+$`)
+	plainWord = pattern.Lazy(`^[\w.,:/@~+\[\]-]+$`)
 )
 
 // terminalVariables is empty if ssh cannot read its config, which the next login reports.
@@ -43,7 +43,7 @@ func terminalVariables(ctx context.Context, host string, getenv func(string) str
 	for _, name := range names {
 		value := getenv(name)
 		switch {
-		case value == "" || ownToEachSession.MatchString(name):
+		case value == "" || ownToEachSession().MatchString(name):
 		case isSecret(name, value):
 			variables = append(variables, variable{Name: name})
 		default:
@@ -59,12 +59,12 @@ func isSecret(name, value string) bool {
 	if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
 		return false
 	}
-	if tunnel.IsToolVariable(name) && (!toolSetting.MatchString(name) || !plainWord.MatchString(value)) {
+	if tunnel.IsToolVariable(name) && (!toolSetting().MatchString(name) || !plainWord().MatchString(value)) {
 		return true
 	}
 	// A proxy's URL may lack its scheme.
 	proxyLogin := strings.HasSuffix(strings.ToLower(name), "_proxy") && strings.Contains(value, "@")
-	return proxyLogin || secretName.MatchString(name) || secretInURL.MatchString(value)
+	return proxyLogin || secretName().MatchString(name) || secretInURL().MatchString(value)
 }
 
 // current is the stored value, unless that names a socket or a ticket cache

@@ -324,11 +324,14 @@ var Hub = class {
     if (found && !this.sessions.has(id)) this.describe(found);
     return this.sessions.get(id);
   }
-  /** @param {Session} session */
-  describe(session) {
+  /**
+   * @param {Session} session
+   * @param {boolean} [created] It is new, and not one of opencode's history.
+   */
+  describe(session, created = false) {
     if (JSON.stringify(session) === JSON.stringify(this.sessions.get(session.session))) return;
     this.sessions.set(session.session, session);
-    this.child.emit("session", session);
+    this.child.emit("session", { ...session, dormant: !created });
   }
   /** @param {string} id */
   drop(id) {
@@ -365,7 +368,7 @@ var Hub = class {
   }
   #replay() {
     for (const { directory, options, project } of this.instances) this.child.emit("instance", { directory, options, project });
-    for (const session of this.sessions.values()) this.child.emit("session", session);
+    for (const session of this.sessions.values()) this.child.emit("session", { ...session, dormant: true });
     for (const { name, data } of this.#remembered.values()) this.child.emit(name, data);
   }
   /**
@@ -649,7 +652,7 @@ function translate(instance, { type, properties }) {
   switch (type) {
     case "session.created":
     case "session.updated":
-      return instance.hub.inOrder(instance, info.parentID, () => instance.hub.describe(describe(info)));
+      return instance.hub.inOrder(instance, info.parentID, () => instance.hub.describe(describe(info), type === "session.created"));
     case "session.deleted":
       return instance.hub.inOrder(instance, void 0, () => instance.hub.drop(session));
     case "session.status":
@@ -730,7 +733,7 @@ async function deliver(via, id, event) {
   const { type, data } = event;
   if (type === "session.created") {
     await via.session(data.parentID);
-    hub.describe(describe2(id, data));
+    hub.describe(describe2(id, data), true);
   }
   const session = type === "session.deleted" ? hub.sessions.get(id) : await via.session(id);
   if (!session) return;

@@ -136,11 +136,14 @@ export class Hub {
     return this.sessions.get(id)
   }
 
-  /** @param {Session} session */
-  describe(session) {
+  /**
+   * @param {Session} session
+   * @param {boolean} [created] It is new, and not one of opencode's history.
+   */
+  describe(session, created = false) {
     if (JSON.stringify(session) === JSON.stringify(this.sessions.get(session.session))) return
     this.sessions.set(session.session, session)
-    this.child.emit("session", session)
+    this.child.emit("session", { ...session, dormant: !created })
   }
 
   /** @param {string} id */
@@ -183,7 +186,7 @@ export class Hub {
 
   #replay() {
     for (const { directory, options, project } of this.instances) this.child.emit("instance", { directory, options, project })
-    for (const session of this.sessions.values()) this.child.emit("session", session)
+    for (const session of this.sessions.values()) this.child.emit("session", { ...session, dormant: true })
     for (const { name, data } of this.#remembered.values()) this.child.emit(name, data)
   }
 

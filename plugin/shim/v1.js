@@ -157,7 +157,7 @@ function translate(instance, { type, properties }) {
   switch (type) {
     case "session.created":
     case "session.updated":
-      return instance.hub.inOrder(instance, info.parentID, () => instance.hub.describe(describe(info)))
+      return instance.hub.inOrder(instance, info.parentID, () => instance.hub.describe(describe(info), type === "session.created"))
     case "session.deleted":
       return instance.hub.inOrder(instance, undefined, () => instance.hub.drop(session))
     case "session.status":

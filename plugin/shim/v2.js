@@ -88,7 +88,7 @@ async function deliver(via, id, event) {
   const { type, data } = event
   if (type === "session.created") {
     await via.session(data.parentID)
-    hub.describe(describe(id, data))
+    hub.describe(describe(id, data), true)
   }
   const session = type === "session.deleted" ? hub.sessions.get(id) : await via.session(id)
   if (!session) return

@@ -18,8 +18,13 @@ func opencodeDriver(g opencode.Generation) driver {
 		share: func(t testing.TB) map[string]string { return map[string]string{"opencode": filepath.Dir(g.Binary(t))} },
 		prepare: func(s *stage) agent {
 			s.linkProgram("opencode", "/run/rig/share/opencode/opencode")
-			asksFirst := map[string]any{"permission": map[string]any{"bash": map[string]string{"*": "allow", "touch *": "ask"}}}
-			home := opencode.OnDevbox(s.Rig, g, asksFirst)
+			home := opencode.OnDevbox(s.Rig, g, map[string]any{
+				"permission": map[string]any{"bash": map[string]string{"*": "allow", "touch *": "ask"}},
+				"agent":      map[string]any{"careful": map[string]string{"mode": "primary", "prompt": carefulPrompt}},
+			})
+			if g == 1 {
+				s.Devbox.Write("shop/opencode.json", `{"provider": {"freea": {"models": {"m2": {"variants": {"deep": {"reasoningEffort": "high"}}}}}}}`)
+			}
 			home.Env = append(home.Env, "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=true")
 			return &opencodeAgent{stage: s, home: home}
 		},
@@ -29,13 +34,18 @@ func opencodeDriver(g opencode.Generation) driver {
 type opencodeAgent struct {
 	*stage
 	home *opencode.Home
+	// older is a session of the same process that was interrupted and left.
+	older string
 }
 
-// What both generations show on an empty start page, and during a turn.
-const opencodeStartPage, opencodeAtWork = "Ask anything", "interrupt"
+// The terminal starts with an agent and a model that are not the defaults, which a message has to keep.
+const carefulPrompt, chosenModel = "You check everything twice.", "m2"
+
+// What both generations show on the start page, in its empty input, and during a turn.
+const opencodeLogo, opencodeStartPage, opencodeAtWork = "█▀▀█ █▀▀█ █▀▀█", "Ask anything", "interrupt"
 
 func (o *opencodeAgent) start() *pane {
-	p := o.openPane(o.project, o.home.Env, "opencode")
+	p := o.openPane(o.project, o.home.Env, "opencode", "--agent", "careful", "--model", "freea/"+chosenModel)
 	p.await(opencodeStartPage)
 	return p
 }
@@ -78,6 +88,18 @@ func (o *opencodeAgent) submitAt(p *pane, text string) {
 	p.write(text)
 	p.await(text)
 	p.press("Enter")
+	// opencode 2 ignores Enter on its start page until it has loaded its models.
+	pressed := time.Now()
+	o.Await("the start page to go", func() bool {
+		if !p.shows(opencodeLogo) {
+			return true
+		}
+		if time.Since(pressed) > time.Second {
+			p.press("Enter")
+			pressed = time.Now()
+		}
+		return false
+	})
 }
 
 func (o *opencodeAgent) interrupt() {
@@ -100,7 +122,11 @@ func (o *opencodeAgent) kill() {
 		o.Devbox.Signal("serve --service", syscall.SIGKILL)
 		return
 	}
-	pid, err := strconv.Atoi(o.pane.format("#{pane_pid}"))
+	o.killTerminal(o.pane)
+}
+
+func (o *opencodeAgent) killTerminal(p *pane) {
+	pid, err := strconv.Atoi(p.format("#{pane_pid}"))
 	o.Must(err)
 	o.Must(syscall.Kill(pid, syscall.SIGKILL))
 }

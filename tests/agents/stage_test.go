@@ -57,7 +57,7 @@ func (s *stage) explainFailure() {
 		return
 	}
 	for _, p := range s.panes {
-		s.T.Logf("the pane %s:\n%s", p.id, regexp.MustCompile(` {3,}|(?m)^\s*\n`).ReplaceAllString(p.screen(), "  "))
+		s.T.Logf("the pane %s:\n%s", p.id, regexp.MustCompile(`(\s*\n)+ *|( ) +`).ReplaceAllString(p.screen(), "$1$2"))
 	}
 	popups := s.Laptop.Popups("")
 	for _, p := range popups[max(0, len(popups)-5):] {

@@ -28,6 +28,7 @@ type Model struct {
 	requests []Request
 	gates    map[string]chan struct{}
 	cues     []string // each word, then its script
+	title    string
 	override func(Request) (Step, bool)
 }
 
@@ -94,6 +95,13 @@ func (m *Model) Override(choose func(Request) (Step, bool)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.override = choose
+}
+
+// SetTitle is the answer to the requests that offer no tools, from now on.
+func (m *Model) SetTitle(title string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.title = title
 }
 
 // Open releases the steps with this Gate, now and later.
@@ -187,7 +195,7 @@ func textOf(content json.RawMessage) string {
 
 func (m *Model) choose(r Request) Step {
 	m.mu.Lock()
-	override, cues := m.override, strings.NewReplacer(m.cues...)
+	override, title, cues := m.override, cmp.Or(m.title, "Mock title"), strings.NewReplacer(m.cues...)
 	m.mu.Unlock()
 	step, chosen := map[string]Step{
 		"e429": {Status: 429, Headers: map[string]string{"retry-after": "1"}},
@@ -196,7 +204,7 @@ func (m *Model) choose(r Request) Step {
 		"hang": {Stall: true},
 	}[r.Model]
 	if !chosen && len(r.Tools) == 0 {
-		return Step{Text: "Mock title"}
+		return Step{Text: title}
 	}
 	if !chosen && override != nil {
 		step, chosen = override(r)

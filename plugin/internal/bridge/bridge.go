@@ -15,6 +15,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -69,6 +70,7 @@ type Bridge struct {
 	onTurnEnd []func(Turn)
 	onClose   []func(ctx context.Context, directory string)
 	onEnd     []func(died bool)
+	tasks     chan func()
 
 	writing sync.Mutex
 	out     io.Writer
@@ -123,6 +125,24 @@ func (b *Bridge) OnEnd(handle func(died bool)) { b.onEnd = append(b.onEnd, handl
 // Go starts work whose context ends with opencode. The process waits for it to
 // return, so it can clean up.
 func (b *Bridge) Go(work func(context.Context)) { b.workers.Go(func() { work(b.ctx) }) }
+
+// Do runs a task between two events, like a handler of [On], and returns once it has begun.
+// If the agent ends first, the task does not run. A handler must not call it.
+func (b *Bridge) Do(task func()) {
+	select {
+	case b.tasks <- task:
+	case <-b.ctx.Done():
+	}
+}
+
+// After is [Bridge.Do] after a pause. It returns at once.
+func (b *Bridge) After(pause time.Duration, task func()) {
+	b.Go(func(ctx context.Context) {
+		if wait.Sleep(ctx, pause) {
+			b.Do(task)
+		}
+	})
+}
 
 // Call runs a handler of the shim's instance in directory, and decodes its
 // result into out unless that is nil. Without a deadline in ctx, it has 30 s.

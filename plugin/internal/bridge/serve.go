@@ -30,6 +30,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 		instances: map[string]instance{},
 		sessions:  map[string]*sessionState{},
 		warned:    map[string]bool{},
+		tasks:     make(chan func()),
 	}
 	defer b.workers.Wait()
 	defer cancel()
@@ -46,6 +47,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 		select {
 		case <-ctx.Done():
 			return nil
+		case task := <-b.tasks:
+			task()
 		case f, alive := <-frames:
 			switch {
 			case !alive:

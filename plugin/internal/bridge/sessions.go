@@ -3,8 +3,6 @@ package bridge
 import (
 	"context"
 	"time"
-
-	"github.com/lacode-dev/lacode/plugin/internal/terminal"
 )
 
 // maxDepth keeps a loop of parents, which no opencode makes, from hanging the plugin.
@@ -68,7 +66,7 @@ type sessionState struct {
 	Session
 	turn Turn
 	// terminal is looked up at the start of each turn of a root.
-	terminal func() terminal.Terminal
+	terminal search
 }
 
 // A Ref is the data of an event that only names a session.
@@ -85,7 +83,11 @@ func (b *Bridge) trackSessions() {
 		b.update(e.ID, func(s *sessionState) {
 			e.Own = e.Own || s.Own
 			e.Busy, e.Since, e.LastActive = s.Busy, s.Since, s.LastActive
+			retitled := e.Title != s.Title
 			s.Session = e
+			if retitled && b.service && s.terminal != nil {
+				b.startSearch(s, forTitle)
+			}
 		})
 	})
 	On(b, "busy", func(e struct {
@@ -96,8 +98,10 @@ func (b *Bridge) trackSessions() {
 			if now := time.Now(); !s.Busy {
 				// The shim's start time differs from now when it is replayed to a new child.
 				s.Busy, s.Since, s.LastActive, s.turn = true, now.Add(-max(0, now.Sub(time.UnixMilli(e.Since)))), now, Turn{}
-				if s.Parent == "" {
-					s.terminal = b.findTerminal(s.Session)
+				if s.Parent == "" && s.Title == "" {
+					b.startSearch(s, forTitle)
+				} else if s.Parent == "" {
+					b.startSearch(s, forTurn)
 				}
 			}
 		})

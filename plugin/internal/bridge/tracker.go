@@ -4,11 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
-	"github.com/lacode-dev/lacode/plugin/internal/terminal"
 )
 
 // A watchingSender is a Sender that can also start `lacode watch`.
@@ -25,6 +23,15 @@ func (b *Bridge) newTracker(sender Sender) session.Tracker {
 
 // Can reports whether the shim carries out a verb of package session. An older one names none.
 func (b *Bridge) Can(verb string) bool { return slices.Contains(b.verbs, verb) }
+
+// IsService reports whether the agent is opencode 2's background service, which serves many terminals.
+func (b *Bridge) IsService() bool { return b.service }
+
+// IsStored reports whether an earlier child of this agent process has left a session on the board.
+func (b *Bridge) IsStored(id string) bool {
+	record, err := b.tracker.Store.Record(session.ID(b.Name, id))
+	return err == nil && !record.Ended && record.Process == b.process
+}
 
 // facts describes a session's root, as far as that takes no waiting.
 func (b *Bridge) facts(id string) session.Facts {
@@ -57,7 +64,7 @@ func (b *Bridge) Report(id string, call func(context.Context, session.Handle) er
 	b.report(func() session.Facts { return facts }, call)
 }
 
-// Locate queues the storing of a session's pane.
+// Locate queues the storing of a session's facts, with its pane.
 func (b *Bridge) Locate(id string) {
 	b.report(b.located(id), func(ctx context.Context, h session.Handle) error {
 		h.Describe(ctx)
@@ -80,29 +87,4 @@ func (b *Bridge) report(facts func() session.Facts, call func(context.Context, s
 			b.Warn(f.Directory, "cannot send a notification: "+err.Error())
 		}
 	})
-}
-
-// Terminal gives the terminal of a session's root. The function may wait for tmux.
-func (b *Bridge) Terminal(id string) func() terminal.Terminal {
-	root := b.Root(id)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if s := b.sessions[root.ID]; s != nil && s.terminal != nil {
-		return s.terminal
-	}
-	return b.findTerminal(root)
-}
-
-// findTerminal starts the search at once, so that the answer is there when a notice needs it.
-func (b *Bridge) findTerminal(s Session) func() terminal.Terminal {
-	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: b.service}
-	find := sync.OnceValue(func() terminal.Terminal {
-		query.Tmux, query.Pane = b.Getenv("TMUX"), b.Getenv("TMUX_PANE")
-		if b.Name != "opencode" {
-			return terminal.Terminal{Pane: terminal.FindPane(context.WithoutCancel(b.ctx), query), Unattended: b.headless}
-		}
-		return terminal.Find(context.WithoutCancel(b.ctx), query)
-	})
-	b.Go(func(context.Context) { find() })
-	return find
 }

@@ -76,9 +76,11 @@ func TestTwoSessionsWithOneTitleNeverMerge(t *testing.T) {
 
 func TestABackgroundSubagentPutsTheFinishOff(t *testing.T) {
 	inWorld(t, "", func(t *testing.T, w *world) {
+		w.emit("busy", "root")
+		w.emit("busy", "child")
 		w.emit("delegated", "root")
 		w.finishTurn("root", time.Second, "started it")
-		w.pass(time.Minute)
+		w.finishTurn("child", time.Minute, "the report")
 		w.finishTurn("root", time.Second, "it is done")
 		w.expect("Done: Fix the build|Took 1m 2s\nit is done")
 	})
@@ -109,10 +111,14 @@ func TestOnlyADeathInMidTurnIsAnnounced(t *testing.T) {
 		last func(*world)
 		want []string
 	}{
-		"busy":    {func(*world) {}, []string{"Cut off: Fix the build|opencode ended in the middle of a turn, after 3m."}},
-		"idle":    {func(w *world) { w.emit("idle", "root") }, nil},
-		"Ctrl-C":  {func(w *world) { w.interrupt() }, nil},
-		"goodbye": {func(w *world) { w.send(object{"type": "bye"}) }, nil},
+		"busy": {func(*world) {}, []string{"Cut off: Fix the build|opencode ended in the middle of a turn, after 3m."}},
+		"idle": {func(w *world) {
+			w.emit("idle", "child")
+			w.emit("idle", "root")
+		}, nil},
+		"a subagent works on": {func(w *world) { w.emit("idle", "root") }, []string{"Cut off: Fix the build|opencode ended in the middle of a turn, after 3m."}},
+		"Ctrl-C":              {func(w *world) { w.interrupt() }, nil},
+		"goodbye":             {func(w *world) { w.send(object{"type": "bye"}) }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, "", func(_ *testing.T, w *world) {

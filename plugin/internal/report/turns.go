@@ -11,8 +11,8 @@ import (
 	"github.com/lacode-dev/lacode/pool"
 )
 
-func attachTurns(b *bridge.Bridge, dialect Dialect) {
-	w := &turnWatcher{bridge: b, dialect: dialect, turns: map[string]*turn{}}
+func attachTurns(b *bridge.Bridge, dialect Dialect) *turnWatcher {
+	w := &turnWatcher{bridge: b, dialect: dialect, turns: map[string]*turn{}, delegations: map[string]*delegation{}}
 	bridge.On(b, "busy", w.began)
 	bridge.On(b, "reply", func(e struct{ Session, Text string }) {
 		if strings.TrimSpace(e.Text) != "" {
@@ -25,8 +25,12 @@ func attachTurns(b *bridge.Bridge, dialect Dialect) {
 	bridge.On(b, "interrupted", func(e bridge.Ref) { w.turn(e.Session).asked = prompt{} })
 	bridge.On(b, "retry", w.retrying)
 	bridge.On(b, "failed", w.failed)
-	bridge.On(b, "deleted", func(e bridge.Ref) { delete(w.turns, e.Session) })
+	bridge.On(b, "deleted", func(e bridge.Ref) {
+		delete(w.turns, e.Session)
+		delete(w.delegations, e.Session)
+	})
 	b.OnTurnEnd(w.ended)
+	return w
 }
 
 // A turnWatcher is used by event handlers alone, so it needs no lock.
@@ -34,13 +38,14 @@ type turnWatcher struct {
 	bridge  *bridge.Bridge
 	dialect Dialect
 	turns   map[string]*turn
+	// delegations are by the id of the root session.
+	delegations map[string]*delegation
 }
 
 type turn struct {
 	reply   string
 	retries retries
-	// delegated means that the turn is ending with a subagent at work in the
-	// background. Its report starts another turn, which is the real finish.
+	// delegated means that the agent expects a subagent's report after this turn, even if that subagent has ended already.
 	delegated bool
 	// earlier is the start of the turn that this one continues.
 	earlier time.Time
@@ -75,9 +80,11 @@ func (w *turnWatcher) began(e bridge.Ref) {
 	w.turn(e.Session).failed = false
 	s := w.bridge.Session(e.Session)
 	if !isUsers(s) {
+		w.subagentBegan(s.ID)
 		return
 	}
 	w.tell(s.ID, func(h session.Handle, ctx context.Context) { h.Begin(ctx, s.Since) })
+	w.turn(s.ID).earlier = cmp.Or(w.recall(s.ID), w.turn(s.ID).earlier)
 	w.bridge.Locate(s.ID)
 	if w.bridge.Config(s.Directory).Enabled {
 		w.bridge.Go(func(context.Context) { w.bridge.Sender.Expect() })
@@ -95,14 +102,20 @@ func (w *turnWatcher) ended(t bridge.Turn) {
 	id := t.Session.ID
 	state := *w.turn(id)
 	delete(w.turns, id)
+	if t.Session.Parent != "" {
+		w.subagentEnded(t)
+		return
+	}
 	if !isUsers(t.Session) {
-		if t.Session.Parent == "" {
-			// A session of lacode's own is on the board only once it has asked something.
-			w.bridge.Report(id, func(ctx context.Context, h session.Handle) error { return h.Close(ctx) })
-		}
+		// A session of lacode's own is on the board only once it has asked something.
+		w.bridge.Report(id, func(ctx context.Context, h session.Handle) error { return h.Close(ctx) })
 		return
 	}
 	began := cmp.Or(state.earlier, t.Session.Since)
+	if len(subagentsAtWork(w.bridge, id)) > 0 {
+		state.delegated = true
+		w.delegate(id)
+	}
 	switch {
 	case t.AbortReason != "" && t.Outcome != bridge.Done:
 		w.turn(id).failed = true
@@ -110,7 +123,10 @@ func (w *turnWatcher) ended(t bridge.Turn) {
 	case t.Outcome == bridge.Failed:
 		w.fail(id, t.Failure)
 	case t.Outcome == bridge.Done && state.delegated:
-		w.turn(id).earlier = began
+		d := w.delegate(id)
+		d.finished, d.reply, d.began = true, state.reply, began
+		w.tell(id, session.Handle.Interrupt)
+		w.awaitReport(id, d)
 	case t.Outcome == bridge.Done:
 		w.bridge.Report(id, func(ctx context.Context, h session.Handle) error { return h.Finish(ctx, state.reply, began) })
 	default:

@@ -1,0 +1,84 @@
+package bridge
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/plugin/internal/terminal"
+)
+
+const (
+	// titlePatience is how long a search among several panes waits for a new session's title to tell them apart.
+	titlePatience = 1500 * time.Millisecond
+	titlePoll     = 50 * time.Millisecond
+)
+
+// A search gives its result once it has one.
+type search func() terminal.Terminal
+
+// A reason is why a terminal is looked for.
+type reason int
+
+const (
+	// forNotice is any time but the following.
+	forNotice reason = iota
+	// forTurn forgets a terminal that has gone, since the turn was started in another.
+	forTurn
+	// forTitle is forTurn for a session that is about to get a title, or has just got one.
+	forTitle
+)
+
+// Terminal gives the terminal of a session's root. The function may wait for tmux.
+func (b *Bridge) Terminal(id string) func() terminal.Terminal {
+	var found search
+	root := b.Root(id)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s := b.sessions[root.ID]; s == nil {
+		found = b.startSearch(&sessionState{Session: root}, forNotice)
+	} else if found = s.terminal; found == nil {
+		found = b.startSearch(s, forNotice)
+	}
+	return found
+}
+
+// TerminalAgain is Terminal with a new search.
+func (b *Bridge) TerminalAgain(id string) func() terminal.Terminal {
+	b.mu.Lock()
+	if s := b.sessions[id]; s != nil {
+		b.startSearch(s, forNotice)
+	}
+	b.mu.Unlock()
+	return b.Terminal(id)
+}
+
+// startSearch replaces a session's search, and runs it at once, so that the answer
+// is there when a notice needs it. The caller holds b.mu.
+func (b *Bridge) startSearch(s *sessionState, why reason) search {
+	id, earlier := s.ID, s.terminal
+	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: b.service}
+	find := sync.OnceValue(func() terminal.Terminal {
+		ctx := context.WithoutCancel(b.ctx)
+		query.Tmux, query.Pane = b.Getenv("TMUX"), b.Getenv("TMUX_PANE")
+		if b.Name != "opencode" {
+			return terminal.Terminal{Pane: terminal.FindPane(ctx, query), Unattended: b.headless}
+		}
+		if b.service && earlier != nil {
+			query.Before = earlier()
+		}
+		if why != forNotice && query.Before.Gone() {
+			query.Before = terminal.Terminal{}
+		}
+		found := terminal.Find(ctx, query)
+		for began := time.Now(); why == forTitle && found.Ambiguous && time.Since(began) < titlePatience && wait.Sleep(b.ctx, titlePoll); {
+			query.Title = b.Session(id).Title
+			found = terminal.Find(ctx, query)
+		}
+		return found
+	})
+	s.terminal = find
+	b.Go(func(context.Context) { find() })
+	return find
+}

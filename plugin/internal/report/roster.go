@@ -1,0 +1,125 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/plugin/internal/bridge"
+)
+
+// A roster is the sessions that this process has put on the board. Only event handlers use it, so it needs no lock.
+type roster struct {
+	bridge *bridge.Bridge
+	// listed ends the attendance of each.
+	listed map[string]context.CancelFunc
+	// stopping hears of the user's stop before the agent does.
+	stopping func(id string)
+}
+
+// isUsers is false for a subagent, for a session of lacode's, and for one of which nothing is known.
+func isUsers(s bridge.Session) bool { return s.Parent == "" && !s.Own && s.Directory != "" }
+
+// A description is the event "session".
+type description struct {
+	Session string
+	// Dormant marks a session that the agent may only have read from its history.
+	// It goes on the board with its next turn.
+	Dormant bool
+}
+
+func (r *roster) described(d description) {
+	id := d.Session
+	switch {
+	case !isUsers(r.bridge.Session(id)):
+		r.close(id)
+	case r.listed[id] != nil:
+		r.bridge.Locate(id)
+	case !d.Dormant || r.bridge.IsStored(id):
+		r.open(id)
+		r.bridge.Locate(id)
+	}
+}
+
+// began lists the session in which a turn of the user's, or of one of its subagents, has begun.
+func (r *roster) began(e bridge.Ref) {
+	if root := r.bridge.Root(e.Session); isUsers(root) && !r.bridge.IsOwn(e.Session) && r.listed[root.ID] == nil {
+		r.open(root.ID)
+	}
+}
+
+func (r *roster) open(id string) {
+	attending, stop := context.WithCancel(context.Background())
+	r.listed[id] = stop
+	controls := r.controls(id)
+	r.bridge.Report(id, func(ctx context.Context, h session.Handle) error {
+		h.Open(ctx)
+		r.bridge.Go(func(context.Context) { r.closeOnceLeft(attending, id, h) })
+		if controls.Send == nil && controls.Stop == nil {
+			return nil
+		}
+		r.bridge.Go(func(context.Context) {
+			if err := h.Attend(attending, controls); err != nil && attending.Err() == nil {
+				r.bridge.Log.Warn("a session takes no messages", "error", err)
+			}
+		})
+		return nil
+	})
+}
+
+func (r *roster) controls(id string) (c session.Controls) {
+	b := r.bridge
+	if b.Can(session.Send) {
+		c.Send = func(ctx context.Context, text string) error {
+			return b.Call(ctx, b.Session(id).Directory, "send", map[string]string{"session": id, "text": text}, nil)
+		}
+	}
+	if b.Can(session.Stop) {
+		c.Stop = func(ctx context.Context) error { return r.stop(ctx, id) }
+	}
+	return c
+}
+
+// stop interrupts a session, and the subagents that work on in the background.
+func (r *roster) stop(ctx context.Context, id string) error {
+	b := r.bridge
+	abort := func(s bridge.Session) error { return b.Call(ctx, s.Directory, "abort", bridge.Ref{Session: s.ID}, nil) }
+	b.Do(func() { r.stopping(id) })
+	err := abort(b.Session(id))
+	for _, s := range subagentsAtWork(b, id) {
+		err = errors.Join(err, abort(s))
+	}
+	return err
+}
+
+func (r *roster) close(id string) {
+	r.end(id, func(ctx context.Context, h session.Handle) error { return h.Close(ctx) })
+}
+
+// end stops attending only once the end is stored, or `lacode watch` could take it for a death.
+func (r *roster) end(id string, store func(context.Context, session.Handle) error) {
+	stop := r.listed[id]
+	if stop == nil {
+		return
+	}
+	delete(r.listed, id)
+	r.bridge.Report(id, func(ctx context.Context, h session.Handle) error {
+		defer stop()
+		return store(ctx, h)
+	})
+}
+
+func (r *roster) ended(died bool) {
+	for id := range r.listed {
+		if !died {
+			r.close(id)
+			continue
+		}
+		var began time.Time
+		if s := r.bridge.Session(id); s.Busy {
+			began = s.Since
+		}
+		r.end(id, func(ctx context.Context, h session.Handle) error { return h.Die(ctx, began) })
+	}
+}

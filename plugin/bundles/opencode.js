@@ -1362,6 +1362,7 @@ function noticesV1(instance) {
   prompts.onAnswer("answer", ({ id, answers }) => instance.http("post", `/question/${id}/reply`, { answers }));
   instance.hook("tool.execute.before", ({ tool, sessionID, callID }, { args }) => instance.toolCalls.begin(sessionID, outerID(callID), { tool, input: args }));
   instance.hook("tool.execute.after", (call) => instance.toolCalls.end(call?.sessionID, outerID(call?.callID), { tool: call?.tool, input: call?.args }));
+  followDelegations(instance);
   instance.onEvent(({ type, properties: data }) => {
     const session = data?.sessionID;
     switch (type) {
@@ -1380,6 +1381,22 @@ function noticesV1(instance) {
       case "question.rejected":
         return prompts.settled(data.requestID);
     }
+  });
+}
+function followDelegations(instance) {
+  const unreported = /* @__PURE__ */ new Map();
+  instance.hook("tool.execute.after", (call, result) => {
+    if (call?.tool !== "task" || !result?.metadata?.background) return;
+    unreported.set(call.sessionID, [...unreported.get(call.sessionID) ?? [], result.metadata.sessionId]);
+  });
+  instance.onEvent(({ type, properties: data }) => {
+    if (type !== "message.part.updated" || !data.part.synthetic) return;
+    const left = unreported.get(data.sessionID)?.filter((subagent) => !data.part.text?.includes(subagent));
+    if (left) unreported.set(data.sessionID, left);
+  });
+  instance.onIdle((session) => {
+    if (unreported.get(session)?.length) instance.emit("delegated", { session });
+    unreported.delete(session);
   });
 }
 function outerID(id) {

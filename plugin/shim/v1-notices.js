@@ -9,6 +9,7 @@ export function noticesV1(instance) {
   // The hook runs before the permission is asked; the part's event may not.
   instance.hook("tool.execute.before", ({ tool, sessionID, callID }, { args }) => instance.toolCalls.begin(sessionID, outerID(callID), { tool, input: args }))
   instance.hook("tool.execute.after", (call) => instance.toolCalls.end(call?.sessionID, outerID(call?.callID), { tool: call?.tool, input: call?.args }))
+  followDelegations(instance)
 
   instance.onEvent(({ type, properties: data }) => {
     const session = data?.sessionID
@@ -28,6 +29,29 @@ export function noticesV1(instance) {
       case "question.rejected":
         return prompts.settled(data.requestID)
     }
+  })
+}
+
+/**
+ * Tells Go when a turn ends before a subagent that it started in the background has reported.
+ * Go cannot see that for itself if the subagent has not begun its turn yet.
+ * @param {import("./v1.js").InstanceV1} instance
+ */
+function followDelegations(instance) {
+  /** The subagents that each running turn has not heard from. @type {Map<string, string[]>} */
+  const unreported = new Map()
+  instance.hook("tool.execute.after", (call, result) => {
+    if (call?.tool !== "task" || !result?.metadata?.background) return
+    unreported.set(call.sessionID, [...(unreported.get(call.sessionID) ?? []), result.metadata.sessionId])
+  })
+  instance.onEvent(({ type, properties: data }) => {
+    if (type !== "message.part.updated" || !data.part.synthetic) return
+    const left = unreported.get(data.sessionID)?.filter((subagent) => !data.part.text?.includes(subagent))
+    if (left) unreported.set(data.sessionID, left)
+  })
+  instance.onIdle((session) => {
+    if (unreported.get(session)?.length) instance.emit("delegated", { session })
+    unreported.delete(session)
   })
 }
 

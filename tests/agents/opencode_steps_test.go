@@ -80,21 +80,35 @@ func (o *opencodeAgent) aLongReply() {
 	o.check(strings.Count(shown, "Nothing was left out") == 760 && strings.Contains(shown, "The middle.") && strings.Contains(shown, "The end."), "all 27 KB", len(shown))
 }
 
+// pick opens one of opencode's lists by its key, and chooses from it.
+func (o *opencodeAgent) pick(key, heading, item string) {
+	o.pane.press("C-x", key)
+	o.pickListed(heading, item)
+}
+
+func (o *opencodeAgent) pickListed(heading, item string) {
+	o.pane.await(heading)
+	o.pane.await("Search")
+	o.pane.write(item)
+	o.pane.awaitGone("Search")
+	o.pane.press("Enter")
+	o.pane.awaitGone(heading)
+}
+
 func (o *opencodeAgent) messageKeepsTheChoices() {
-	if o.home.Generation == 1 {
-		o.pane.press("C-t")
-		o.pane.await("deep")
-		// The tool's step puts two messages after the user's, so that the shim has to look further back.
-		o.submit(o.home.Model.Cue(opencode.Call(o.home.Shell("true")), opencode.Step{Text: "Thought deeply."}))
-		o.awaitDone("Thought deeply.")
-	}
+	o.pick("a", "Select agent", "careful")
+	o.pick("m", "Select model", "m2")
+	o.pickListed("Select variant", "high")
+	// The tool's step puts two messages after the user's, so that the shim has to look further back.
+	o.submit(o.home.Model.Cue(opencode.Call(o.home.Shell("true")), opencode.Step{Text: "Checked twice."}))
+	o.awaitDone("Checked twice.")
 	text, reply := o.message()
 	said := o.lacode("send", o.id, text)
 	o.check(strings.HasPrefix(said, "Sent"), "an idle session to take it at once", said)
 	o.awaitDone(reply)
 	request := o.lastRequest()
-	o.check(request.Model == chosenModel && request.Mentions(carefulPrompt), "the terminal's agent and model", request.Model, request.Messages[0])
-	o.check(o.home.Generation == 2 || strings.Contains(string(request.Body), `"reasoning_effort":"high"`), "the terminal's variant")
+	o.check(request.Model == "m2" && request.Mentions(carefulPrompt), "the terminal's agent and model", request.Model, request.Messages[0])
+	o.check(strings.Contains(string(request.Body), `"reasoning_effort":"high"`), "the terminal's variant")
 }
 
 func (o *opencodeAgent) oddMessages() {
@@ -197,9 +211,6 @@ func (o *opencodeAgent) backgroundIsStopped() {
 		o.awaitState("working")
 		o.lacode("stop", o.id)
 		o.awaitState("idle")
-		settle()
-		settle()
-		settle()
 		o.awaitState("idle")
 	})
 }

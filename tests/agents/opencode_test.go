@@ -23,7 +23,7 @@ func opencodeDriver(g opencode.Generation) driver {
 				"agent":      map[string]any{"careful": map[string]string{"mode": "primary", "prompt": carefulPrompt}},
 			})
 			if g == 1 {
-				s.Devbox.Write("shop/opencode.json", `{"provider": {"freea": {"models": {"m2": {"variants": {"deep": {"reasoningEffort": "high"}}}}}}}`)
+				s.Devbox.Write("shop/opencode.json", `{"provider": {"freea": {"models": {"m2": {"variants": {"high": {"reasoningEffort": "high"}}}}}}}`)
 			}
 			home.Env = append(home.Env, "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=true")
 			return &opencodeAgent{stage: s, home: home}
@@ -38,14 +38,14 @@ type opencodeAgent struct {
 	older string
 }
 
-// The terminal starts with an agent and a model that are not the defaults, which a message has to keep.
-const carefulPrompt, chosenModel = "You check everything twice.", "m2"
+// carefulPrompt is that of an agent that is not the default one.
+const carefulPrompt = "You check everything twice."
 
 // What both generations show on the start page, in its empty input, and during a turn.
 const opencodeLogo, opencodeStartPage, opencodeAtWork = "█▀▀█ █▀▀█ █▀▀█", "Ask anything", "interrupt"
 
 func (o *opencodeAgent) start() *pane {
-	p := o.openPane(o.project, o.home.Env, "opencode", "--agent", "careful", "--model", "freea/"+chosenModel)
+	p := o.openPane(o.project, o.home.Env, "opencode")
 	p.await(opencodeStartPage)
 	return p
 }

@@ -57,7 +57,8 @@ func (s *stage) explainFailure() {
 		return
 	}
 	for _, p := range s.panes {
-		s.T.Logf("the pane %s:\n%s", p.id, regexp.MustCompile(`(\s*\n)+ *|( ) +`).ReplaceAllString(p.screen(), "$1$2"))
+		lines := regexp.MustCompile(`\s*\n\s*`).ReplaceAllString(p.screen(), "\n")
+		s.T.Logf("the pane %s:\n%s", p.id, regexp.MustCompile(` {3,}`).ReplaceAllString(lines, "  "))
 	}
 	popups := s.Laptop.Popups("")
 	for _, p := range popups[max(0, len(popups)-5):] {

@@ -90,8 +90,11 @@ func (w *turnWatcher) awaitReport(id string, d *delegation) {
 	}
 }
 
-// stopping drops the finish that is held back, since the user's stop is silent.
+// stopping drops the finish that is held back, or is about to be, since the user's stop is silent.
 func (w *turnWatcher) stopping(id string) {
+	if w.bridge.Session(id).Busy {
+		w.turn(id).stopped = true
+	}
 	if d := w.delegations[id]; d != nil {
 		d.finished = false
 		w.awaitReport(id, d)

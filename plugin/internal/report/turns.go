@@ -47,6 +47,8 @@ type turn struct {
 	retries retries
 	// delegated means that the agent expects a subagent's report after this turn, even if that subagent has ended already.
 	delegated bool
+	// stopped means that the user has asked for a stop, which may come too late for the turn itself.
+	stopped bool
 	// earlier is the start of the turn that this one continues.
 	earlier time.Time
 	// asked is the turn's last prompt.
@@ -124,7 +126,7 @@ func (w *turnWatcher) ended(t bridge.Turn) {
 		w.fail(id, t.Failure)
 	case t.Outcome == bridge.Done && state.delegated:
 		d := w.delegate(id)
-		d.finished, d.reply, d.began = true, state.reply, began
+		d.finished, d.reply, d.began = !state.stopped, state.reply, began
 		w.tell(id, session.Handle.Interrupt)
 		w.awaitReport(id, d)
 	case t.Outcome == bridge.Done:

@@ -68,13 +68,32 @@ func (a ask) passOn(ctx context.Context, answer storedAnswer) error {
 	return err
 }
 
-// settlement says whether the asker took the desktop's answer.
-func (a ask) settlement() string {
-	if stored, _ := a.answer(); stored.Here || disk.Gone(a.Path("taken")) {
-		return wire.Withdrawn
+// The asker leaves these for the courier. An empty takenFile means that the desktop's answer was used.
+const takenFile, outcomeFile = "taken", "outcome.json"
+
+// settlement is the prompt as the word of its end: whether the asker took the desktop's answer, and else which.
+func (a ask) settlement(n Notice) Notice {
+	n.Settled = wire.Taken
+	if stored, _ := a.answer(); stored.Here || disk.Gone(a.Path(takenFile)) {
+		n.Settled = wire.Withdrawn
 	}
-	return wire.Taken
+	_ = disk.Reload(a.Path(outcomeFile), &n.Outcome)
+	if _, err := wire.Encode(n); err != nil {
+		n.Outcome.Answer = Answer{} // a large prompt has no room for it
+	}
+	return n
 }
+
+// holdDelivered marks the prompt as being on its desktop until release, or until this process ends.
+func (a ask) holdDelivered(ctx context.Context) (release func()) {
+	release, err := disk.LockExisting(ctx, a.Path("delivered.lock"))
+	if err != nil {
+		return func() {} // it only counts as undelivered
+	}
+	return release
+}
+
+func (a ask) delivered() bool { return disk.Held(a.Path("delivered.lock")) }
 
 // asks lists the prompts that are whole, in no order.
 func (o Outbox) asks() []ask {
@@ -154,6 +173,7 @@ func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Si
 	end = func() {
 		leave()
 		o.ring()
+		o.promptsChanged()
 	}
 	if err := disk.Save(a.Path("entry.json"), e); err != nil {
 		end()
@@ -161,7 +181,14 @@ func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Si
 		return ask{}, nil, err
 	}
 	o.ring()
+	o.promptsChanged()
 	return a, end, nil
+}
+
+func (o Outbox) promptsChanged() {
+	if o.PromptsChanged != nil {
+		o.PromptsChanged()
+	}
 }
 
 // makeRoomForAsk forgets ended prompts once a long outage has piled them up.

@@ -32,6 +32,8 @@ type Outbox struct {
 	// Unattended, if set, is called when a notice is queued and no Courier on
 	// this machine heard of it.
 	Unattended func()
+	// PromptsChanged, if set, is called when a prompt is asked and when it ends.
+	PromptsChanged func()
 	// Linked means that the folder above Dir is a link's. Once that has been removed, nothing brings it back.
 	Linked bool
 	// Provisional marks the outbox of a machine that has no desktop and no link yet.
@@ -244,6 +246,12 @@ func (o Outbox) Len() int {
 		t.Count = len(seqs)
 	}
 	return t.Count + len(o.asks())
+}
+
+// Undelivered is Len without the open prompts that the desktop has.
+func (o Outbox) Undelivered() int {
+	delivered := slices.DeleteFunc(o.asks(), func(a ask) bool { return !a.delivered() || !a.Attended() })
+	return max(0, o.Len()-len(delivered))
 }
 
 // Aside is the number of entries that were set aside as undeliverable.

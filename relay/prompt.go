@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -95,7 +96,7 @@ func (q *asking) run(ctx context.Context, asked time.Time, use func(Answer) erro
 		}
 		for _, p := range q.posts {
 			if stored, answered := p.ask.answer(); answered {
-				return q.deliver(ctx, p.ask, stored.Answer, use)
+				return q.deliver(ctx, p.ask, stored, use)
 			}
 			if problem := p.ask.Problem(); problem != "" {
 				q.tell(promptError(problem))
@@ -157,16 +158,33 @@ func (q *asking) tell(trouble error) {
 }
 
 // deliver hands an answer to the asker.
-func (q *asking) deliver(ctx context.Context, from ask, answer Answer, use func(Answer) error) error {
+func (q *asking) deliver(ctx context.Context, from ask, answer storedAnswer, use func(Answer) error) error {
 	var err error = Undelivered{Err: errors.New("it is not one of the prompt's choices")}
-	if own, offered := ownAnswer(q.notice, answer); offered {
+	if own, offered := ownAnswer(q.notice, answer.Answer); offered {
 		err = use(own)
 	}
 	// The desktop says "too late" of an answer that was not taken. If the user is asked again, the new popup says why.
 	if err == nil || errors.As(err, new(Undelivered)) && ctx.Err() == nil {
-		_ = os.WriteFile(from.Path("taken"), nil, 0o600) // at worst, a needless "too late"
+		_ = os.WriteFile(from.Path(takenFile), nil, 0o600) // at worst, a needless "too late"
+		q.noteOutcome(from, answer, err != nil)
 	}
 	return err
+}
+
+// noteOutcome leaves each desktop's courier what that desktop's log cannot know by itself.
+func (q *asking) noteOutcome(from ask, answer storedAnswer, undelivered bool) {
+	for _, p := range q.posts {
+		outcome := wire.Outcome{Undelivered: undelivered}
+		switch {
+		case answer.Here:
+			outcome.Where, outcome.Answer = wire.OnHost, answer.Answer
+		case p.ask != from:
+			outcome.Where, outcome.Answer = wire.OnOtherLaptop, answer.Answer
+		}
+		if outcome != (wire.Outcome{}) {
+			_ = disk.Overwrite(p.ask.Path(outcomeFile), outcome) // at worst, the log says less
+		}
+	}
 }
 
 // ownAnswer finds the asker's spelling of a key that was cleaned on its way out.

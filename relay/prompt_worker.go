@@ -42,6 +42,8 @@ type promptWorker struct {
 	mu      sync.Mutex
 	problem string
 	heard   bool
+	// undeliver, which mu guards too, is set while the desktop has the prompt.
+	undeliver func()
 }
 
 // newPromptWorker pokes changed when the receiver has taken the prompt. before may be nil.
@@ -120,8 +122,10 @@ func (w *promptWorker) show(e entry) {
 			} else {
 				w.setProblem(r.Problem())
 			}
+			w.setDelivered(r.State == wire.Shown || r.Until == wire.UntilTurn)
 			w.markTaken()
 		})
+		w.setDelivered(false)
 		w.markTaken()
 		switch {
 		case w.asking.Err() != nil:
@@ -152,6 +156,19 @@ func (w *promptWorker) setProblem(problem string) {
 	w.publish(wire.Cut(wire.CleanLine(problem), 400))
 }
 
+// setDelivered tells Outbox.Undelivered whether the desktop has the prompt, on the screen or waiting for its turn.
+func (w *promptWorker) setDelivered(delivered bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case delivered && w.undeliver == nil:
+		w.undeliver = w.ask.holdDelivered(w.asking)
+	case !delivered && w.undeliver != nil:
+		w.undeliver()
+		w.undeliver = nil
+	}
+}
+
 func (w *promptWorker) reportSilence() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -179,8 +196,7 @@ func (w *promptWorker) publish(problem string) {
 func (w *promptWorker) settle(ctx context.Context, e entry) bool {
 	backoff := wait.Backoff{Limit: longestRetry}
 	for first := true; ; first = false {
-		n := e.notice()
-		n.Settled = w.ask.settlement()
+		n := w.ask.settlement(e.notice())
 		reply, err := w.exchange(ctx, n, nil)
 		if reply.State == wire.Settled || reply.State == wire.Refused {
 			return true

@@ -31,6 +31,7 @@ func (s *Sender) prepare(n Notice) (entry, []Outbox, error) {
 	grown.Age, grown.Settled = math.MaxInt64, wire.Withdrawn
 	if n.IsPrompt() {
 		grown.Setback = strings.Repeat(`"`, wire.MaxSetback)
+		grown.Outcome = wire.Outcome{Where: wire.OnOtherLaptop, Undelivered: true}
 	}
 	if _, err := wire.Encode(grown); err != nil {
 		return entry{}, nil, err

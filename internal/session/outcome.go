@@ -26,16 +26,22 @@ func (h Handle) Finish(ctx context.Context, reply string, began time.Time) error
 		began = cmp.Or(began, r.Began)
 		h.storeResult(r, Done, opening, reply)
 	})
-	wanted, body := v.wanted(), opening
+	wanted := v.wanted()
+	n := wire.Notice{Kind: wire.KindDone, Icon: wire.IconDone, Title: v.headline("Done"), Body: opening}
 	if !began.IsZero() {
 		took := time.Since(began)
 		wanted.Done = wanted.Done && took >= time.Duration(wanted.MinDuration)
-		body = strings.TrimSpace("Took " + Span(took) + "\n" + opening)
+		n.Took, n.Body = max(1, took.Milliseconds()), strings.TrimSpace("Took "+Span(took)+"\n"+opening)
 	}
-	if !wanted.Done || wanted.QuietWhenTyping && v.Pane.TypedIn(ctx, time.Now().Add(-typingWindow)) {
+	if !wanted.Done {
 		return nil
 	}
-	return h.send(ctx, v, wire.Notice{Kind: wire.KindDone, Icon: wire.IconDone, Title: v.headline("Done"), Body: body})
+	// The laptop has switches of its own, so it is told even where this machine's is off.
+	n.Watched = v.Pane.TypedIn(ctx, time.Now().Add(-typingWindow))
+	if n.Watched && wanted.QuietWhenTyping {
+		return nil
+	}
+	return h.send(ctx, v, n)
 }
 
 // Fail ends a turn with an error, or reports one that kept a turn from starting. [Cause] words one.

@@ -74,6 +74,10 @@ type Notice struct {
 	Session string `json:"session,omitempty"`
 	// TakesMessage says that the session can be given its next instruction.
 	TakesMessage bool `json:"takes_message,omitempty"`
+	// Took is the milliseconds that a finished turn lasted, or zero if that is not known.
+	Took int64 `json:"took_ms,omitempty"`
+	// Watched says that the user typed in the session's pane just before it finished.
+	Watched bool `json:"watched,omitempty"`
 	// Group names a thread: a notice replaces the popup of the previous plain
 	// notice in its group. An open prompt is never replaced.
 	Group string `json:"group,omitempty"`
@@ -101,6 +105,31 @@ type Notice struct {
 	Settles bool `json:"settles,omitempty"`
 	// Settled keeps that promise: it is Taken or Withdrawn.
 	Settled string `json:"settled,omitempty"`
+	// Outcome comes with Settled, and tells the log what the receiver cannot know.
+	Outcome Outcome `json:"outcome,omitzero"`
+}
+
+// Where else an answer can be given, as a sender tells the receiver.
+const (
+	OnHost        = "host"
+	OnOtherLaptop = "other_laptop"
+)
+
+// An Outcome is what became of a prompt's answer.
+type Outcome struct {
+	// Where is set, with the Answer, if it was not this receiver's.
+	Where  string `json:"where,omitempty"`
+	Answer Answer `json:"answer,omitzero"`
+	// Undelivered says that it did not reach the agent.
+	Undelivered bool `json:"undelivered,omitempty"`
+}
+
+// Source names the agent and the place, as far as they are known.
+func (n Notice) Source() string {
+	if n.Agent == "" || n.Place == n.Agent {
+		return n.Place
+	}
+	return strings.TrimSuffix(n.Agent+" · "+n.Place, " · ")
 }
 
 // A Choice is one possible answer to a prompt.

@@ -71,7 +71,8 @@ func (r Receiver) AnswerWithReason(ctx context.Context, p Prompt, answer, reason
 	if err != nil {
 		return err
 	}
-	err = r.waiting(p.Host, p.ID).give(ctx, p, resolved)
+	err = r.waiting(p.Host, p.ID).give(ctx, p, storedAnswer{Answer: resolved, Where: InTerminal})
+	r.Tower.Ring()
 	if isStorageError(err) {
 		return fmt.Errorf("cannot store the answer (%w); the prompt is still open", err)
 	}

@@ -2,6 +2,7 @@ package receiver
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -84,13 +85,37 @@ func (r Receiver) changePopups(ctx context.Context, from origin, change func(*po
 type batch struct {
 	first  wire.Notice
 	digest digest
+	// mixed means that they are not all of the first one's session.
+	mixed bool
+}
+
+// batchOf leaves out the arrivals that get no popup.
+func batchOf(arrivals []arrival) (b batch) {
+	for _, a := range arrivals {
+		if a.noPopup != "" {
+			continue
+		}
+		if b.digest.Count == 0 {
+			b.first = a.Notice
+		}
+		b.digest.add(digestOf([]arrival{a}))
+		b.mixed = b.mixed || a.Session != b.first.Session
+	}
+	return b
 }
 
 // showCapped shows a notice or a summary or, past the cap, counts it in.
 func (r Receiver) showCapped(ctx context.Context, from origin, b batch) error {
-	popup, cost, thread := r.popup(from, b.first, ""), 1, b.first.Group
+	if b.digest.Count == 0 {
+		return nil
+	}
+	popup, cost, thread, about := r.popup(from, b.first, ""), 1, b.first.Group, r.subjectOf(from, b.first)
 	if b.digest.Count > 1 {
 		popup, cost, thread = r.digestPopup(from, b.digest, "notices", b.first.Silent), summaryCost, ""
+		about.TakesMessage = false
+	}
+	if b.mixed {
+		about = subject{from: from}
 	}
 	capped := false
 	err := r.changePopups(ctx, from, func(state *popups) {
@@ -109,7 +134,7 @@ func (r Receiver) showCapped(ctx context.Context, from origin, b batch) error {
 	case capped:
 		return r.countIn(ctx, from, b.digest)
 	}
-	handle, err := r.show(ctx, popup)
+	handle, err := r.show(ctx, popup, about)
 	if err == nil && thread == "" {
 		return nil
 	}
@@ -143,7 +168,7 @@ func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
 	counted.add(more)
 	popup := r.digestPopup(from, counted, "more", true)
 	popup.Replaces = replaces
-	handle, err := r.show(ctx, popup)
+	handle, err := r.show(ctx, popup, subject{from: from})
 	if err != nil {
 		return err
 	}
@@ -153,17 +178,24 @@ func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
 	return nil
 }
 
-func (r Receiver) show(ctx context.Context, popup Popup) (handle string, err error) {
-	if d, isDBus := r.Desktop.(*DBus); isDBus {
-		handle, err = d.show(ctx, popup, r.desktopQueue().firstSeatIsTaken)
-	} else {
+func (r Receiver) show(ctx context.Context, popup Popup, about subject) (handle string, err error) {
+	if d, isDBus := r.Desktop.(*DBus); !isDBus {
 		handle, err = r.Desktop.Show(ctx, popup)
+	} else if handle, err = r.handOver(ctx, popup, about); errors.Is(err, errNotTaken) {
+		handle, err = r.showOn(ctx, d, popup, about)
 	}
 	if err != nil {
 		return "", replyError{wire.Away, err}
 	}
 	r.desktopQueue().markNotice()
 	return handle, nil
+}
+
+func (r Receiver) showOn(ctx context.Context, d *DBus, popup Popup, about subject) (handle string, err error) {
+	return d.show(ctx, plainNotice{
+		Popup: popup, scope: about.from.scope(about.Session), actions: r.actionsOn(about),
+		promptIsUp: r.desktopQueue().firstSeatIsTaken,
+	})
 }
 
 // admit gives a prompt one of its host's seats, and the popup that it replaces. The seat is nil if it has to wait.

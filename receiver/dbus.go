@@ -27,6 +27,8 @@ const (
 type DBus struct {
 	// Addresses lists the session buses to try, the likeliest first.
 	Addresses func() []string
+	// Lasting says that the process stays after a notice is shown. Only then do plain notices get actions.
+	Lasting bool
 
 	// mu guards conn and busID.
 	mu    sync.Mutex
@@ -38,6 +40,7 @@ type DBus struct {
 	restarts atomic.Int64
 
 	prompts openPrompts
+	notices followedNotices
 }
 
 // A server is one run of the notification server. After a restart it has
@@ -56,9 +59,12 @@ func (e absentError) Unwrap() error { return e.error }
 
 var errFrozen = errors.New("the notification server does not answer; restart it")
 
-// Close withdraws the open prompts, and ends the connection.
+// Close withdraws the open prompts and the notices that take a message, and ends the connection.
 func (d *DBus) Close() {
 	d.prompts.endAll()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*callLimit)
+	defer cancel()
+	d.notices.end(ctx)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.conn != nil {
@@ -92,23 +98,25 @@ func (d *DBus) connect(ctx context.Context) (server, error) {
 		}
 		signals := make(chan *dbus.Signal, 16)
 		conn.Signal(signals)
-		go d.followRestarts(signals)
+		go d.listen(conn, signals)
 		d.conn = conn
 	}
 	return server{conn: d.conn, busID: d.busID}, nil
 }
 
-// followRestarts runs until the connection ends.
-func (d *DBus) followRestarts(signals <-chan *dbus.Signal) {
+// listen follows the server's restarts and the plain notices, until the connection ends.
+func (d *DBus) listen(conn *dbus.Conn, signals <-chan *dbus.Signal) {
 	forget := func() {
 		d.restarts.Add(1)
 		d.working.Store(nil)
 	}
 	defer forget()
+	defer d.notices.take(func(n followedNotice) bool { return n.server.conn == conn })
 	for signal := range signals {
 		if signal.Sender == busName {
 			forget()
 		}
+		d.notices.hear(signal)
 	}
 }
 

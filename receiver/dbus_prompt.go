@@ -29,13 +29,15 @@ type heldPrompt struct {
 	report func(error)
 	// answer takes the user's answer as it was given. An error says why it will not do.
 	answer func(wire.Answer) error
+	// click, if set, follows a click on the text. It does not block.
+	click func()
 
 	// outlastsAnswer leaves it to the caller to end the prompt after a press.
 	outlastsAnswer bool
 
 	seat *seat
-	// typedAt is when a press last seemed to come from the keyboard.
-	typedAt time.Time
+	// deafUntil is when a press can be an answer again, after one that seemed to come from the keyboard or a click on the text.
+	deafUntil time.Time
 	// page counts the presses of the button that turns the page.
 	page int
 }

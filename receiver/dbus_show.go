@@ -10,17 +10,25 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"github.com/lacode-dev/lacode/internal/desktopentry"
+	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 // Show implements Desktop.
 func (d *DBus) Show(ctx context.Context, p Popup) (handle string, err error) {
-	return d.show(ctx, p, func() bool { return false })
+	return d.show(ctx, plainNotice{Popup: p, promptIsUp: func() bool { return false }})
 }
 
-// show is Show for a caller that knows whether a prompt is on the screen.
-func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handle string, err error) {
+// A plainNotice is a popup with what a Receiver knows of it.
+type plainNotice struct {
+	Popup
+	actions
+	scope      mute.Scope
+	promptIsUp func() bool
+}
+
+func (d *DBus) show(ctx context.Context, p plainNotice) (handle string, err error) {
 	restarts := d.restarts.Load()
 	// A server that took the last popup is not asked first, which saves a millisecond.
 	s := d.working.Swap(nil)
@@ -31,8 +39,12 @@ func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handl
 		}
 		s = &found
 	}
-	n := s.notification(p)
-	if p.Urgency == wire.Critical && s.oneBanner && promptIsUp() {
+	n := s.notification(p.Popup)
+	followed := followedNotice{scope: p.scope, critical: p.Urgency == wire.Critical, server: s, shown: time.Now()}
+	if d.Lasting {
+		followed.actions = s.offer(&n, p.actions)
+	}
+	if p.Urgency == wire.Critical && s.oneBanner && p.promptIsUp() {
 		// A critical notice would get the banner when the prompt is next renewed, and keep it.
 		n.hints["urgency"] = urgencyHint(wire.Normal)
 	}
@@ -48,12 +60,13 @@ func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handl
 		call = s.send(n)
 	}
 	if !call.await(callLimit) {
-		go d.showIfLost(call, p)
+		go d.showIfLost(call, p, followed)
 		return "", nil // it will still show, so the sender must not send it again
 	}
 	if call.err != nil {
 		return "", call.err
 	}
+	d.follow(followed, call.id)
 	d.working.Store(s)
 	if d.restarts.Load() != restarts {
 		d.working.Store(nil)
@@ -61,16 +74,41 @@ func (d *DBus) show(ctx context.Context, p Popup, promptIsUp func() bool) (handl
 	return s.handle(call.id), nil
 }
 
+// offer adds the actions that the server can take to a plain notice, and returns those.
+func (s server) offer(n *notification, a actions) actions {
+	if s.noButtons || a.click == nil {
+		return actions{}
+	}
+	n.actions = append(n.actions, clickOnText, clickLabel)
+	if s.historyNeedsResident {
+		n.hints["resident"] = dbus.MakeVariant(true)
+	}
+	if !s.inlineReply || a.reply == nil {
+		return actions{click: a.click}
+	}
+	n.actions = append(n.actions, inlineReply, "Reply")
+	n.hints[placeholderHint] = dbus.MakeVariant("Your next instruction")
+	return a
+}
+
+func (d *DBus) follow(n followedNotice, id uint32) {
+	if d.Lasting {
+		n.id = id
+		d.notices.add(n)
+	}
+}
+
 // showIfLost gives a popup to the next server if the frozen one dies with it.
-func (d *DBus) showIfLost(call *notifyCall, p Popup) {
+func (d *DBus) showIfLost(call *notifyCall, p plainNotice, followed followedNotice) {
 	<-call.done
 	if call.err == nil {
+		d.follow(followed, call.id)
 		return
 	}
 	ctx, done := context.WithTimeout(context.Background(), time.Hour)
 	defer done()
 	keepTrying(ctx, func() error {
-		_, err := d.Show(ctx, p)
+		_, err := d.show(ctx, p)
 		if err == nil {
 			done()
 		}

@@ -29,6 +29,9 @@ const (
 const (
 	// The keys that the specification and Plasma reserve.
 	clickOnText, inlineReply = "default", "inline-reply"
+	// clickLabel names a click on the text where a server lists it, as in dunst's menu and Plasma's history.
+	clickLabel      = "Go to session"
+	placeholderHint = "x-kde-reply-placeholder-text"
 	// closedByUser is one of the reasons in NotificationClosed.
 	closedByUser = 2
 	// typingPause is how long after a press of the button with the keyboard no other
@@ -111,13 +114,20 @@ func (sh *showing) notification() notification {
 		key := wire.NewID(20)
 		if b.effect == typeAnswer {
 			key = inlineReply
-			n.hints["x-kde-reply-placeholder-text"] = dbus.MakeVariant(b.label)
+			n.hints[placeholderHint] = dbus.MakeVariant(b.label)
 		}
 		sh.buttons[key], n.actions = b, append(n.actions, key, b.label)
 	}
-	if sh.resident {
-		// Without both, a click on the text destroys the popup.
-		n.hints["resident"], n.actions = dbus.MakeVariant(true), append(n.actions, clickOnText, "")
+	switch {
+	case sh.prompt.click != nil && !sh.noButtons:
+		n.actions = append(n.actions, clickOnText, clickLabel)
+	case sh.resident:
+		n.actions = append(n.actions, clickOnText, "")
+	default:
+		return n
+	}
+	if sh.resident || sh.historyNeedsResident {
+		n.hints["resident"] = dbus.MakeVariant(true) // or a click on the text would destroy the popup
 	}
 	return n
 }
@@ -179,9 +189,8 @@ func (sh *showing) hear(signal *dbus.Signal) outcome {
 }
 
 func (sh *showing) pressed(key string) outcome {
-	if key == clickOnText && sh.resident {
-		// The click may have been in GNOME's list, where a popup has no buttons.
-		return showAgain
+	if key == clickOnText {
+		return sh.clicked()
 	}
 	b, known := sh.buttons[key]
 	switch {
@@ -189,17 +198,33 @@ func (sh *showing) pressed(key string) outcome {
 		return stillShowing
 	case b.effect == putAway:
 		return dismissed
-	case b.effect == giveAnswer && time.Since(sh.prompt.typedAt) >= typingPause:
+	case b.effect == giveAnswer && !time.Now().Before(sh.prompt.deafUntil):
 		return sh.give(wire.Answer{Choice: b.choice})
 	}
 	// The user may be typing. Unless the keyboard is still on the first button, a new popup takes it away.
-	sh.prompt.typedAt = time.Now()
+	sh.prompt.deafUntil = time.Now().Add(typingPause)
 	if b.effect == turnPage {
 		sh.prompt.page++
 	}
 	if b.effect == keepOpen && sh.resident {
 		return stillShowing
 	}
+	return showAgain
+}
+
+// clicked follows a click on the text, which answers nothing.
+func (sh *showing) clicked() outcome {
+	if sh.prompt.click != nil {
+		sh.prompt.click()
+	}
+	// The second half of a double click may land on a button of the next popup.
+	if deafUntil := time.Now().Add(handOverPause); deafUntil.After(sh.prompt.deafUntil) {
+		sh.prompt.deafUntil = deafUntil
+	}
+	if sh.staysOnClick {
+		return stillShowing
+	}
+	// Most servers close it. On GNOME the click may have been in the list, where a popup has no buttons.
 	return showAgain
 }
 

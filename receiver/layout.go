@@ -22,6 +22,8 @@ type promptText struct {
 	withheld bool
 	// These are the lesser lines, which go when there is no room for them.
 	setback, place, age, command string
+	// agent is also at the start of place.
+	agent string
 
 	choices []wire.Choice
 	// freeText means that one line of the user's own words is an answer.
@@ -31,7 +33,7 @@ type promptText struct {
 func (r Receiver) promptText(from origin, n wire.Notice) promptText {
 	text := promptText{
 		Popup: r.popup(from, n, ""), prefix: titlePrefix(from, n), heading: n.Heading,
-		place: n.Place, age: ageLine(n), command: "lacode answer " + n.ID,
+		place: n.Source(), agent: n.Agent, age: ageLine(n), command: "lacode answer " + n.ID,
 		withheld: r.TitlesOnly && n.Body != "",
 	}
 	text.Title, text.Body, text.Urgency = cmp.Or(n.Title, noTitle), n.Body, wire.Critical
@@ -90,9 +92,13 @@ func (p profile) layOut(text promptText) layout {
 	holds := func(lines ...string) bool { return box.Holds(p.join(lines)) }
 	if len(request) <= maxPopupBody {
 		for _, lines := range p.arrangements(text, request) {
-			if holds(lines...) {
-				return layout{title, p.join(lines), !text.withheld}
+			if !holds(lines...) {
+				continue
 			}
+			if !slices.Contains(lines, text.place) && !slices.Contains(lines, p.shortPlace(text)) {
+				title = p.withAgent(title, text)
+			}
+			return layout{title, p.join(lines), !text.withheld}
 		}
 	}
 	command := "See all: " + text.command
@@ -100,21 +106,40 @@ func (p profile) layOut(text promptText) layout {
 		command = ""
 	}
 	request = fit.Shorten(wire.Cut(request, maxPopupBody), func(start string) bool { return holds(start, command) })
-	return layout{title: title, body: p.join([]string{request, command})}
+	return layout{title: p.withAgent(title, text), body: p.join([]string{request, command})}
+}
+
+// withAgent names the agent in a title whose popup has no line for that, unless it would cost the request any room.
+func (p profile) withAgent(title string, text promptText) string {
+	named := title + " (" + text.agent + ")"
+	if text.agent == "" || !p.title.Holds(named) || p.sharedLines && p.body.Count(named) > p.body.Count(title) {
+		return title
+	}
+	return named
+}
+
+// shortPlace is as much of the place as one line holds.
+func (p profile) shortPlace(text promptText) string {
+	line := p.body
+	line.Lines = 1
+	return fit.Shorten(text.place, line.Holds)
 }
 
 // arrangements lists the bodies that hold the whole request, the fullest first.
 func (p profile) arrangements(text promptText, request string) [][]string {
+	short := p.shortPlace(text)
 	all := [][]string{
 		{text.setback, text.place, request, text.age, text.command},
 		{request, text.setback, text.place, text.command},
+		{request, text.setback, short, text.command},
 		{request, text.place, text.command},
+		{request, short, text.command},
 	}
 	// Where no buttons are drawn, the command is the way to answer.
 	if p.hiddenButtons || p.noButtons || len(text.choices) == 0 {
 		return append(all, []string{request, text.command})
 	}
-	return append(all, []string{request, text.place}, []string{request, text.command}, []string{request})
+	return append(all, []string{request, text.place}, []string{request, short}, []string{request, text.command}, []string{request})
 }
 
 func (p profile) join(lines []string) string {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
-	"github.com/lacode-dev/lacode/internal/wait"
 )
 
 // Together the log's files hold more than one full outbox.
@@ -30,12 +29,32 @@ type Entry struct {
 	Title string    `json:"title"`
 	Body  string    `json:"body"`
 	Place string    `json:"place,omitempty"`
+	// Agent and Session name the session that it is about, if there is one.
+	Agent   string `json:"agent,omitempty"`
+	Session string `json:"session,omitempty"`
 	// Setback says why a prompt was asked again.
 	Setback string `json:"setback,omitempty"`
 	// Age is the seconds that it waited in the outbox, if that was a minute or more.
 	Age int64 `json:"age,omitempty"`
+	// Sent is when it was queued, by this machine's clock. It is set together with Age.
+	Sent time.Time `json:"sent,omitzero"`
 	// Replaced lists the values that the whitelists turned away.
 	Replaced []string `json:"replaced,omitempty"`
+	// NoPopup is "muted" or "switched off" for a notice that got no popup when it arrived.
+	NoPopup string `json:"no_popup,omitempty"`
+	// Ended says how a prompt ended. In the files it is on a later line of its own, with the prompt's host and id.
+	Ended *Ending `json:"ended,omitempty"`
+}
+
+// Queued is how long it waited in the outbox, if that was a minute or more.
+func (e Entry) Queued() time.Duration { return ageOf(e.Age) }
+
+// withSent works Sent out, so that the entries of 0.1.0 have it too.
+func (e Entry) withSent() Entry {
+	if e.Age > 0 {
+		e.Sent = e.Time.Add(-e.Queued())
+	}
+	return e
 }
 
 // logFile 0 is the newest.
@@ -56,39 +75,6 @@ func (r Receiver) rotate() error {
 		}
 	}
 	return nil
-}
-
-// ReadLog calls each for the last entries, oldest first; zero means all of
-// them. With follow, it goes on with new ones until ctx ends.
-func (r Receiver) ReadLog(ctx context.Context, last int, follow bool, each func(Entry) error) error {
-	files, err := r.openLog(ctx, nil)
-	defer func() { closeAll(files) }()
-	if err != nil {
-		return err
-	}
-	if last > 0 {
-		if err := seekLast(files, last); err != nil {
-			return err
-		}
-	}
-	for {
-		for _, file := range files {
-			if _, err := readEntries(file, each); err != nil {
-				return err
-			}
-		}
-		if !follow || !wait.Sleep(ctx, 100*time.Millisecond) {
-			return nil
-		}
-		// The file that was the newest stays open: it may have grown before it was rotated.
-		older := max(0, len(files)-1)
-		closeAll(files[:older])
-		files = files[older:]
-		newer, err := r.openLog(ctx, files)
-		if files = append(files, newer...); err != nil && ctx.Err() == nil {
-			return err
-		}
-	}
 }
 
 // openLog opens the files that are newer than the one in known, oldest first.
@@ -128,52 +114,32 @@ func closeAll(files []*os.File) {
 	}
 }
 
-// seekLast positions the files so that count lines are left, reading from the end.
-func seekLast(files []*os.File, count int) error {
-	block := make([]byte, 32<<10)
-	for _, file := range slices.Backward(files) {
-		end, err := file.Seek(0, io.SeekEnd)
-		for count >= 0 && end > 0 && err == nil {
-			start := max(0, end-int64(len(block)))
-			var size int
-			size, err = file.ReadAt(block[:end-start], start)
-			for end = start; count >= 0; count-- {
-				if size = bytes.LastIndexByte(block[:size], '\n'); size < 0 {
-					break
-				}
-			}
-			if count < 0 {
-				end += int64(size) + 1
-			}
-		}
-		if err == nil {
-			_, err = file.Seek(end, io.SeekStart)
-		}
-		if err != nil {
-			return err
-		}
+// readEntries reads up to the last whole line, and leaves the file there. each also gets where its line starts.
+func readEntries(file *os.File, each func(e Entry, offset int64) error) (offset int64, err error) {
+	if offset, err = file.Seek(0, io.SeekCurrent); err != nil {
+		return 0, err
 	}
-	return nil
+	for in := bufio.NewReader(file); ; {
+		line, err := in.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return file.Seek(offset, io.SeekStart)
+		} else if err != nil {
+			return 0, err
+		}
+		// A line that a power cut damaged is passed over.
+		if entry, err := decodeEntry(line); errors.Is(err, disk.ErrFormat) {
+			return 0, fmt.Errorf("%s: %w", file.Name(), err)
+		} else if err == nil {
+			if err := each(entry, offset); err != nil {
+				return 0, err
+			}
+		}
+		offset += int64(len(line))
+	}
 }
 
-// readEntries reads up to the last whole line, and leaves the file there.
-func readEntries(file *os.File, each func(Entry) error) (offset int64, err error) {
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return file.Seek(-int64(len(line)), io.SeekCurrent)
-		} else if err != nil {
-			return 0, err
-		}
-		var entry Entry
-		// A line that a power cut damaged is passed over. 0.1.0 wrote the next entry straight after its zeros.
-		if err := disk.Unmarshal(line[bytes.LastIndexByte(line, 0)+1:], &entry); errors.Is(err, disk.ErrFormat) {
-			return 0, fmt.Errorf("%s: %w", file.Name(), err)
-		} else if err != nil {
-			continue
-		}
-		if err := each(entry); err != nil {
-			return 0, err
-		}
-	}
+// decodeEntry skips the zeros that a power cut leaves, since 0.1.0 wrote the next entry straight after them.
+func decodeEntry(line []byte) (e Entry, err error) {
+	err = disk.Unmarshal(line[bytes.LastIndexByte(line, 0)+1:], &e)
+	return e, err
 }

@@ -94,6 +94,9 @@ func (r Receiver) showClaimed(ctx context.Context, from origin, c claim) error {
 		}
 		return err
 	}
+	if err := r.hold(context.WithoutCancel(ctx), c.held); err != nil {
+		r.log(from).Warn("a mute's summary will lack some notices", "cause", err)
+	}
 	// The popup is up, so it is remembered even if the sender has gone. If that
 	// fails, the reply is still "shown": any other would bring the popup again at each retry.
 	if err := r.commit(context.WithoutCancel(ctx), from, c.marks); err != nil {
@@ -106,6 +109,8 @@ func (r Receiver) showClaimed(ctx context.Context, from origin, c claim) error {
 // A resend of one of them waits for the claim to end; no other notice or prompt does.
 type claim struct {
 	batch
+	// held counts those that are muted. Those that are switched off are neither there nor in the batch.
+	held held
 	// marks are to be set once the popup is up. Without any there is nothing to show.
 	marks   []fingerprint
 	release func()
@@ -115,6 +120,7 @@ var errClaimed = errors.New("another session is showing the same notice")
 
 // claim logs the arrivals that are new, and claims those that have not been shown.
 func (r Receiver) claim(ctx context.Context, from origin, arrivals []arrival) (c claim, err error) {
+	r.markQuiet(from, arrivals)
 	patience, cancel := context.WithTimeout(ctx, 2*commandLimit)
 	defer cancel()
 	_ = wait.Until(patience, func() bool {
@@ -136,7 +142,7 @@ func (r Receiver) tryClaim(ctx context.Context, from origin, arrivals []arrival)
 	if err != nil || len(unshown) == 0 {
 		return claim{}, err
 	}
-	c := claim{batch: batch{unshown[0].Notice, digestOf(unshown)}, marks: markShown.ofAll(unshown)}
+	c := claim{batch: batchOf(unshown), held: heldOf(from, unshown), marks: markShown.ofAll(unshown)}
 	if slices.ContainsFunc(c.marks, func(mark fingerprint) bool { return claimed[mark] }) {
 		return claim{}, errClaimed
 	}
@@ -181,7 +187,7 @@ func isStorageError(err error) bool { return errors.As(err, new(*fs.PathError)) 
 func (r Receiver) warnOfStorage(ctx context.Context, from origin, cause string) {
 	path, now := filepath.Join(r.Dir, "log.lock"), time.Now()
 	info, err := os.Stat(path)
-	if err != nil || info.ModTime().After(now) && info.ModTime().Sub(now) <= storageWarningPace {
+	if err != nil || info.ModTime().After(now) && info.ModTime().Sub(now) <= storageWarningPace || r.Mutes.List().Covers(from.name, "") {
 		return
 	}
 	next := now.Add(storageWarningPace)

@@ -27,7 +27,7 @@ func sound(kind string) string {
 
 // popup lays a plain notice out.
 func (r Receiver) popup(from origin, n wire.Notice, footer string) Popup {
-	lines := []string{n.Place}
+	lines := []string{n.Source()}
 	if !r.TitlesOnly {
 		lines = append(lines, wire.Cut(n.Body, maxPopupBody))
 	}
@@ -50,8 +50,11 @@ func titlePrefix(from origin, n wire.Notice) string {
 	return ""
 }
 
+// ageOf caps what a host says, so that it cannot overflow.
+func ageOf(seconds int64) time.Duration { return time.Duration(min(seconds, 1<<32)) * time.Second }
+
 func ageLine(n wire.Notice) string {
-	age := time.Duration(min(n.Age, 1<<32)) * time.Second
+	age := ageOf(n.Age)
 	if age < time.Minute {
 		return ""
 	}

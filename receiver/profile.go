@@ -28,6 +28,10 @@ type profile struct {
 	focusesButton bool
 	// resident means that a popup with that hint stays through a press, and through a click on its text.
 	resident bool
+	// historyNeedsResident means that a notice without that hint loses its actions when it expires.
+	historyNeedsResident bool
+	// staysOnClick means that a resident popup keeps its place on the screen through a click on its text.
+	staysOnClick bool
 	// inlineReply means that a popup can have a text field.
 	inlineReply bool
 
@@ -60,7 +64,7 @@ func profileOf(name, version string, can func(capability string) bool) profile {
 	case "gnome-shell":
 		p = gnomeProfile(version)
 	case "plasma":
-		p = plasmaProfile()
+		p = plasmaProfile(version)
 	case "dunst":
 		p = dunstProfile()
 	case "mako":
@@ -91,11 +95,12 @@ func gnomeProfile(version string) profile {
 	return p
 }
 
-func plasmaProfile() profile {
+func plasmaProfile(version string) profile {
 	return profile{
 		title: fit.Box{Width: 2000, Lines: 2, ClipsWords: true}, body: fit.Box{Width: 2050, Lines: 8},
 		collapsesSpaces: true, spacesAsEntities: true,
-		inlineReply: true, seats: 2,
+		historyNeedsResident: true, inlineReply: true, seats: 2,
+		staysOnClick: strings.HasPrefix(version, "5.27."), // no other release is measured
 		desktopEntry: true, icons: map[string]string{wire.IconDone: "dialog-positive"},
 	}
 }

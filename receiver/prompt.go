@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/wait"
@@ -24,8 +25,9 @@ var (
 
 // prompt holds a prompt's popup for as long as its session lasts, and replies with the answer.
 func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.Reader, stdout io.Writer) error {
-	asked := promptOf(from.name, a.Notice)
-	open, err := r.recordPrompt(ctx, from, a, asked)
+	asked, marked := promptOf(from.name, a.Notice), []arrival{a}
+	r.markQuiet(from, marked)
+	open, err := r.recordPrompt(ctx, from, marked[0], asked)
 	if err != nil {
 		return err
 	}
@@ -37,13 +39,31 @@ func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.R
 	if err != nil {
 		return err
 	}
+	r.Tower.Ring()
+	defer r.Tower.Ring()
 	defer detach()
-	if !a.Settles {
-		// Nobody will say how it ended. An answer that stayed would be given to the next prompt with this id.
-		defer w.Discard()
-	}
 	s := &promptSession{Receiver: r, from: from, notice: a.Notice, asked: asked, folder: w, stdout: stdout}
+	if !a.Settles {
+		defer s.endUnsettled(ctx)
+	}
 	return s.run(ctx, stdin, changed)
+}
+
+// endUnsettled ends a prompt whose sender will not say how it ended.
+// An answer that stayed would be given to the next prompt with this id.
+func (s *promptSession) endUnsettled(ctx context.Context) {
+	answer, answered := s.folder.answer()
+	how := Withdrawn
+	switch {
+	case s.sent.Choice != "":
+		how, answer = Answered, s.sent
+	case answered:
+		how = TooLate
+	}
+	if s.folder.exists() {
+		s.recordEnding(ctx, s.from, s.notice, ending(how, s.notice, answer))
+	}
+	s.folder.Discard()
 }
 
 // recordPrompt logs a prompt unless it is a resend, and reports whether it is still open.
@@ -74,9 +94,12 @@ type promptSession struct {
 
 	// attempts and answers come from the goroutine that shows the popup. All replies come from run, so none overlap.
 	attempts chan error
-	answers  chan wire.Answer
-	// last is the latest reply about the popup.
+	answers  chan storedAnswer
+	// last is the latest reply about the popup, and sent the answer that ended the session.
 	last wire.Reply
+	sent storedAnswer
+
+	jumping atomic.Bool
 }
 
 func (s *promptSession) run(ctx context.Context, stdin io.Reader, changed wait.Signal) error {
@@ -89,7 +112,7 @@ func (s *promptSession) run(ctx context.Context, stdin io.Reader, changed wait.S
 		withdraw()
 	}()
 
-	s.attempts, s.answers = make(chan error), make(chan wire.Answer, 1)
+	s.attempts, s.answers = make(chan error), make(chan storedAnswer, 1)
 	var slow <-chan time.Time
 	if _, answered := s.folder.answer(); !answered {
 		showing.Go(func() { s.keepShown(session) })
@@ -118,7 +141,8 @@ func (s *promptSession) run(ctx context.Context, stdin io.Reader, changed wait.S
 	return wire.Reply{ID: s.notice.ID, State: wire.Settled}.Write(s.stdout)
 }
 
-func (s *promptSession) sendAnswer(answer wire.Answer) error {
+func (s *promptSession) sendAnswer(answer storedAnswer) error {
+	s.sent = answer
 	// A sender that has gone asks again, and gets the answer from the folder.
 	_ = wire.Reply{ID: s.notice.ID, State: wire.Answered, Choice: answer.Choice, Reason: answer.Reason}.Write(s.stdout)
 	return nil
@@ -145,31 +169,4 @@ func (s *promptSession) sendAttempt(ctx context.Context, away error) {
 		s.log(s.from).Warn("cannot show a prompt, and will try again", "id", s.notice.ID, "cause", reply.Error)
 	}
 	_ = reply.Write(s.stdout)
-}
-
-// settle closes a prompt. If the user's answer came too late to be used, it tells them.
-func (r Receiver) settle(ctx context.Context, from origin, a arrival) error {
-	open, err := r.record(ctx, from, []arrival{a}, markSettled)
-	if err != nil {
-		return err
-	}
-	marks := markSettled.ofAll(open)
-	if len(open) > 0 {
-		marks = append(marks, promptOf(from.name, a.Notice).mark())
-	}
-	if err := r.commit(ctx, from, marks); err != nil {
-		return err
-	}
-	answer, answered, err := r.waiting(from.name, a.ID).close(ctx)
-	r.CloseAbandoned(ctx)
-	if err != nil || !answered || a.Settled == wire.Taken {
-		return err
-	}
-	// Where there is no desktop to say it on, the log says it.
-	_ = r.announce(ctx, from, []arrival{{Notice: wire.Notice{
-		ID: "late-" + a.ID, Kind: "late", Urgency: wire.Normal, Icon: wire.IconWarning, Place: a.Place,
-		Title: "Your answer came too late",
-		Body:  fmt.Sprintf("“%s” was not used. This was already answered or withdrawn: %s", wire.CleanLine(answer.Choice), a.Title),
-	}}})
-	return nil
 }

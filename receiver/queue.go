@@ -37,8 +37,9 @@ type ticket struct {
 	leave func()
 }
 
-func (q queue) join(ctx context.Context) (ticket, error) {
-	name := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), wire.NewID(6))
+// join takes a place behind those who have waited since an earlier time.
+func (q queue) join(ctx context.Context, since time.Time) (ticket, error) {
+	name := fmt.Sprintf("%020d-%s", since.UnixNano(), wire.NewID(6))
 	path := q.path("queue", name)
 	unlock, err := disk.Lock(ctx, path)
 	if err != nil {

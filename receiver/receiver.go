@@ -15,7 +15,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/bell"
 	"github.com/lacode-dev/lacode/internal/machine"
+	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -30,6 +32,16 @@ type Receiver struct {
 	Silent, TitlesOnly, NoButtons bool
 	// Remind is how long a prompt that the user put away stays away. Zero is for good.
 	Remind time.Duration
+	// Switches and Mutes keep notices off the desktop. The end of a mute needs an Attendant.
+	Switches Switches
+	Mutes    mute.Store
+	// Sessions, if set, makes a click on a popup jump to its session. For a
+	// plain notice that needs a DBus that is Lasting, or a Handover.
+	Sessions Sessions
+	// Handover, if set, is the folder of an Attendant that shows this receiver's plain notices while it runs.
+	Handover string
+	// Tower, if set, rings when Waiting has changed.
+	Tower bell.Tower
 	// Log, if set, hears of what is dropped or will be tried again.
 	Log *slog.Logger
 }
@@ -40,12 +52,31 @@ type origin struct {
 	remote bool
 }
 
+// originOf takes an empty host for this machine.
+func originOf(host string) origin {
+	if host == "" {
+		return origin{name: machine.Name()}
+	}
+	return origin{name: wire.CleanLine(host), remote: true}
+}
+
+// host is the reverse of originOf.
+func (o origin) host() string {
+	if o.remote {
+		return o.name
+	}
+	return ""
+}
+
 // An arrival is a notice, with what had to be replaced in it.
 type arrival struct {
 	wire.Notice
 	replaced []string
 	// newText is the mark of a prompt whose text is new. It is logged even if its id is known.
 	newText *fingerprint
+	// noPopup says why it gets no popup, if it gets none, and mutedBy which mute keeps it back.
+	noPopup string
+	mutedBy mute.Scope
 }
 
 func decode(payload string) arrival {
@@ -74,7 +105,7 @@ func replyTo(id string, err error) wire.Reply {
 		reply.Error = "the laptop's disk is full; free some space there"
 	case errors.As(err, new(absentError)):
 		reply.Until = wire.UntilDesktop
-	case errors.Is(err, errWaitsItsTurn) || errors.Is(err, errPutAway):
+	case errors.Is(err, errWaitsItsTurn) || errors.Is(err, errPutAway) || errors.Is(err, errMuted) || errors.Is(err, errSwitchedOff):
 		reply.Until = wire.UntilTurn
 	}
 	return reply
@@ -84,10 +115,7 @@ func replyTo(id string, err error) wire.Reply {
 // machine. Replies go to stdout. The end of stdin, or of ctx, withdraws a
 // prompt. The error is nil unless the notice could not be shown or logged.
 func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Reader, stdout io.Writer) error {
-	from := origin{name: wire.CleanLine(host), remote: host != ""}
-	if !from.remote {
-		from.name = machine.Name()
-	}
+	from := originOf(host)
 	switch payload {
 	case wire.Probe:
 		return wire.Reply{State: wire.Ready}.Write(stdout)

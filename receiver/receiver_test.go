@@ -177,7 +177,7 @@ func TestTheLogRotatesAndIsReadAndFollowedAcrossItsFiles(t *testing.T) {
 	}
 	f.serve("box", named("0"))
 	f.equal(f.logged(0), []string{"2", "3", "4", "5", "6", "7"})
-	f.equal(f.logged(3), []string{"6", "7"}) // the hole is a line too
+	f.equal(f.logged(3), []string{"5", "6", "7"}) // a hole is no entry
 }
 
 func TestTheLastLinesAreFoundAtEveryBoundary(t *testing.T) {

@@ -76,7 +76,10 @@ func appendLines(log *os.File, lines []byte) error {
 }
 
 func (a arrival) entry(from origin) Entry {
-	e := Entry{ID: a.ID, Time: time.Now(), Host: from.name, Kind: a.Kind, Title: a.Title, Body: a.Body, Place: a.Place, Setback: a.Setback, Replaced: a.replaced}
+	e := Entry{
+		ID: a.ID, Time: time.Now(), Host: from.name, Kind: a.Kind, Title: a.Title, Body: a.Body,
+		Agent: a.Agent, Session: a.Session, Place: a.Place, Setback: a.Setback, Replaced: a.replaced, NoPopup: a.noPopup,
+	}
 	if a.Age >= 60 {
 		e.Age = a.Age
 	}
@@ -138,7 +141,7 @@ func (r Receiver) catchUp(log *os.File) (size int64, err error) {
 		return 0, err
 	}
 	logged := map[string][]fingerprint{}
-	whole, err := readEntries(log, func(e Entry) error {
+	whole, err := readEntries(log, func(e Entry, _ int64) error {
 		logged[e.Host] = append(logged[e.Host], markLogged.of(e.ID))
 		return nil
 	})

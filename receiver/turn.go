@@ -12,9 +12,17 @@ import (
 
 // keepShown shows the prompt until it is answered or ctx ends, with a pause each time that the user puts it away.
 func (s *promptSession) keepShown(ctx context.Context) {
+	if s.Switches.drop(s.notice) {
+		s.report(ctx, errSwitchedOff)
+		return
+	}
 	backoff := wait.Backoff{Limit: callLimit}
 	for putAwayAt := s.folder.putAwayAt(); s.awaitReminder(ctx, putAwayAt); {
-		result, err := s.takeTurn(ctx)
+		wasMuted := s.awaitUnmuted(ctx)
+		turn, endTurn := s.untilMuted(ctx)
+		result, err := s.takeTurn(turn, ctx, wasMuted)
+		silenced := turn.Err() != nil
+		endTurn()
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -24,7 +32,7 @@ func (s *promptSession) keepShown(ctx context.Context) {
 		case result == dismissed:
 			putAwayAt = time.Now().Round(0) // the wall clock also counts the time that the laptop sleeps
 			s.folder.putAway(putAwayAt)
-		default:
+		case result == answered || !silenced:
 			return
 		}
 	}
@@ -50,26 +58,39 @@ func (s *promptSession) awaitReminder(ctx context.Context, putAwayAt time.Time) 
 	return ctx.Err() == nil
 }
 
-// takeTurn waits for room under the host's cap and then on the screen, and holds the popup there.
-func (s *promptSession) takeTurn(ctx context.Context) (outcome, error) {
-	atHost, err := s.hostQueue(s.from).join(ctx)
+// takeTurn waits for room under the host's cap and then on the screen, and holds the popup there until ctx ends.
+// session outlasts a mute, for the steps whose interruption would count as a failure.
+// The prompts that a mute lets go all come at once, so those line up by when they arrived.
+func (s *promptSession) takeTurn(ctx, session context.Context, wasMuted bool) (outcome, error) {
+	since := time.Now
+	if wasMuted {
+		since = func() time.Time { return s.asked.Time }
+	}
+	atHost, err := s.hostQueue(s.from).join(session, since())
 	if err != nil {
 		return ended, err
 	}
 	defer atHost.leave()
+	if wasMuted {
+		wait.Sleep(ctx, gathering)
+	}
+	if ctx.Err() != nil {
+		return ended, nil
+	}
 	prompt := &heldPrompt{
 		text:   s.promptText(s.from, s.notice),
 		report: func(err error) { s.report(ctx, err) },
 		answer: func(typed wire.Answer) error { return s.take(ctx, typed) },
+		click:  s.click(session),
 	}
 	var hostSeat *seat
 	var failure error
-	err = atHost.await(ctx, func() { prompt.report(errWaitsItsTurn) }, func() bool {
-		hostSeat, prompt.text.Replaces, failure = s.admit(ctx, s.from, s.notice)
+	_ = atHost.await(ctx, func() { prompt.report(errWaitsItsTurn) }, func() bool {
+		hostSeat, prompt.text.Replaces, failure = s.admit(session, s.from, s.notice)
 		return hostSeat != nil || failure != nil
 	})
 	if hostSeat == nil {
-		return ended, cmp.Or(err, failure)
+		return ended, failure
 	}
 	defer hostSeat.leave()
 
@@ -77,10 +98,11 @@ func (s *promptSession) takeTurn(ctx context.Context) (outcome, error) {
 	if !isDBus {
 		atHost.leave()
 		s.holdOnOtherDesktop(ctx, prompt)
+		<-ctx.Done() // a Desktop that returns early is not asked again
 		return ended, nil
 	}
 	// It joins the second queue before it leaves the first, so that no later prompt gets ahead.
-	atDesktop, err := s.desktopQueue().join(ctx)
+	atDesktop, err := s.desktopQueue().join(session, since())
 	if err != nil {
 		return ended, err
 	}
@@ -88,6 +110,25 @@ func (s *promptSession) takeTurn(ctx context.Context) (outcome, error) {
 	atHost.leave()
 	prompt.ticket = &atDesktop
 	return d.holdPrompt(ctx, prompt), nil
+}
+
+// click returns what a click on the prompt's text does, or nil. It starts no jump while another is under way.
+func (s *promptSession) click(ctx context.Context) func() {
+	jump := s.actionsOn(s.subjectOf(s.from, s.notice)).click
+	if jump == nil {
+		return nil
+	}
+	return func() {
+		if s.jumping.Swap(true) {
+			return
+		}
+		go func() {
+			defer s.jumping.Store(false)
+			ctx, cancel := context.WithTimeout(ctx, actionLimit)
+			defer cancel()
+			jump(ctx)
+		}()
+	}
 }
 
 // holdOnOtherDesktop is for a Desktop of which lacode knows only the interface.
@@ -116,14 +157,15 @@ func (s *promptSession) take(ctx context.Context, typed wire.Answer) error {
 		}
 	}
 	// The press is stored even if the link has broken in this very moment.
-	err := s.folder.give(context.WithoutCancel(ctx), s.asked, answer)
+	given := storedAnswer{Answer: answer, Where: InPopup}
+	err := s.folder.give(context.WithoutCancel(ctx), s.asked, given)
 	if err == nil || errors.Is(err, errTooLate) {
 		return nil
 	}
 	// The answer still goes to the sender. If it is lost on the way, the user is asked again.
 	s.log(s.from).Warn("cannot store an answer", "id", s.notice.ID, "cause", err)
 	select {
-	case s.answers <- answer:
+	case s.answers <- given:
 	default:
 	}
 	return nil

@@ -27,6 +27,12 @@ type storedPrompt struct {
 	Settles bool `json:"settles"`
 }
 
+type storedAnswer struct {
+	wire.Answer
+	// Where is InPopup or InTerminal. 0.1.0 did not store it.
+	Where string `json:"where,omitempty"`
+}
+
 type storedTime struct {
 	Time time.Time `json:"time"`
 }
@@ -55,7 +61,7 @@ func (w waiting) holds(p Prompt) bool {
 	return err == nil && stored.mark() == p.mark()
 }
 
-func (w waiting) answer() (answer wire.Answer, answered bool) {
+func (w waiting) answer() (answer storedAnswer, answered bool) {
 	err := disk.Load(w.Path("answer.json"), &answer)
 	return answer, err == nil
 }
@@ -80,7 +86,7 @@ var errTooLate = errors.New("too late: the prompt was already answered or withdr
 
 // give stores the first answer, and wakes the session that will carry it.
 // An answer belongs to one text, so it is refused if the id now stands for another.
-func (w waiting) give(ctx context.Context, to Prompt, answer wire.Answer) error {
+func (w waiting) give(ctx context.Context, to Prompt, answer storedAnswer) error {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
 		return err
@@ -98,11 +104,17 @@ func (w waiting) give(ctx context.Context, to Prompt, answer wire.Answer) error 
 		return err
 	}
 	w.Ring()
-	return errors.Join(disk.Sync(w.Path("answer.json")), disk.Sync(w.Path()))
+	for _, path := range []string{w.Path("answer.json"), w.Path()} {
+		// A stock client's session removes the folder as soon as it has sent the answer.
+		if err := disk.Sync(path); err != nil && !disk.Missing(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // close removes the prompt, and returns the answer that it had.
-func (w waiting) close(ctx context.Context) (answer wire.Answer, answered bool, err error) {
+func (w waiting) close(ctx context.Context) (answer storedAnswer, answered bool, err error) {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
 		return answer, false, err

@@ -61,7 +61,9 @@ type server struct {
 	lastID uint32
 	// popups are open, oldest first, and sent lists every call.
 	popups, sent []popup
-	locked       bool
+	// senders has that of each id, from 1 on.
+	senders []dbus.Sender
+	locked  bool
 	// stalled means that GNOME's banner was closed. It shows the next only when a new notification arrives.
 	stalled bool
 	// refuses makes each Notify fail.
@@ -138,7 +140,7 @@ func (s *server) notify(sender dbus.Sender, app string, replaces uint32, icon, t
 		s.close(ofApp[0].id, expired)
 	}
 	s.lastID, s.stalled = s.lastID+1, false
-	p.id = s.lastID
+	p.id, s.senders = s.lastID, append(s.senders, sender)
 	s.popups = append(s.popups, p)
 	return p.id, nil
 }
@@ -166,10 +168,15 @@ func (s *server) index(id uint32) int {
 	return slices.IndexFunc(s.popups, func(p popup) bool { return p.id == id })
 }
 
-func (s *server) emit(signal string, values ...any) {
-	_ = s.conn.Emit(objectPath, service+"."+signal, values...)
+// emit needs mu. The server tells only the connection that sent the popup, and GNOME's shell repeats it to all.
+func (s *server) emit(signal string, id uint32, value any) {
+	s.conn.Send(&dbus.Message{Type: dbus.TypeSignal, Body: []any{id, value}, Headers: map[dbus.HeaderField]dbus.Variant{
+		dbus.FieldPath: dbus.MakeVariant(dbus.ObjectPath(objectPath)), dbus.FieldInterface: dbus.MakeVariant(service),
+		dbus.FieldMember: dbus.MakeVariant(signal), dbus.FieldSignature: dbus.MakeVariant(dbus.SignatureOf(id, value)),
+		dbus.FieldDestination: dbus.MakeVariant(string(s.senders[id-1])),
+	}}, nil)
 	if s.isGNOME() {
-		_ = s.echo.Emit(objectPath, service+"."+signal, values...)
+		_ = s.echo.Emit(objectPath, service+"."+signal, id, value)
 	}
 }
 
@@ -217,11 +224,21 @@ func (s *server) invoke(p popup, key string) (pressed bool) {
 		if slices.Contains(p.keys, key) {
 			s.emit("ActionInvoked", p.id, key)
 		}
-		if !s.isGNOME() || p.hints["resident"].Value() != true || !slices.Contains(p.keys, key) {
+		if !s.isGNOME() && s.name != "Plasma" || p.hints["resident"].Value() != true || !slices.Contains(p.keys, key) {
 			s.close(p.id, dismissed)
 		}
 	})
 	return pressed
+}
+
+// clickInHistory clicks on a popup that is in GNOME's list or Plasma's history, and reports whether it still has its actions.
+func (s *server) clickInHistory(p popup) (clicked bool) {
+	s.do(func() {
+		if clicked = s.index(p.id) >= 0 && (s.isGNOME() || p.hints["resident"].Value() == true); clicked {
+			s.emit("ActionInvoked", p.id, "default")
+		}
+	})
+	return clicked
 }
 
 func (s *server) reply(p popup, text string) {

@@ -30,8 +30,9 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv("RECEIVER_DIR"); dir != "" {
 		remind, _ := time.ParseDuration(os.Getenv("RECEIVER_REMIND"))
 		desktop := &receiver.DBus{Addresses: func() []string { return []string{os.Getenv("RECEIVER_BUS")} }}
-		_ = receiver.Receiver{Dir: dir, Desktop: desktop, Remind: remind}.
-			Serve(context.Background(), os.Getenv("RECEIVER_HOST"), os.Getenv("RECEIVER_PAYLOAD"), os.Stdin, os.Stdout)
+		r := receiverIn(dir)
+		r.Desktop, r.Remind, r.Handover = desktop, remind, handoverIn(dir)
+		_ = r.Serve(context.Background(), os.Getenv("RECEIVER_HOST"), os.Getenv("RECEIVER_PAYLOAD"), os.Stdin, os.Stdout)
 		desktop.Close()
 		return
 	}
@@ -68,7 +69,7 @@ func onEach(t *testing.T, test func(*world), names ...string) {
 
 func newWorld(t *testing.T, k kind) *world {
 	w := &world{t: t, bus: startBus(t), server: &server{kind: k}, sessions: map[*exec.Cmd]context.CancelFunc{}}
-	w.inbox, w.outbox = receiver.Receiver{Dir: t.TempDir()}, relay.Outbox{Dir: t.TempDir()}
+	w.inbox, w.outbox = receiverIn(t.TempDir()), relay.Outbox{Dir: t.TempDir()}
 	w.must(w.start(w.bus))
 	t.Cleanup(func() {
 		w.running.Wait()

@@ -15,8 +15,10 @@ type Popup struct {
 	Title, Body, Icon string
 	// Buttons are the labels of the actions, and Keys their keys.
 	Buttons, Keys []string
-	Hints         map[string]any
-	Timeout       int32
+	// Clickable means that it also has the action of a click on its text.
+	Clickable bool
+	Hints     map[string]any
+	Timeout   int32
 	// Time is when the call crossed the bus, and Pressed when one of its actions did.
 	Time, Pressed time.Time
 	Closed        bool
@@ -71,6 +73,10 @@ func (m *monitor) note(message *dbus.Message) {
 		var hints map[string]dbus.Variant
 		_ = dbus.Store(message.Body, new(string), &p.Replaces, &p.Icon, &p.Title, &p.Body, &actions, &hints, &p.Timeout)
 		for action := range slices.Chunk(actions, 2) {
+			if action[0] == "default" {
+				p.Clickable = true
+				continue
+			}
 			p.Keys, p.Buttons = append(p.Keys, action[0]), append(p.Buttons, action[1])
 		}
 		for name, hint := range hints {

@@ -1,0 +1,102 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/mailbox"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/internal/wire"
+)
+
+// A server tells of a click only the connection that sent the popup, and a receiver under sshd
+// ends with its reply. So it leaves the popup in an Attendant's mailbox. Whoever removes
+// that file shows the popup, and an Attendant that does so leaves a receipt in its place.
+const (
+	handoverEnding, receiptEnding = ".popup.json", ".receipt.json"
+	// handoverPatience is how long an Attendant has to take a popup, and receiptPatience how long to show it.
+	handoverPatience, receiptPatience = 2 * time.Second, 4 * callLimit
+)
+
+type handover struct {
+	Popup   Popup   `json:"popup"`
+	Subject subject `json:"subject"`
+}
+
+type receipt struct {
+	Handle string `json:"handle"`
+	Error  string `json:"error"`
+	// Absent means that the error is an absentError.
+	Absent bool `json:"absent"`
+}
+
+var errNotTaken = errors.New("no attendant took the popup")
+
+// handOver has the Attendant show a popup. After errNotTaken, the caller has to.
+func (r Receiver) handOver(ctx context.Context, popup Popup, about subject) (handle string, err error) {
+	box := mailbox.Box(r.Handover)
+	name := box.Path(wire.NewID(12))
+	if box == "" || !box.Attended() || disk.Replace(name+handoverEnding, handover{popup, about}) != nil {
+		return "", errNotTaken
+	}
+	box.Ring()
+	// From here on the popup may show, so a sender that leaves does not end the wait.
+	awaitUpTo := func(limit time.Duration, done func() bool) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+		defer cancel()
+		_ = wait.Until(ctx, done)
+	}
+	awaitUpTo(handoverPatience, func() bool { return disk.Gone(name + handoverEnding) })
+	if os.Remove(name+handoverEnding) == nil {
+		return "", errNotTaken
+	}
+	awaitUpTo(receiptPatience, func() bool { return !disk.Gone(name+receiptEnding) || !box.Attended() })
+	var result receipt
+	err = disk.Load(name+receiptEnding, &result)
+	_ = os.Remove(name + receiptEnding)
+	switch {
+	case err != nil && !box.Attended():
+		return "", errNotTaken // it was killed, and a popup twice is better than none
+	case result.Absent:
+		return "", absentError{errors.New(result.Error)}
+	case result.Error != "":
+		return "", errors.New(result.Error)
+	}
+	return result.Handle, nil // with no receipt it will still show, as on a frozen server
+}
+
+// takeOver shows the popups in the mailbox, and clears away what killed receivers have left.
+func (a Attendant) takeOver(ctx context.Context, box mailbox.Box) {
+	files, _ := os.ReadDir(box.Path())
+	for _, file := range files {
+		path := box.Path(file.Name())
+		if name, isPopup := strings.CutSuffix(path, handoverEnding); isPopup {
+			a.showHandedOver(ctx, name)
+		} else if strings.Contains(file.Name(), ".json") {
+			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+				_ = os.Remove(path)
+			}
+		}
+	}
+}
+
+func (a Attendant) showHandedOver(ctx context.Context, name string) {
+	var h handover
+	err := disk.Load(name+handoverEnding, &h)
+	if os.Remove(name+handoverEnding) != nil {
+		return // its receiver has taken it back
+	}
+	var result receipt
+	if err == nil {
+		h.Subject.from = originOf(a.Host)
+		result.Handle, err = a.Receiver().showOn(ctx, a.Desktop, h.Popup, h.Subject)
+	}
+	if err != nil {
+		result.Error, result.Absent = err.Error(), errors.As(err, new(absentError))
+	}
+	_ = disk.Replace(name+receiptEnding, result) // without it, the receiver waits in vain and goes on
+}

@@ -53,6 +53,7 @@ func newRoot() *cobra.Command {
 		pluginCommand(), hookCommand(), watchCommand(),
 		lsCommand(), showCommand(), sendCommand(), stopCommand(),
 		jumpCommand(), attachCommand(), raiseCommand(),
+		muteCommand(), unmuteCommand(),
 		poolCommand(),
 	)
 	root.AddCommand(packagingCommands()...)

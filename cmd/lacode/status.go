@@ -9,15 +9,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 func statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show the links, the waiting prompts and the queue",
+		Short: "Show the links, the mutes, the waiting prompts and the queue",
 		Args:  cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			a.ResumeSummary()
 			status, err := a.Status()
 			if asJSON {
 				return cmp.Or(printJSON(cmd.OutOrStdout(), status), err)
@@ -49,8 +51,10 @@ func printStatus(out io.Writer, status app.Status) {
 	case len(status.Hosts) == 0:
 		fmt.Fprintln(out, "No hosts yet. Add one with `lacode install --remote HOST`.")
 	}
+	printMutes(out, status.Mutes)
 	for _, prompt := range status.Waiting {
 		fmt.Fprintf(out, "Waiting: [%s] %s  (lacode answer %s)\n", prompt.Host, prompt.Title, prompt.ID)
+		printIndented(out, source(wire.Notice{Agent: prompt.Agent, Session: prompt.Session, Place: prompt.Place}))
 		if prompt.Problem != "" {
 			printIndented(out, "It has no popup: "+prompt.Problem)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/mute"
 )
@@ -34,10 +35,19 @@ func (a *App) Unmute(scope mute.Scope) error {
 	if err := a.mutes().Remove(context.Background(), scope); err != nil {
 		return err
 	}
+	a.ResumeSummary()
 	if wider, covered := a.Mutes().Find(scope); covered {
 		return fmt.Errorf("%s stays muted, by the mute of %s; end that with `%s`", scope, wider.Scope, unmuteCommand(wider.Scope))
 	}
 	return nil
+}
+
+// ResumeSummary makes sure that some process is there at a mute's end. It is for a laptop that has
+// no tunnel, where nothing of lacode's runs after a restart.
+func (a *App) ResumeSummary() {
+	if a.Inbox().Holds() && !disk.Held(a.delivererLock()) {
+		a.startDeliverer()
+	}
 }
 
 func unmuteCommand(scope mute.Scope) string {

@@ -42,8 +42,8 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 	}
 	defer unlock()
 
-	session := a.sessionBus()
-	defer session.Close()
+	session, end := a.lastingDesktop(ctx, &host)
+	defer end()
 	serve, err := a.streamServer(ctx, host, func(ctx context.Context, from, payload string, stdin io.Reader, stdout io.Writer) error {
 		return a.receiver(session).Serve(ctx, from, payload, stdin, stdout)
 	})

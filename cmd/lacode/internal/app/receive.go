@@ -12,6 +12,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/mailbox"
+	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/troublelog"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
@@ -54,7 +56,9 @@ func (a *App) checkDesktop(ctx context.Context) error {
 }
 
 // Inbox is the receiver's state, for reading the log and answering prompts.
-func (a *App) Inbox() receiver.Receiver { return receiver.Receiver{Dir: a.Paths.State("inbox")} }
+func (a *App) Inbox() receiver.Receiver {
+	return receiver.Receiver{Dir: a.Paths.State("inbox"), Mutes: a.mutes(), Tower: a.store().Tower()}
+}
 
 // receiver reads the settings anew, so that a change needs no restart.
 func (a *App) receiver(session *receiver.DBus) receiver.Receiver {
@@ -62,10 +66,18 @@ func (a *App) receiver(session *receiver.DBus) receiver.Receiver {
 	r := a.Inbox()
 	r.Desktop, r.Burst, r.Remind, r.Log = session, settings.Desktop.Burst, time.Duration(settings.Notify.Remind), a.Log
 	r.Silent, r.TitlesOnly, r.NoButtons = !settings.Notify.Sounds, settings.Notify.TitlesOnly, !settings.Notify.Buttons
+	r.Switches, r.Sessions = switches(settings.Notify), popupSessions{a}
 	if len(settings.Desktop.Command) > 0 {
 		r.Desktop = receiver.Command(settings.Desktop.Command)
 	}
 	return r
+}
+
+func switches(n config.Notify) receiver.Switches {
+	return receiver.Switches{
+		NoDone: !n.Done, NoError: !n.Error, NoLimit: !n.Limit, NoQuestion: !n.Question, NoPermission: !n.Permission,
+		MinDuration: time.Duration(n.MinDuration), QuietWhenTyping: n.QuietWhenTyping,
+	}
 }
 
 // proveHere goes straight to the receiver, so that a failure comes with its cause.
@@ -74,7 +86,8 @@ func (a *App) proveHere(ctx context.Context) error {
 	defer session.Close()
 	payload, _ := wire.Encode(testNotice())
 	r := a.receiver(session)
-	r.Log = nil // the caller reports the error
+	r.Log = nil            // the caller reports the error
+	r.Mutes = mute.Store{} // the user has asked for this popup
 	return r.Serve(ctx, "", payload, nil, io.Discard)
 }
 
@@ -84,6 +97,12 @@ func (a *App) Receive(ctx context.Context, host string, stdin io.Reader, stdout 
 	defer session.Close()
 	r := a.receiver(session)
 	r.Log = a.hostLog(host) // stderr goes to the host
+	if linked, err := link.Named(a.Paths, host); err == nil {
+		r.Handover = a.handoverFolder(linked)
+	}
+	if r.Handover == "" || !mailbox.Box(r.Handover).Attended() {
+		defer a.ResumeSummary() // no tunnel is there to show it
+	}
 	return r.Serve(ctx, host, a.Getenv("SSH_ORIGINAL_COMMAND"), stdin, stdout)
 }
 

@@ -36,6 +36,9 @@ func (a *App) outboxes() (outboxes []relay.Outbox, err error) {
 	if len(outboxes) == 0 {
 		return nil, err
 	}
+	for i := range outboxes {
+		outboxes[i].PromptsChanged = a.store().Tower().Ring
+	}
 	return outboxes, nil
 }
 
@@ -94,6 +97,7 @@ func detach(program string, args ...string) {
 }
 
 // Deliver empties this machine's own outbox, for as long as that takes.
+// It stays on while a popup of its own can be clicked, and until a mute's summary is shown.
 func (a *App) Deliver(ctx context.Context) error {
 	if !a.installedHere() {
 		// There may never be a desktop here. The next notice tries again.
@@ -102,12 +106,18 @@ func (a *App) Deliver(ctx context.Context) error {
 		defer cancel()
 	}
 	outbox := relay.Outbox{Dir: a.localOutbox().Dir}
-	session := a.sessionBus()
-	defer session.Close()
 	a.Log = troublelog.New(func() string { return outbox.Dir })
+	session, end := a.lastingDesktop(ctx, nil)
+	defer end()
+	binary, ran := ownBinary(), false
+	// After an uninstall or an upgrade, it stays for none of these.
+	stays := func() bool {
+		outdated := ran && (disk.Gone(a.delivererLock()) || !os.SameFile(binary, ownBinary()))
+		return !outdated && (session.Following() || a.Inbox().Holds())
+	}
 	courier := relay.Courier{Outbox: outbox, Linger: linger, Log: a.Log, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
 	// A sender that rang as the courier left relies on one more look.
-	for (outbox.Len() > 0 || disk.Held(a.expectingLock())) && ctx.Err() == nil {
+	for ; (outbox.Len() > 0 || disk.Held(a.expectingLock()) || stays()) && ctx.Err() == nil; ran = true {
 		unlock, err := disk.TryLock(a.delivererLock())
 		if errors.Is(err, disk.ErrLocked) {
 			return nil

@@ -163,6 +163,7 @@ func (a *App) OnChange(ctx context.Context, look func()) {
 	defer a.store().Listen(changed)()
 	for pause := changePoll; ctx.Err() == nil; {
 		a.ResumeWatch()
+		a.ResumeSummary()
 		look()
 		timer := time.NewTimer(pause)
 		select {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,30 +10,39 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 func answerCommand() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
-		Use:   "answer ID [CHOICE]",
+		Use:   "answer [ID [CHOICE]]",
 		Short: "Show a waiting prompt whole, or answer it",
 		Long: `Show a waiting prompt whole, or answer it.
 
-CHOICE is a key or a label. A question from opencode also takes your own words,
-and one argument for each of its parts. It works on the laptop, and on the host
+With no ID, it walks through all that waits. ID may be any unique prefix.
+
+CHOICE is a key or a label. An agent's question may also take your own words, and
+takes one argument for each of its parts. It works on the laptop, and on the host
 that asked.`,
-		Example: `  lacode answer k3xq7w2m
+		Example: `  lacode answer
+  lacode answer k3xq7w2m
   lacode answer k3xq7w2m reject --reason "Use the staging database"`,
-		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: complete(completeAnswer),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			out := cmd.OutOrStdout()
+			if len(args) <= 1 && reason != "" {
+				return misuse{errors.New("--reason needs the choice that it goes with, such as reject")}
+			}
+			if len(args) == 0 && !onTerminal() {
+				return misuse{errors.New("without a terminal, answer needs a prompt's ID, which `lacode status` lists")}
+			}
+			if len(args) == 0 {
+				return walk(cmd.Context(), a)
+			}
 			prompt, err := a.Prompt(args[0])
 			if err != nil {
 				return err
-			}
-			if len(args) == 1 && reason != "" {
-				return misuse{errors.New("--reason needs the choice that it goes with, such as reject")}
 			}
 			if len(args) == 1 {
 				printPrompt(out, prompt)
@@ -42,15 +52,7 @@ that asked.`,
 			if err := a.Answer(cmd.Context(), prompt, args[1:], reason); err != nil {
 				return err
 			}
-			switch {
-			case prompt.Here:
-				fmt.Fprintln(out, "Answered.")
-			case prompt.Connected:
-				fmt.Fprintf(out, "Sent to %s.\n", prompt.Host)
-			default:
-				fmt.Fprintf(out, "Kept until the link to %s is back.\n", prompt.Host)
-				a.CloseAbandoned(cmd.Context())
-			}
+			reportAnswer(cmd.Context(), out, a, prompt)
 			return nil
 		}),
 	}
@@ -58,13 +60,29 @@ that asked.`,
 	return cmd
 }
 
-func printPrompt(out io.Writer, p app.Prompt) {
+func reportAnswer(ctx context.Context, out io.Writer, a *app.App, p app.Prompt) {
+	fmt.Fprintln(out, p.AnswerWords())
+	if !p.Connected {
+		a.CloseAbandoned(ctx)
+	}
+}
+
+// printRequest prints all that an answer to p stands for.
+func printRequest(out io.Writer, p app.Prompt) {
 	fmt.Fprintf(out, "[%s] %s\n", p.Host, p.Title)
-	printIndented(out, p.Place, p.Body, p.Detail)
+	place := p.Place
+	if p.Agent != "" && p.Agent != place {
+		place = strings.TrimSuffix(p.Agent+" · "+place, " · ")
+	}
+	printIndented(out, place, p.Body, p.Detail)
 	if p.Setback != "" {
 		fmt.Fprintln(out, "\nYour last answer was not used:")
 		printIndented(out, p.Setback)
 	}
+}
+
+func printPrompt(out io.Writer, p app.Prompt) {
+	printRequest(out, p)
 	fmt.Fprintln(out, "\nAnswer with:")
 	table := newTable(out)
 	for _, choice := range p.Choices {
@@ -94,16 +112,27 @@ func shellWord(key string) string {
 }
 
 func completeAnswer(a *app.App, args []string) (words []cobra.Completion) {
-	for _, p := range a.Prompts() {
-		if len(args) == 0 {
+	if len(args) == 0 {
+		for _, p := range a.Prompts() {
 			words = append(words, p.ID)
-		} else if len(args) == 1 && args[0] == p.ID {
-			for _, choice := range p.Choices {
-				// Completion scripts have been known to evaluate what they are given.
-				if shellWord(choice.Key) == choice.Key {
-					words = append(words, choice.Key)
-				}
-			}
+		}
+		return words
+	}
+	p, err := a.Prompt(args[0])
+	if err != nil {
+		return nil
+	}
+	var choices []wire.Choice
+	switch part := len(args) - 1; {
+	case part < len(p.Questions):
+		choices = p.Questions[part].Choices
+	case part == 0:
+		choices = p.Choices
+	}
+	for _, choice := range choices {
+		// Completion scripts have been known to evaluate what they are given.
+		if shellWord(choice.Key) == choice.Key {
+			words = append(words, choice.Key)
 		}
 	}
 	return words

@@ -38,6 +38,7 @@ func showCommand() *cobra.Command {
 				return nil
 			}
 			printSession(out, *s, a.Reply(*s))
+			a.MarkRead(s.Prompts...)
 			a.See(cmd.Context(), *s)
 			return nil
 		}),

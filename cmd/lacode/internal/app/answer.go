@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/machine"
@@ -53,27 +54,84 @@ func (a *App) Prompts() (prompts []Prompt) {
 // Prompt finds a waiting prompt by a prefix of its id, or by HOST/ID.
 func (a *App) Prompt(id string) (Prompt, error) {
 	p, err := pick(a.Prompts(), id, "prompts", Prompt.name)
-	if errors.Is(err, errNoMatch) {
-		return p, fmt.Errorf("no prompt %s is waiting, so it is too late if there was one; `lacode status` lists those that are", id)
+	if !errors.Is(err, errNoMatch) {
+		return p, err
 	}
-	return p, err
+	if s, err := a.Session(id); err == nil {
+		return p, notAPrompt(s)
+	}
+	return p, fmt.Errorf("no prompt %s is waiting, so it is too late if there was one; `lacode status` lists those that are", id)
+}
+
+// notAPrompt never picks the session's prompt itself, since that may be another than the one that the user read.
+func notAPrompt(s Session) error {
+	var ids []string
+	for _, p := range s.Prompts {
+		ids = append(ids, p.ID)
+	}
+	switch len(ids) {
+	case 0:
+		return fmt.Errorf("%s is a session, and has no prompt to answer; see `lacode show %[1]s`, or give it a message with `lacode send`", s.ID)
+	case 1:
+		return fmt.Errorf("%s is a session, and its prompt is %s; read it with `lacode answer %[2]s`", s.ID, ids[0])
+	}
+	return fmt.Errorf("%s is a session, and its prompts are %s; read them with `lacode show %[1]s`", s.ID, strings.Join(ids, ", "))
 }
 
 func (p Prompt) name() name { return name{p.Host, p.ID} }
 
-// lastRead is the prompt that `lacode answer ID` last printed.
-type lastRead struct {
+// AnswerWords tells the user where their answer to the prompt has gone.
+func (p Prompt) AnswerWords() string {
+	switch {
+	case p.Here:
+		return "Answered."
+	case p.Connected:
+		return "Sent to " + p.Host + "."
+	}
+	return "Kept until the link to " + p.Host + " is back."
+}
+
+// A reading is the text that a prompt had when it was last printed.
+type reading struct {
 	Host string `json:"host"`
 	ID   string `json:"id"`
 	Text string `json:"text"`
 }
 
-func (a *App) lastReadFile() string { return a.Paths.State("inbox", "read.json") }
+func (r reading) isOf(p Prompt) bool { return r.Host == p.Host && r.ID == p.ID }
 
-// MarkRead notes which text the user has read, since a stock client may use its id again for another.
-func (a *App) MarkRead(p Prompt) {
-	if !p.Here {
-		_ = disk.Overwrite(a.lastReadFile(), lastRead{p.Host, p.ID, p.TextSum()}) // a full disk must not keep the user from reading
+type storedReadings struct {
+	Prompts []reading `json:"prompts"`
+}
+
+// maxReadings is as many prompts as one host can have open.
+const maxReadings = 256
+
+func (a *App) readingsFile() string { return a.Paths.State("inbox", "read.json") }
+
+// readings are the oldest first.
+func (a *App) readings() []reading {
+	var stored storedReadings
+	_ = disk.Reload(a.readingsFile(), &stored)
+	return stored.Prompts
+}
+
+func (a *App) storeReadings(readings []reading) {
+	// A full disk must not keep the user from reading or answering.
+	_ = disk.Replace(a.readingsFile(), storedReadings{readings[max(0, len(readings)-maxReadings):]})
+}
+
+// MarkRead notes which texts the user has read, since a stock client may use an id again for another.
+func (a *App) MarkRead(prompts ...Prompt) {
+	readings, changed := a.readings(), false
+	for _, p := range prompts {
+		if !p.Here {
+			readings = slices.DeleteFunc(readings, func(r reading) bool { return r.isOf(p) })
+			readings, changed = append(readings, reading{p.Host, p.ID, p.TextSum()}), true
+		}
+	}
+	if changed {
+		a.storeReadings(readings)
 	}
 }
 
@@ -84,10 +142,9 @@ func (a *App) Answer(ctx context.Context, p Prompt, words []string, reason strin
 	if err != nil {
 		return err
 	}
-	var read lastRead
-	_ = disk.Reload(a.lastReadFile(), &read)
-	wasRead := read.Host == p.Host && read.ID == p.ID
-	if wasRead && read.Text != p.TextSum() {
+	readings := a.readings()
+	read := slices.IndexFunc(readings, func(r reading) bool { return r.isOf(p) })
+	if read >= 0 && readings[read].Text != p.TextSum() {
 		return fmt.Errorf("%s is now another prompt than the one that you read; read it with `lacode answer %[1]s`", p.ID)
 	}
 	if p.Kind == wire.KindPermission && !p.Refusal(p.Chosen(resolved)) {
@@ -98,8 +155,8 @@ func (a *App) Answer(ctx context.Context, p Prompt, words []string, reason strin
 	if err := p.answer(ctx, typed); err != nil {
 		return err
 	}
-	if wasRead {
-		_ = disk.Remove(a.lastReadFile()) // at worst, the user has to read the next one first
+	if read >= 0 {
+		a.storeReadings(slices.Delete(readings, read, read+1))
 	}
 	return nil
 }

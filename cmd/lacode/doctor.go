@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/doctor"
@@ -29,17 +27,6 @@ func doctorCommand() *cobra.Command {
 					say(fmt.Sprintf("  %20s  fix: %s", "", f.Fix))
 				}
 			})
-		}),
-	}
-}
-
-func demoCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "demo",
-		Short: "See the whole relay work on this machine alone; it installs nothing",
-		Args:  cobra.NoArgs,
-		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			return a.Demo(cmd.Context(), printer(cmd.OutOrStdout()), term.IsTerminal(int(os.Stdin.Fd())))
 		}),
 	}
 }

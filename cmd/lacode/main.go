@@ -51,7 +51,7 @@ func newRoot() *cobra.Command {
 		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
 		pluginCommand(), hookCommand(), watchCommand(),
-		lsCommand(), showCommand(), sendCommand(), stopCommand(),
+		boardCommand(), lsCommand(), showCommand(), sendCommand(), stopCommand(),
 		jumpCommand(), attachCommand(), raiseCommand(),
 		muteCommand(), unmuteCommand(),
 		poolCommand(),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -91,5 +92,34 @@ func BenchmarkMemoryWithSessions(b *testing.B) {
 			atMost(r, name+"-MiB", mib, 15)
 			atMost(r, name+"-%cpu", 100*float64(cpu-before[name])/float64(window), 0.5)
 		}
+	})
+}
+
+// BenchmarkIdleBoard leaves a board open on 20 sessions, of which one waits and half have a result.
+func BenchmarkIdleBoard(b *testing.B) {
+	rig.Run(b, rig.Options{RTT: benchRTT, OnDisk: true}, func(r *rig.Rig) {
+		// The window holds two redraws of the ages.
+		const window = time.Minute
+		r.Install()
+		agent := r.Devbox.StartAgent()
+		for i := range 20 {
+			title := fmt.Sprint("Session ", i)
+			agent.Begin(title)
+			if i%2 == 1 {
+				agent.Finish(title, strings.Repeat("A line of the reply.\n", 200))
+			}
+		}
+		askEdit(agent, "Session 0", "long.txt", 200)
+		r.Laptop.AwaitSession("the prompt", func(s rig.Session) bool { return len(s.Prompts) == 1 })
+		board := startTerminal(r, r.Laptop.User, "board", "exec lacode board")
+		board.resize(200, 50)
+		board.await("1 waiting · 10 done · 9 working", "lines to read", "┬")
+		pid, err := strconv.Atoi(strings.TrimSpace(board.tmux("display-message", "-p", "#{pane_pid}")))
+		r.Must(err)
+		_, _, before := usage(r, []int{pid})
+		time.Sleep(window)
+		mib, _, cpu := usage(r, []int{pid})
+		r.Metric(mib, "MiB")
+		atMost(r, "%cpu", 100*float64(cpu-before)/float64(window), 0.5)
 	})
 }

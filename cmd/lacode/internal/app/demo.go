@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
+	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
@@ -21,59 +25,123 @@ import (
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
-// Demo sends notices through the real outbox, tunnel, relay and receiver. A
-// temporary folder plays the remote's home, and pipes take the place of ssh.
+// Demo sends notices through the real outbox, tunnel, relay and receiver. Temporary
+// folders play the host's home and the laptop's, and pipes take the place of ssh.
 // With someone at the terminal and a desktop with buttons, it also asks a question.
-func (a *App) Demo(ctx context.Context, say func(string), attended bool) error {
+// It ends by starting sessions on that host, and calls showBoard with the laptop that has heard of them.
+func (a *App) Demo(ctx context.Context, say func(string), attended bool, showBoard func(*App) error) error {
 	dir, err := os.MkdirTemp("", "lacode-demo-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	remote := paths.Paths{Home: dir}
+	laptop, host := a.scratch(filepath.Join(dir, "laptop")), a.scratch(filepath.Join(dir, "host"))
 
 	session := a.sessionBus()
 	defer session.Close()
 	r := a.receiver(session)
-	r.Dir = remote.State("inbox")
+	r.Dir = laptop.Inbox().Dir
 	if a.checkDesktop(ctx) != nil {
 		say("There is no desktop here, so the popups are printed.")
 		r.Desktop = printedDesktop(say)
 	}
-	marker, server, err := demoLink(remote, r.Serve)
+	// The board's prompt is gone again at once, so it gets no popup.
+	var onBoard atomic.Bool
+	receive := func(ctx context.Context, from, payload string, stdin io.Reader, stdout io.Writer) error {
+		r := r
+		if onBoard.Load() {
+			r.Desktop = printedDesktop(func(string) {})
+		}
+		return r.Serve(ctx, from, payload, stdin, stdout)
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("the demo did not finish within a minute; see `lacode doctor`"))
+	defer cancel()
+	sender, disconnect, err := laptop.connectDemo(ctx, host, "demo", receive)
 	if err != nil {
 		return err
 	}
+	defer disconnect()
+	_, buttons := r.Desktop.(*receiver.DBus)
+	if err := demoNotices(ctx, sender, say, attended && buttons); err != nil {
+		return err
+	}
+	onBoard.Store(true)
+	end, err := demoSessions(ctx, laptop, host, sender)
+	defer end()
+	if err != nil {
+		return err
+	}
+	say("A popup is only a hint. `lacode board` keeps every session in view:")
+	say("")
+	if err := showBoard(laptop); err != nil {
+		return err
+	}
+	say("")
+	say("That was the real tunnel, relay, receiver and board. For a real host: lacode install --remote HOST")
+	return nil
+}
 
-	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("the demo did not finish within a minute; see `lacode doctor`"))
-	defer cancel()
-	running.Go(func() {
-		tunnel.Near{Serve: server.Serve, Report: func(tunnel.State) {}, Dial: func(ctx context.Context) (io.ReadWriteCloser, error) {
+// scratch is lacode in another home.
+func (a *App) scratch(home string) *App {
+	return &App{Paths: paths.Paths{Home: home, ConfigHome: filepath.Join(home, ".config")}, Getenv: a.Getenv, Log: slog.New(slog.DiscardHandler)}
+}
+
+// connectDemo links a scratch host to this scratch laptop, and runs the tunnel until disconnect. It returns the host's sender.
+func (a *App) connectDemo(ctx context.Context, host *App, name string, receive relay.Receive) (_ *relay.Sender, disconnect func(), err error) {
+	marker, server, err := demoLink(host.Paths, name, receive)
+	if err != nil {
+		return nil, nil, err
+	}
+	record := link.Host{ID: wire.NewID(link.IDLength), Name: name, Laptop: marker.Laptop}
+	if err := disk.Save(record.File(a.Paths, link.RecordFile), record); err != nil {
+		return nil, nil, err
+	}
+	unlockTunnel, err := disk.TryLock(record.File(a.Paths, link.LockFile))
+	if err != nil {
+		return nil, nil, err
+	}
+	// This keeps the far end from starting a `lacode watch` that would outlive the demo.
+	unlockWatch, err := disk.TryLock(host.watchLock())
+	if err != nil {
+		unlockTunnel()
+		return nil, nil, err
+	}
+	var features link.Features
+	near := tunnel.Near{
+		Serve: server.Serve, Report: a.reporter(record),
+		Connected: func(ctx context.Context, open func() (net.Conn, error)) { a.followHost(ctx, record, features, open) },
+		Dial: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			self, err := os.Executable()
 			if err != nil {
 				return nil, err
 			}
 			far := exec.Command(self, "far-end", marker.Laptop)
-			far.Env = append(os.Environ(), "HOME="+dir)
-			return tunnel.Dial(ctx, far, func(exit error, _ string) error { return exit }, link.Request{Do: link.DoTunnel}, &struct{}{})
-		}}.Run(ctx)
-	})
-	_, buttons := r.Desktop.(*receiver.DBus)
-	return demoNotices(ctx, marker.Outbox(remote).Sender(), say, attended && buttons)
+			far.Env = append(os.Environ(), "HOME="+host.Paths.Home)
+			return tunnel.Dial(ctx, far, func(exit error, _ string) error { return exit }, link.Request{Do: link.DoTunnel}, &features)
+		},
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { near.Run(ctx) })
+	return marker.Outbox(host.Paths).Sender(), func() {
+		cancel()
+		running.Wait()
+		unlockWatch()
+		unlockTunnel()
+	}, nil
 }
 
 // demoLink does in one folder what an install does on two machines.
-func demoLink(remote paths.Paths, receive relay.Receive) (link.Marker, *relay.Server, error) {
+func demoLink(remote paths.Paths, name string, receive relay.Receive) (link.Marker, *relay.Server, error) {
 	hostKey, _, hostErr := sshkey.New()
 	key, private, keyErr := sshkey.New()
 	laptop, err := link.Identify(remote)
 	if err = cmp.Or(err, hostErr, keyErr); err != nil {
 		return link.Marker{}, nil, err
 	}
-	marker := link.Marker{Laptop: laptop.ID, User: "demo", HostKey: sshkey.Text(hostKey.PublicKey())}
-	authorized, err := relay.AuthorizedLine("lacode", "demo", key.PublicKey())
+	marker := link.Marker{Laptop: laptop.ID, User: name, HostKey: sshkey.Text(hostKey.PublicKey()), TakesMessages: true}
+	authorized, err := relay.AuthorizedLine("lacode", name, key.PublicKey())
 	return marker, relay.NewServer(hostKey, remote.State("authorized_keys"), receive), cmp.Or(err,
 		disk.Write(remote.State("authorized_keys"), []byte(authorized), 0o600),
 		disk.Write(marker.File(remote, link.KeyFile), private, 0o600),
@@ -104,7 +172,6 @@ func demoNotices(ctx context.Context, sender *relay.Sender, say func(string), as
 			say("No answer came, so the prompt is withdrawn.")
 		}
 	}
-	say("That was the real tunnel, relay and receiver. For a real host: lacode install --remote HOST")
 	return nil
 }
 

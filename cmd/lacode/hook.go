@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/footprint"
 )
 
 // hookCommand always exits 0: to Claude Code, status 2 means "go back to work".
@@ -34,6 +35,9 @@ func watchCommand() *cobra.Command {
 		Short:  "Look after this machine's sessions (started on demand)",
 		Hidden: true,
 		Args:   cobra.NoArgs,
-		RunE:   run(func(cmd *cobra.Command, a *app.App, _ []string) error { return a.Watch(cmd.Context()) }),
+		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			footprint.KeepSmall(cmd.Context())
+			return a.Watch(cmd.Context())
+		}),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/footprint"
 )
 
 func receiveCommand() *cobra.Command {
@@ -33,6 +34,7 @@ func tunnelCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: complete(completeHost),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			footprint.KeepSmall(cmd.Context())
 			a.LogForHost(args[0])
 			go a.CloseAbandoned(cmd.Context())
 			return a.Tunnel(cmd.Context(), args[0])
@@ -54,6 +56,7 @@ func farEndCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			footprint.KeepSmall(cmd.Context())
 			return a.FarEnd(cmd.Context(), args[0], os.Stdin, os.Stdout)
 		}),
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -141,8 +142,12 @@ func (r *Record) stage(target string, content []byte, mode fs.FileMode) error {
 	}
 	defer func() { _ = file.Close() }()
 	r.beforeChange()
-	if _, err := file.Write(content); err != nil {
-		return err
+	// Linux caches a file in pieces as large as its writes, and maps a whole piece when a program
+	// touches it. Written at once, all of lacode's binary would be resident in each of its processes.
+	for piece := range slices.Chunk(content, 64<<10) {
+		if _, err := file.Write(piece); err != nil {
+			return err
+		}
 	}
 	return errors.Join(file.Chmod(mode), file.Sync())
 }

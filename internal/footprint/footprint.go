@@ -1,0 +1,27 @@
+// Package footprint keeps a process small that runs all day.
+package footprint
+
+import (
+	"context"
+	"runtime/debug"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/wait"
+)
+
+const (
+	// gcPercent makes Go collect at 2 MiB of heap, where its default waits for 4.
+	gcPercent = 50
+	// settleTime is long enough for a link to come up, and unmapEvery catches its later logins.
+	settleTime, unmapEvery = 5 * time.Second, 10 * time.Minute
+)
+
+// KeepSmall limits the heap, and until ctx ends lets go of code that the process has done with.
+func KeepSmall(ctx context.Context) {
+	debug.SetGCPercent(gcPercent)
+	go func() {
+		for pause := settleTime; wait.Sleep(ctx, pause); pause = unmapEvery {
+			unmapProgram()
+		}
+	}()
+}

@@ -1,11 +1,23 @@
-// Package codex is the adapter for Codex.
+// Package codex is the adapter for Codex. docs/codex.md says what is announced.
+//
+// Codex runs the sessions of all its terminals in one daemon, of which `lacode watch` is one more
+// client. The protocol calls a conversation a thread, and gives each subagent a thread of its own.
+// For the sessions outside the daemon, such as those of `codex exec`, the user can turn hooks on.
 package codex
 
-import "github.com/lacode-dev/lacode/internal/adapter"
+import (
+	"context"
+
+	"github.com/lacode-dev/lacode/internal/adapter"
+)
 
 const name = "codex"
 
 // Adapter joins Codex to lacode.
 func Adapter() adapter.Adapter {
-	return adapter.Adapter{Name: name, Title: "Codex", ConfigVariable: "CODEX_HOME", ConfigDir: ".codex"}
+	return adapter.Adapter{
+		Name: name, Title: "Codex", ConfigVariable: "CODEX_HOME", ConfigDir: ".codex",
+		Files: files, Advice: advice, Check: check, Hook: hook,
+		Follow: func(ctx context.Context, env adapter.Env, site adapter.Site) { follow(ctx, env, site, usualPace()) },
+	}
 }

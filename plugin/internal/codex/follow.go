@@ -1,0 +1,114 @@
+package codex
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/adapter"
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/running"
+	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/plugin/internal/codex/daemon"
+)
+
+// A pace is the times for which the watcher waits.
+type pace struct {
+	// look is the time between two looks for the daemon.
+	look time.Duration
+	// lag is how long the details may trail a change of a thread's status.
+	lag time.Duration
+	// limit is how long a turn may wait on a rate limit of unknown length, and outage on any other retry.
+	// Codex's own pauses between retries are well under limit, so a longer one is the provider's.
+	limit, outage time.Duration
+}
+
+func usualPace() pace {
+	return pace{look: 500 * time.Millisecond, lag: 2 * time.Second, limit: 10 * time.Second, outage: session.LongWait}
+}
+
+// A watcher follows one daemon after another.
+type watcher struct {
+	adapter.Env
+	home   daemon.Home
+	pace   pace
+	memory memory
+}
+
+// follow is a client of the daemon whenever one is in use, until ctx ends.
+func follow(ctx context.Context, env adapter.Env, site adapter.Site, p pace) {
+	w := &watcher{Env: env, home: daemon.Home(site.ConfigDir), pace: p, memory: recall(env.Paths)}
+	w.memory.Watcher, _ = running.Find(os.Getpid())
+	if w.memory.Since.IsZero() {
+		w.memory.Since = time.Now()
+		w.remember()
+	}
+	defer w.leave(ctx)
+	for ctx.Err() == nil {
+		started := w.home.Started()
+		if !w.home.Used() {
+			wait.Sleep(ctx, p.look)
+			continue
+		}
+		if err := w.visit(ctx, started); err != nil {
+			w.awaitAnother(ctx, started)
+		}
+		wait.Sleep(ctx, p.look)
+	}
+}
+
+// awaitAnother leaves a dead or refusing daemon alone until the next one starts, or for a while.
+func (w *watcher) awaitAnother(ctx context.Context, started time.Time) {
+	const looks = 20
+	for range looks {
+		if !wait.Sleep(ctx, w.pace.look) || !w.home.Started().Equal(started) {
+			return
+		}
+	}
+}
+
+// visit follows the daemon for as long as one connection lasts. An error means that it could not.
+func (w *watcher) visit(ctx context.Context, started time.Time) error {
+	conn, err := w.home.Dial(ctx, unwanted())
+	if refusal, refused := errors.AsType[daemon.Refusal](err); refused && ctx.Err() == nil {
+		w.refused(refusal)
+	}
+	if err != nil {
+		return err
+	}
+	w.memory.meet(conn.Process)
+	w.remember()
+	if err = newClient(w, conn, started).run(ctx); err != nil {
+		w.refused(daemon.Refusal{Process: conn.Process, Err: err})
+	}
+	return err
+}
+
+// refused records that the daemon cannot be followed, which lets the hooks speak in its sessions.
+func (w *watcher) refused(refusal daemon.Refusal) {
+	w.memory.meet(refusal.Process)
+	w.memory.Refusal = refusal.Error()
+	w.remember()
+}
+
+// remember may fail, as on a full disk. The next watcher may then announce a turn again.
+func (w *watcher) remember() {
+	if err := disk.Replace(memoryFile(w.Paths), w.memory); err != nil && !disk.Missing(err) {
+		w.Log.Warn("cannot store what was announced of Codex", "error", err)
+	}
+}
+
+// leave takes Codex off the board if lacode was turned off, so that turning it on again brings no old news.
+func (w *watcher) leave(ctx context.Context) {
+	if w.Tracker.Settings("").Enabled {
+		return
+	}
+	_ = disk.Remove(memoryFile(w.Paths))
+	for _, r := range w.Tracker.Store.Records() {
+		if r.Agent == name && r.Process == w.memory.Daemon {
+			w.Tracker.Session(r.Facts).Describe(ctx)
+		}
+	}
+}

@@ -5,11 +5,7 @@
 // For the sessions outside the daemon, such as those of `codex exec`, the user can turn hooks on.
 package codex
 
-import (
-	"context"
-
-	"github.com/lacode-dev/lacode/internal/adapter"
-)
+import "github.com/lacode-dev/lacode/internal/adapter"
 
 const name = "codex"
 
@@ -17,7 +13,6 @@ const name = "codex"
 func Adapter() adapter.Adapter {
 	return adapter.Adapter{
 		Name: name, Title: "Codex", ConfigVariable: "CODEX_HOME", ConfigDir: ".codex",
-		Files: files, Advice: advice, Check: check, Hook: hook,
-		Follow: func(ctx context.Context, env adapter.Env, site adapter.Site) { follow(ctx, env, site, usualPace()) },
+		Files: files, Advice: advice, Check: check, Hook: hook, Follow: follow,
 	}
 }

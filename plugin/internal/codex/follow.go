@@ -35,11 +35,18 @@ type watcher struct {
 	home   daemon.Home
 	pace   pace
 	memory memory
+	// terminals lists Codex's terminal interfaces on this machine.
+	terminals func(context.Context) []terminal
 }
 
-// follow is a client of the daemon whenever one is in use, until ctx ends.
-func follow(ctx context.Context, env adapter.Env, site adapter.Site, p pace) {
-	w := &watcher{Env: env, home: daemon.Home(site.ConfigDir), pace: p, memory: recall(env.Paths)}
+func follow(ctx context.Context, env adapter.Env, site adapter.Site) {
+	w := &watcher{Env: env, home: daemon.Home(site.ConfigDir), pace: usualPace(), terminals: findTerminals}
+	w.run(ctx)
+}
+
+// run is a client of the daemon whenever one is in use, until ctx ends.
+func (w *watcher) run(ctx context.Context) {
+	w.memory = recall(w.Paths)
 	w.memory.Watcher, _ = running.Find(os.Getpid())
 	if w.memory.Since.IsZero() {
 		w.memory.Since = time.Now()
@@ -48,14 +55,12 @@ func follow(ctx context.Context, env adapter.Env, site adapter.Site, p pace) {
 	defer w.leave(ctx)
 	for ctx.Err() == nil {
 		started := w.home.Started()
-		if !w.home.Used() {
-			wait.Sleep(ctx, p.look)
-			continue
+		if w.home.Used() {
+			if err := w.visit(ctx, started); err != nil {
+				w.awaitAnother(ctx, started)
+			}
 		}
-		if err := w.visit(ctx, started); err != nil {
-			w.awaitAnother(ctx, started)
-		}
-		wait.Sleep(ctx, p.look)
+		wait.Sleep(ctx, w.pace.look)
 	}
 }
 

@@ -34,7 +34,7 @@ func (c *client) locate(r *root) {
 	}
 	r.locating = true
 	c.helpers.Go(func() {
-		terminals := findTerminals(c.ctx)
+		terminals := c.terminals(c.ctx)
 		c.post(func() {
 			r.locating = false
 			var others []seat

@@ -59,7 +59,7 @@ func kinds() map[string]kind {
 		},
 		"item/fileChange/requestApproval":  {dialog: request.edit, quiet: where("reason")},
 		"item/permissions/requestApproval": {dialog: request.permissions, quiet: where("reason")},
-		"item/tool/requestUserInput":       {dialog: request.questions, quiet: where("questions", "isBlocking", "autoResolutionMs")},
+		"item/tool/requestUserInput":       {dialog: request.questions, quiet: []string{"threadId", "turnId", "itemId", "questions", "isBlocking", "autoResolutionMs"}},
 		"mcpServer/elicitation/request": {
 			dialog: request.elicitation,
 			quiet:  []string{"threadId", "turnId", "serverName", "mode", "message", "requestedSchema", "_meta"},

@@ -169,25 +169,7 @@ func BenchmarkSilentCut(b *testing.B) {
 	})
 }
 
-// usage sums the resident memory, open descriptors and processor time of some processes.
-func usage(r *rig.Rig, pids []int) (mib, descriptors float64, cpu time.Duration) {
-	for _, pid := range pids {
-		dir := fmt.Sprint("/proc/", pid)
-		var kib float64
-		_, resident, _ := strings.Cut(r.Laptop.Read(dir+"/status"), "VmRSS:")
-		_, err := fmt.Sscan(resident, &kib)
-		r.Must(err)
-		files, _ := os.ReadDir(dir + "/fd")
-		mib, descriptors = mib+kib/1024, descriptors+float64(len(files))
-		threads, _ := os.ReadDir(dir + "/task")
-		for _, thread := range threads {
-			var running time.Duration
-			_, _ = fmt.Sscan(r.Laptop.Read(dir+"/task/"+thread.Name()+"/schedstat"), &running)
-			cpu += running
-		}
-	}
-	return mib, descriptors, cpu
-}
+var usage = (*rig.Rig).Usage
 
 // BenchmarkNoServer counts all bytes on the rig's loopback, and the time that both ends of the link work, for each notice of 2 kB.
 func BenchmarkNoServer(b *testing.B) {

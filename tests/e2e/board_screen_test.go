@@ -35,7 +35,9 @@ func awaitPermits(r *rig.Rig, agent *rig.ScriptedAgent, want ...string) {
 func TestTheBoardInARealTerminal(t *testing.T) {
 	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
 		r.Install()
-		laptop, agent := r.Laptop, r.Devbox.StartAgent()
+		host := startTerminal(r, r.Devbox, "host", "echo The agent runs here; cat")
+		pane := host.tmux("display-message", "-p", "TMUX=#{socket_path},#{pid},0 TMUX_PANE=#{pane_id}")
+		laptop, agent := r.Laptop, r.Devbox.With(strings.Fields(pane)...).StartAgent()
 		board := startTerminal(r, laptop.User, "board", "lacode board")
 		board.await("No sessions yet", "? help")
 
@@ -106,14 +108,23 @@ func TestTheBoardInARealTerminal(t *testing.T) {
 			equal(r, "the stopped session", agent.Calls("abort")[0].Data.Session, "修正する")
 		})
 
-		r.Step("a mute is stored, and ended again", func() {
+		r.Step("a jump with no client attached borrows the terminal until the user detaches", func() {
+			board.insist("o", "The agent runs here")
+			host.tmux("detach-client")
+			board.await("○ idle", "? help")
+		})
+
+		r.Step("a mute holds the popups back, and the board goes on", func() {
 			board.insist("m", "2 Mute devbox")
 			board.insist("2", "for 30 minutes")
 			board.insist("Enter", "1 mute")
-			contains(r, laptop.Read(state+"/mutes/mutes.json"), `"devbox"`)
-			board.insist("m", "2 Unmute devbox")
-			board.insist("2", "›2 Unmute")
-			board.insist("Enter", "No longer muted")
+			agent.Ask("Cleans", "make quiet")
+			board.await("1 waiting", "make quiet")
+			laptop.AwaitSession("the prompt", func(s rig.Session) bool { return len(s.Prompts) == 1 })
+			equal(r, "its popups", len(laptop.Popups("make quiet")), 0)
+			laptop.Run("lacode", "unmute")
+			laptop.AwaitPopup("make quiet")
+			agent.Settle("make quiet")
 			board.awaitGone("1 mute")
 		})
 
@@ -127,6 +138,7 @@ func TestTheBoardInARealTerminal(t *testing.T) {
 		})
 
 		r.Step("a host's escapes are only text, and NO_COLOR leaves no colour", func() {
+			boards := len(laptop.PIDs("lacode board"))
 			plain := startTerminal(r, laptop.With("NO_COLOR=yes"), "plain", "lacode board")
 			plain.await("Cleans")
 			agent.Finish("Works", "a\x1b]2;taken\a\x1b[2J\u009b31mb")
@@ -134,7 +146,8 @@ func TestTheBoardInARealTerminal(t *testing.T) {
 			plain.press("Tab", "a␛]2;taken␇␛[2J\ufffd31mb")
 			contains(r, plain.tmux("display-message", "-p", "#{pane_title}"), "lacode: ")
 			equal(r, "a colour", regexp.MustCompile(`[\[;](3[0-8]|4[0-8]|9[0-7])[;m]`).FindString(plain.tmux("capture-pane", "-pe")), "")
-			plain.press("q", "exit 0")
+			plain.tmux("kill-server")
+			r.Await("the board to end with its terminal", func() bool { return len(laptop.PIDs("lacode board")) == boards })
 		})
 
 		r.Step("with the link down, a message is kept and then printed", func() {

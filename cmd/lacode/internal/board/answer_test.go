@@ -52,7 +52,7 @@ func TestARefusalTakesAReason(t *testing.T) {
 func TestAPlanIsApprovedOnlyOnceItHasBeenRead(t *testing.T) {
 	plan := asked("p", approval.Plan{Text: "# A cache\n" + strings.Join(numbered("step", 60), "\n")}.Notice("Plan"))
 	w := waitingFor(t, plan)
-	w.shows("# A cache", "step-1.", "lines to read")
+	w.shows("# A cache", "step-1.", "lines to read", "1-3 answer  space scroll")
 	w.press("1", "enter")
 	w.shows(readFirst)
 	for !strings.Contains(w.screen(), "step-60.") {

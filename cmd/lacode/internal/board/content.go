@@ -167,6 +167,6 @@ func helpDocument() (d document) {
 		d = append(d, paragraph{append(line{say(hotkey, entry[0])}.fit(11), say(plain, entry[1])), spaces(11)})
 	}
 	d.add()
-	d.addText(faint, "An answer that grants something works once the whole request has been on the screen.")
+	d.addText(faint, "You can approve a request once all of it has been on the screen.")
 	return d
 }

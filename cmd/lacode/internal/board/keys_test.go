@@ -157,3 +157,24 @@ func TestAHostThatIsDownIsSaidToBe(t *testing.T) {
 	w.press("j")
 	w.shows("no route", "doctor devbox")
 }
+
+func TestTheListGivesEachRowAsMuchRoomAsThereIs(t *testing.T) {
+	var sessions []app.Session
+	for _, title := range numbered("task", 10) {
+		s := finished(title, true)
+		s.Text = "It **ends** " + title
+		sessions = append(sessions, s)
+	}
+	w := open(t, sessions...)
+	w.shows("It ends task-7.", "─ ↓ 3 ─")
+	w.press("G")
+	w.shows("─ ↑ 3 ─")
+	w.resize(120, 40)
+	w.shows("It ends task-1.", "│")
+	w.resize(120, 24)
+	w.shows("task-1.", "task-10.")
+	w.hides("It ends task-1.")
+	w.resize(80, 24)
+	w.press("?")
+	w.hides("space scroll")
+}

@@ -3,6 +3,7 @@ package board
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/session"
@@ -18,13 +19,21 @@ func (l *list) window(count int) []*row {
 	return l.rows[l.top:min(l.top+count, len(l.rows))]
 }
 
-// drawList returns height lines, with one or two of them for each row.
-func (m *model) drawList(width, height int, twoLines bool) (lines []line) {
-	draw, count := m.oneLine, height
-	if twoLines {
-		draw, count = m.twoLines, height/2
+// hiddenMark counts the rows that lie outside a window of count rows.
+func (l *list) hiddenMark(count int) span {
+	var marks []string
+	if l.top > 0 {
+		marks = append(marks, fmt.Sprint("↑ ", l.top))
 	}
-	for _, r := range m.list.window(count) {
+	if below := len(l.rows) - l.top - count; below > 0 {
+		marks = append(marks, fmt.Sprint("↓ ", below))
+	}
+	return say(faint, strings.Join(marks, "  "))
+}
+
+// drawRows draws each row within a margin, in which the selected one has its mark.
+func (m *model) drawRows(rows []*row, width int, draw func(r *row, width int) []line) (lines []line) {
+	for _, r := range rows {
 		for _, l := range draw(r, width-2) {
 			l = slices.Concat(line{spaces(1)}, l.fit(width-2), line{spaces(1)})
 			if r.key == m.row.key {
@@ -34,7 +43,29 @@ func (m *model) drawList(width, height int, twoLines bool) (lines []line) {
 			lines = append(lines, l)
 		}
 	}
-	return append(lines, make([]line, height-len(lines))...)
+	return lines
+}
+
+// drawCards is the list beside the pane, in at most height lines. If there is
+// room for all, each row has its line of text, and gaps set the rows apart.
+func (m *model) drawCards(width, height int) []line {
+	rows := m.list.window(height / 2)
+	var cards [][]line
+	for _, r := range rows {
+		cards = append(cards, m.drawRows([]*row{r}, width, m.card))
+	}
+	dense := slices.Concat(cards...)
+	switch {
+	case len(dense) > height || len(rows) < len(m.list.rows):
+		return m.drawRows(rows, width, m.twoLines)
+	case len(dense)+len(cards)-1 > height:
+		return dense
+	}
+	var spaced []line
+	for _, card := range cards {
+		spaced = append(append(spaced, card...), nil)
+	}
+	return spaced
 }
 
 // oneLine is a row of a table. A narrow screen has fewer columns.
@@ -60,7 +91,7 @@ func (m *model) oneLine(r *row, width int) []line {
 	about, flags, room := line{titleOf(r)}, m.flagsOf(r), width-l.width()
 	// A few letters of the text say nothing.
 	if r.Text != "" && room-about.width()-flags.width() >= 16 {
-		about = append(about, spaces(2), say(faint, r.Text))
+		about = append(about, spaces(2), say(faint, r.preview()))
 	}
 	return []line{append(l, apart(about, flags, room)...)}
 }
@@ -74,6 +105,26 @@ func (m *model) twoLines(r *row, width int) []line {
 		apart(append(stateOf(r).fit(stateWidth), title), line{say(faint, m.ageOf(r))}, width),
 		apart(append(line{spaces(2)}, where...), m.flagsOf(r), width),
 	}
+}
+
+// card is twoLines with the request, the cause or the opening of the reply between them.
+func (m *model) card(r *row, width int) []line {
+	lines := m.twoLines(r, width)
+	switch {
+	case r.Text == "":
+		return lines
+	case r.needsUser():
+		return slices.Insert(lines, 1, line{spaces(2), say(plain, r.preview())})
+	}
+	return slices.Insert(lines, 1, line{spaces(2), say(faint, r.preview())})
+}
+
+// preview is the row's one line of text. A reply's is Markdown.
+func (r *row) preview() string {
+	if r.State == session.Done {
+		return inline(r.Text).String()
+	}
+	return r.Text
 }
 
 func stateOf(r *row) line {

@@ -3,6 +3,7 @@ package board
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 )
@@ -106,6 +107,11 @@ func (m *model) confirm() tea.Cmd {
 		return current.choose()
 	}
 	return nil
+}
+
+// digits names the keys that pick an option.
+func (u *menu) digits() string {
+	return strings.TrimSuffix("1-"+strconv.Itoa(min(len(u.options), 9)), "-1")
 }
 
 func (u *menu) ticked() []option {

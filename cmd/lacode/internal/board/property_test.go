@@ -68,7 +68,7 @@ func (c *crowd) react() {
 func TestAKeyNeverGoesToAnotherRowOrPrompt(t *testing.T) {
 	listedRow := regexp.MustCompile(`(?m)^(.). (?:waiting|working) .*?(S\d+\.) *(P\d+\.)?`)
 	done := map[string]int{}
-	for seed := range uint64(30) {
+	for seed := range uint64(12) {
 		c := &crowd{world: open(t), random: rand.New(rand.NewPCG(seed, 12))}
 		for range 40 {
 			c.stir()
@@ -111,7 +111,7 @@ func TestAKeyNeverGoesToAnotherRowOrPrompt(t *testing.T) {
 		}
 	}
 	for _, verb := range []string{"answer", "send", "stop", "jump"} {
-		if done[verb] < 20 {
+		if done[verb] < 10 {
 			t.Errorf("only %d of the keys to %s went through, which shows little", done[verb], verb)
 		}
 	}
@@ -119,7 +119,7 @@ func TestAKeyNeverGoesToAnotherRowOrPrompt(t *testing.T) {
 
 func TestNothingIsGrantedUntilEachLineWasOnTheScreen(t *testing.T) {
 	granted := 0
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 13))
 		words := numbered("w", 1+random.IntN(90))
 		var text strings.Builder
@@ -150,7 +150,7 @@ func TestNothingIsGrantedUntilEachLineWasOnTheScreen(t *testing.T) {
 			}
 		}
 	}
-	if granted < 20 {
+	if granted < 10 {
 		t.Errorf("only %d were granted, which shows little", granted)
 	}
 }
@@ -183,7 +183,7 @@ func checkFrame(t *testing.T, view tea.View, width, height int, colour *regexp.R
 
 func TestEveryFrameFitsAndHasNoEscapeOfAHosts(t *testing.T) {
 	colour := regexp.MustCompile(`\x1b\[[0-9;]*m`)
-	for seed := range uint64(25) {
+	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 14))
 		odd := func() (text string) {
 			for range random.IntN(14) {

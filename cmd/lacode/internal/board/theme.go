@@ -69,8 +69,14 @@ func newTheme(background color.Color, dark bool) (t theme) {
 func (t *theme) render(out *strings.Builder, l line) {
 	for _, s := range l {
 		style := t.styles[s.tone]
-		if s.selected && t.selection != nil {
+		switch {
+		case s.selected && t.selection != nil:
 			style = style.Background(t.selection)
+		// With no background to set it apart, the selected row has the accent's colour.
+		case s.selected && (s.tone == plain || s.tone == strong):
+			style = t.styles[hotkey]
+		case s.selected && s.tone == faint:
+			style = t.styles[accent]
 		}
 		if s.tone == plain && !s.selected || s.text == "" {
 			out.WriteString(s.text)

@@ -29,9 +29,9 @@ func (m *model) draw() {
 	case m.tooSmall():
 		lines = append(m.counts().wrap(m.width, m.height), line{say(faint, "Too small; q quits.")})
 	default:
-		footer := m.footer()
-		lines, cursor = m.body(m.height - 1 - len(footer))
-		lines = slices.Concat([]line{m.header()}, lines, footer)
+		lines, cursor = m.body(m.height - 1 - len(m.footer()))
+		// The footer is made again, since only now is it known whether the text scrolls.
+		lines = slices.Concat([]line{m.header()}, lines, m.footer())
 	}
 	var screen strings.Builder
 	for i, l := range lines[:min(len(lines), max(m.height, 0))] {
@@ -64,13 +64,14 @@ func (m *model) body(height int) (lines []line, cursor *tea.Position) {
 		if m.pane.visit.scrolled {
 			share = min(share, 3)
 		}
-		lines = append(lines, m.drawList(m.width, min(len(m.list.rows), share), false)...)
-		lines = append(lines, line{dashes(m.width)})
+		table := m.drawRows(m.list.window(share), m.width, m.oneLine)
+		lines = slices.Concat(lines, table, []line{rule(span{}, m.list.hiddenMark(len(table)), m.width)})
 	}
 	height -= len(lines)
 	left := make([]line, height)
 	if listWidth > 0 {
-		for i, l := range m.drawList(listWidth, height, true) {
+		copy(left, m.drawCards(listWidth, height))
+		for i, l := range left {
 			left[i] = append(l.fit(listWidth), say(frame, "│"))
 		}
 	}
@@ -178,14 +179,16 @@ func (m *model) hints() (hints []hint) {
 		add(e.boundTo != toNothing, "esc", "close")
 	case u != nil:
 		add(true, "enter", u.verb)
-		add(u.toggles, "1-9 space", "tick")
-		add(!u.toggles && len(u.options) > 1, "1-9 ↑↓", "pick")
+		add(u.toggles, u.digits()+" space", "tick")
+		add(!u.toggles && len(u.options) > 1, u.digits()+" ↑↓", "pick")
 		add(scrolls && u.toggles, "PgDn", "scroll")
 		add(scrolls && !u.toggles, "space", "scroll")
 		add(u.back != nil, "backspace", "back")
 		add(true, "esc", "cancel")
 	default:
-		add(m.prompt != nil, "1-9", "answer")
+		if m.prompt != nil {
+			add(true, form{model: m, prompt: m.prompt}.options().digits(), "answer")
+		}
 		add(scrolls, "space", "scroll")
 		add(len(r.prompts) > 1, "←→", "prompts")
 		add(m.list.filter != "", "esc", "show all")

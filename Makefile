@@ -15,6 +15,7 @@ include tests/opencode.mk
 
 deps: js-deps
 	@tests/install-packages
+	@tests/pi/install
 
 # The end-to-end tests mostly wait, so more of them run at once than there are cores. They run after
 # the others, because their rigs would leave a real opencode too little of the processor.
@@ -24,6 +25,7 @@ test: deps
 	$(GO_TEST) -p 3 $$(go list ./... | grep -v /tests/e2e)
 	$(GO_TEST) ./tests/e2e
 	@tests/install-packages --report
+	@tests/pi/install --report
 
 test-desktops: deps
 	go test -tags desktops -count=1 -timeout 60m ./tests/desktops

@@ -1,5 +1,5 @@
-// Package plugin is lacode inside opencode: the generated JS shim, and the
-// process that the shim starts, in which every decision is made.
+// Package plugin is lacode inside opencode, pi and omp: the generated JS shims, and the
+// process that a shim starts, in which every decision is made.
 package plugin
 
 import (
@@ -11,26 +11,29 @@ import (
 	"github.com/lacode-dev/lacode/plugin/codemap"
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/plugin/internal/opencode"
+	"github.com/lacode-dev/lacode/plugin/internal/pi"
 	"github.com/lacode-dev/lacode/plugin/merge"
 	"github.com/lacode-dev/lacode/plugin/routing"
 )
 
-// features attach in this order, which is also the order in which they see each event.
-func features() []func(*bridge.Bridge) {
-	return []func(*bridge.Bridge){
-		opencode.Attach,
-		// One line a feature.
-		merge.Attach,
-		codemap.Attach,
-		routing.Attach,
+// attach gives an agent its features. Their order is also the order in which they see each event.
+func attach(b *bridge.Bridge) {
+	switch b.Name {
+	case "opencode":
+		opencode.Attach(b)
+		merge.Attach(b)
+		codemap.Attach(b)
+		routing.Attach(b)
+	case "pi", "omp":
+		pi.Attach(b)
 	}
 }
 
-// Serve talks with a shim until it says goodbye, its opencode dies or ctx ends.
+// Serve talks with a shim until it says goodbye, its agent dies or ctx ends.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, getenv func(string) string, sender bridge.Sender, log *slog.Logger) error {
 	p, err := paths.Find(getenv)
 	if err != nil {
 		return err
 	}
-	return bridge.Serve(ctx, in, out, bridge.Env{Paths: p, Getenv: getenv, Sender: sender, Log: log}, features()...)
+	return bridge.Serve(ctx, in, out, bridge.Env{Paths: p, Getenv: getenv, Sender: sender, Log: log}, attach)
 }

@@ -14,9 +14,15 @@ import (
 //go:embed bundles/opencode.js
 var opencodeBundle string
 
+//go:embed bundles/pi.js
+var piBundle string
+
 // Shim returns lacode.js, the one file that opencode 1 and 2 load. It runs
 // binary, an absolute path, as `binary plugin`.
 func Shim(binary string) []byte { return withInstallation(opencodeBundle, binary) }
+
+// piExtension is the like for pi and omp.
+func piExtension(binary string) []byte { return withInstallation(piBundle, binary) }
 
 // withInstallation completes a bundle with the values of one installation. The lines around
 // it are those of every release: by them and the sum, an install knows a file that nobody edited.

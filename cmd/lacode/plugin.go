@@ -13,7 +13,7 @@ import (
 func pluginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "plugin",
-		Short:  "Serve opencode's lacode.js on stdin and stdout",
+		Short:  "Serve an agent's lacode.js on stdin and stdout",
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {

@@ -120,17 +120,23 @@ var Child = class {
     });
     if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child));
     if (child.stderr) createInterface({ input: child.stderr }).on("line", (line) => this.#owner.log(line));
-    child.unref();
+    for (
+      const handle of
+      /** @type {any[]} */
+      [child, child.stdin, child.stdout, child.stderr]
+    ) handle?.unref?.();
     this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) });
     this.#owner.started();
   }
-  /** Ends the process in a way that it can tell from opencode's death. */
+  /** Ends the process in a way that it can tell from the agent's death. Nothing is left that the agent's exit would wait for. */
   stop() {
     this.#write({ type: "bye" });
     this.#stopped = true;
-    this.#process?.stdin?.end();
+    for (const settle of this.#waiting.values()) settle({});
+    if (this.#stalled) this.#process?.stdin?.destroy();
+    else this.#process?.stdin?.end();
   }
-  /** Ends the process by a signal, as opencode may be gone before a line is written. If opencode stays, it is restarted. */
+  /** Ends the process by a signal, as the agent may be gone before a line is written. If the agent stays, it is restarted. */
   interrupt() {
     this.#interrupted = this.#process;
     this.#process?.kill("SIGINT");
@@ -164,7 +170,7 @@ var Child = class {
    * @returns {Promise<any>} The result frame; an empty one if there is no process; undefined if it is late.
    */
   async #exchange(frame, patience) {
-    if (!this.#process) return {};
+    if (!this.#process || this.#stopped) return {};
     const id = ++this.#lastID;
     const result = new Promise((resolve2) => this.#waiting.set(id, resolve2));
     this.#write({ ...frame, id });
@@ -212,7 +218,7 @@ var Child = class {
   #warn(cause) {
     if (this.#warned) return;
     this.#warned = true;
-    this.#owner.warn(`${BINARY} ${cause}; opencode works without it until it is back. If this lasts, run \`lacode install\` again`);
+    this.#owner.warn(`${BINARY} ${cause}; ${this.#identity.agent ?? "opencode"} works without it until it is back. If this lasts, run \`lacode install\` again`);
   }
 };
 

@@ -10,7 +10,7 @@ const RESTART_MS = { first: 200, last: 60_000 }
 
 /**
  * Resolves to undefined if the work is late. Time is counted in ticks, so that
- * a stall of opencode's own event loop is not held against the work.
+ * a stall of the agent's own event loop is not held against the work.
  * @template T
  * @param {number} ms
  * @param {Promise<T>} work
@@ -35,6 +35,7 @@ export function within(ms, work) {
  * @property {number} generation Its major version.
  * @property {("send" | "stop")[]} can What the shim carries out.
  * @property {boolean} [service] It serves many terminals.
+ * @property {boolean} [headless] Nobody sits at it.
  */
 
 /**
@@ -99,19 +100,22 @@ export class Child {
     child.stdin?.on("error", () => {}) // "close" reports it
     if (child.stdout) createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line, child))
     if (child.stderr) createInterface({ input: child.stderr }).on("line", (line) => this.#owner.log(line))
-    child.unref()
+    // A child or a pipe that is referenced would keep `pi -p` from exiting.
+    for (const handle of /** @type {any[]} */ ([child, child.stdin, child.stdout, child.stderr])) handle?.unref?.()
     this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) })
     this.#owner.started()
   }
 
-  /** Ends the process in a way that it can tell from opencode's death. */
+  /** Ends the process in a way that it can tell from the agent's death. Nothing is left that the agent's exit would wait for. */
   stop() {
     this.#write({ type: "bye" })
     this.#stopped = true
-    this.#process?.stdin?.end()
+    for (const settle of this.#waiting.values()) settle({})
+    if (this.#stalled) this.#process?.stdin?.destroy()
+    else this.#process?.stdin?.end()
   }
 
-  /** Ends the process by a signal, as opencode may be gone before a line is written. If opencode stays, it is restarted. */
+  /** Ends the process by a signal, as the agent may be gone before a line is written. If the agent stays, it is restarted. */
   interrupt() {
     this.#interrupted = this.#process
     this.#process?.kill("SIGINT")
@@ -148,7 +152,7 @@ export class Child {
    * @returns {Promise<any>} The result frame; an empty one if there is no process; undefined if it is late.
    */
   async #exchange(frame, patience) {
-    if (!this.#process) return {}
+    if (!this.#process || this.#stopped) return {}
     const id = ++this.#lastID
     const result = new Promise((resolve) => this.#waiting.set(id, resolve))
     this.#write({ ...frame, id })
@@ -200,6 +204,6 @@ export class Child {
   #warn(cause) {
     if (this.#warned) return
     this.#warned = true
-    this.#owner.warn(`${BINARY} ${cause}; opencode works without it until it is back. If this lasts, run \`lacode install\` again`)
+    this.#owner.warn(`${BINARY} ${cause}; ${this.#identity.agent ?? "opencode"} works without it until it is back. If this lasts, run \`lacode install\` again`)
   }
 }

@@ -14,6 +14,8 @@ func drivers() []driver {
 	return []driver{
 		opencodeDriver(1),
 		opencodeDriver(2),
+		piDriver(),
+		ompDriver(),
 		// One line a driver.
 	}
 }

@@ -138,9 +138,9 @@ func (o *opencodeAgent) startClock() {
 func (o *opencodeAgent) eventAfter(since time.Time) time.Time { return o.notedAfter("events", since) }
 
 // notedAfter waits for a time after since in a file of the clock plugin's.
-func (o *opencodeAgent) notedAfter(file string, since time.Time) (at time.Time) {
-	o.Await("the clock's note", func() bool {
-		for note := range strings.FieldsSeq(o.Devbox.Read(file)) {
+func (s *stage) notedAfter(file string, since time.Time) (at time.Time) {
+	s.Await("the clock's note", func() bool {
+		for note := range strings.FieldsSeq(s.Devbox.Read(file)) {
 			ms, _ := strconv.ParseInt(note, 10, 64)
 			if at = time.UnixMilli(ms); at.After(since) {
 				return true

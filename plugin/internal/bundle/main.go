@@ -16,6 +16,7 @@ import (
 // entries has, for each bundle, the module that exports its `plugin`.
 var entries = map[string]string{
 	"opencode.js": "./main.js",
+	"pi.js":       "./pi/main.js",
 }
 
 func main() {

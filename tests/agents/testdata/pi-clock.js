@@ -1,0 +1,7 @@
+// Loads before lacode.js, and notes in ~/events the time of each finish and of each request for a permission.
+import { appendFileSync } from "node:fs"
+
+export default function (pi) {
+  const note = () => void setTimeout((at) => appendFileSync(`${process.env.HOME}/events`, `${at}\n`), 50, Date.now())
+  for (const name of "pi" in pi ? ["agent_end", "tool_approval_requested"] : ["agent_settled", "tool_call"]) pi.on(name, note)
+}

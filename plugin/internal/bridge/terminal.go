@@ -24,7 +24,7 @@ type reason int
 const (
 	// forNotice is any time but the following.
 	forNotice reason = iota
-	// forTurn forgets a terminal that has gone, since the turn was started in another.
+	// forTurn is the start of a turn, which may come from another terminal than the last.
 	forTurn
 	// forTitle is forTurn for a session that is about to get a title, or has just got one.
 	forTitle
@@ -58,7 +58,7 @@ func (b *Bridge) TerminalAgain(id string) func() terminal.Terminal {
 // is there when a notice needs it. The caller holds b.mu.
 func (b *Bridge) startSearch(s *sessionState, why reason) search {
 	id, earlier := s.ID, s.terminal
-	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: b.service}
+	query := terminal.Query{Directory: s.Directory, Title: s.Title, Service: b.service, InUse: why != forNotice}
 	find := sync.OnceValue(func() terminal.Terminal {
 		ctx := context.WithoutCancel(b.ctx)
 		query.Tmux, query.Pane = b.Getenv("TMUX"), b.Getenv("TMUX_PANE")
@@ -67,9 +67,6 @@ func (b *Bridge) startSearch(s *sessionState, why reason) search {
 		}
 		if b.service && earlier != nil {
 			query.Before = earlier()
-		}
-		if why != forNotice && query.Before.Gone() {
-			query.Before = terminal.Terminal{}
 		}
 		found := terminal.Find(ctx, query)
 		for began := time.Now(); why == forTitle && found.Ambiguous && time.Since(began) < titlePatience && wait.Sleep(b.ctx, titlePoll); {

@@ -86,6 +86,17 @@ func TestABackgroundSubagentPutsTheFinishOff(t *testing.T) {
 	})
 }
 
+func TestAFinishThatWasPutOffComesIfNoReportDoes(t *testing.T) {
+	inWorld(t, "", func(_ *testing.T, w *world) {
+		w.emit("delegated", "root")
+		w.finishTurn("root", time.Second, "started it")
+		w.finishTurn("child", time.Minute, "the report")
+		w.expect()
+		w.pass(5 * time.Second)
+		w.expect("Done: Fix the build|Took 1m 6s\nstarted it")
+	})
+}
+
 func TestALongWaitIsAnnouncedOnce(t *testing.T) {
 	inWorld(t, "", func(t *testing.T, w *world) {
 		at := func(d time.Duration) string { return time.Now().Add(d).Format("15:04 MST") }

@@ -77,11 +77,14 @@ func (r *roster) isShelved(id string, h session.Handle) bool {
 	if !rests || time.Since(record.Since) < life {
 		return false
 	}
-	if r.bridge.IsService() && record.Pane.ID == "" {
-		return len(r.bridge.Terminal(id)().Clients) == 0
+	if r.bridge.IsService() {
+		if at := r.bridge.TerminalAgain(id)(); at.Pane.ID == "" && len(at.Clients) == 0 {
+			return true
+		}
 	}
 	return slices.ContainsFunc(session.StoreOf(r.bridge.Paths).Records(), func(other session.Record) bool {
-		sameTerminal := other.Process == record.Process && other.Pane.Socket == record.Pane.Socket && other.Pane.ID == record.Pane.ID
+		sameTerminal := other.Process == record.Process && other.Pane.Socket == record.Pane.Socket && other.Pane.ID == record.Pane.ID &&
+			(record.Pane.ID != "" || other.Directory == record.Directory)
 		return sameTerminal && !other.Ended && other.Since.After(record.Since)
 	})
 }

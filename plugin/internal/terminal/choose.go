@@ -12,59 +12,105 @@ import (
 // opencode gives its pane the title of the session that it shows, after titlePrefix, or else untitled.
 const titlePrefix, untitled = "OC | ", "OpenCode"
 
+// A seat is a client of the service, with its pane if it has one.
+type seat struct {
+	client
+	shown tmux.Listed
+}
+
 // choose finds the terminal of one of the service's sessions. It prefers no pane to a wrong one.
 func (q Query) choose(panes []tmux.Listed, clients []client) Terminal {
-	panes = only(panes, func(p tmux.Listed) bool { return runsOpencode(p, clients) })
-	here := only(panes, func(p tmux.Listed) bool { return p.Path == q.Directory })
-	showsIt := func(p tmux.Listed) bool { return q.Title != "" && showsTitle(p.Title, q.Title) }
-	candidates := only(here, showsIt)
-	if len(candidates) == 0 {
-		candidates = only(panes, showsIt) // a terminal can open the session of another directory
+	seats := seatsOf(clients, panes)
+	if len(seats) == 0 && len(q.Before.Clients) == 0 {
+		seats = seatsByLooks(panes)
 	}
-	if len(candidates) != 1 && (q.Before.Pane.ID != "" || q.Before.Gone()) {
-		return q.Before.renamed(panes)
+	here := only(seats, func(s seat) bool { return s.directory == q.Directory || s.isRunAt(q.Directory) })
+	possible := only(here, q.isShownAt)
+	if len(possible) == 0 {
+		possible = only(seats, q.isShownAt) // a terminal can open the session of another directory
 	}
-	if len(candidates) == 0 {
-		candidates = only(here, func(p tmux.Listed) bool { return !strings.HasPrefix(p.Title, titlePrefix) })
+	if len(possible) == 1 {
+		return terminalOf(possible)
 	}
-	if len(candidates) == 1 {
-		pane := candidates[0].Pane
-		return Terminal{Pane: pane, Clients: processes(only(clients, func(c client) bool { return c.isIn(pane) }))}
+	if len(possible) == 0 {
+		possible = only(here, q.mayBeShownAt)
 	}
-	inDirectory := only(clients, func(c client) bool { return c.directory == q.Directory })
-	return Terminal{Clients: processes(inDirectory), Ambiguous: len(here) > 0}
+	hasMoved := q.InUse && q.Before.Gone() && len(possible) > 0
+	if before, known := q.Before.among(seats); known && !hasMoved {
+		return before
+	}
+	if len(possible) == 1 {
+		return terminalOf(possible)
+	}
+	// A run's session must not stay for as long as a terminal in the same directory does.
+	if runs := only(possible, func(s seat) bool { return s.isRunAt(q.Directory) }); len(runs) > 0 {
+		possible = runs
+	} else if len(possible) == 0 {
+		possible = here // it is in a tab that is hidden
+	}
+	inPanes := slices.ContainsFunc(here, func(s seat) bool { return s.shown.ID != "" })
+	return Terminal{Clients: processes(possible), Ambiguous: inPanes}
 }
 
-// runsOpencode goes by the pane's looks where there is no process table. Under npm's launcher the command is node.
-func runsOpencode(p tmux.Listed, clients []client) bool {
-	if len(clients) > 0 {
-		return slices.ContainsFunc(clients, func(c client) bool { return c.isIn(p.Pane) })
+func seatsOf(clients []client, panes []tmux.Listed) (seats []seat) {
+	for _, c := range clients {
+		s := seat{client: c}
+		if i := slices.IndexFunc(panes, func(p tmux.Listed) bool { return c.isIn(p.Pane) }); i >= 0 {
+			s.shown = panes[i]
+		}
+		seats = append(seats, s)
 	}
-	return strings.Contains(p.Command, "opencode") || p.Title == untitled || strings.HasPrefix(p.Title, titlePrefix)
+	return seats
 }
 
-// showsTitle knows that opencode cuts a title of over 40 UTF-16 units to 37 and an ellipsis.
-func showsTitle(paneTitle, title string) bool {
+// seatsByLooks serves where there is no process table. Under npm's launcher a pane's command is node.
+func seatsByLooks(panes []tmux.Listed) (seats []seat) {
+	for _, p := range panes {
+		if strings.Contains(p.Command, "opencode") || p.Command == "node" && (p.Title == untitled || strings.HasPrefix(p.Title, titlePrefix)) {
+			seats = append(seats, seat{client{directory: p.Path}, p})
+		}
+	}
+	return seats
+}
+
+// isShownAt knows that opencode cuts a title of over 40 UTF-16 units to 37 and an ellipsis.
+func (q Query) isShownAt(s seat) bool {
 	const longest, kept = 40, 37
+	title := q.Title
 	if units := utf16.Encode([]rune(title)); len(units) > longest {
 		title = string(utf16.Decode(units[:kept])) + "…"
 	}
-	return paneTitle == titlePrefix+title
+	return title != "" && s.shown.Title == titlePrefix+title
 }
 
-// renamed is the terminal under the name that its pane has now.
-func (t Terminal) renamed(panes []tmux.Listed) Terminal {
-	for _, p := range panes {
-		if p.Socket == t.Pane.Socket && p.ID == t.Pane.ID {
-			t.Pane = p.Pane
+// mayBeShownAt is true of a seat whose pane does not rule the session out by its title.
+func (q Query) mayBeShownAt(s seat) bool {
+	if s.isRunAt(q.Directory) {
+		return true // a run sets no title, so its pane may have an old one
+	}
+	return !strings.HasPrefix(s.shown.Title, titlePrefix) && (q.Title == "" || s.shown.Title != untitled)
+}
+
+func terminalOf(one []seat) Terminal {
+	return Terminal{Pane: one[0].shown.Pane, Clients: processes(one)}
+}
+
+// among is the terminal under the name that its pane has now. One that was known only by its pane is forgotten with it.
+func (t Terminal) among(seats []seat) (_ Terminal, known bool) {
+	for _, s := range seats {
+		if t.Pane.ID != "" && s.shown.Socket == t.Pane.Socket && s.shown.ID == t.Pane.ID {
+			t.Pane = s.shown.Pane
+			return t, true
 		}
 	}
-	return t
+	return t, len(t.Clients) > 0
 }
 
-func processes(clients []client) (list []running.Process) {
-	for _, c := range clients {
-		list = append(list, c.process)
+func processes(seats []seat) (list []running.Process) {
+	for _, s := range seats {
+		if s.process.PID != 0 {
+			list = append(list, s.process)
+		}
 	}
 	return list
 }

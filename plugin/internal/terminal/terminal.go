@@ -19,6 +19,8 @@ type Query struct {
 	Service bool
 	// Before is where a session of the service was last found. It stands unless a pane shows the session's title.
 	Before Terminal
+	// InUse means that a turn has just begun. If Before has gone, another client may have begun it.
+	InUse bool
 }
 
 // A Terminal is what could be found out. Its zero value is an unknown one.

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -34,6 +35,7 @@ func TestTheServiceFindsItsClientsPaneOrNone(t *testing.T) {
 		"one title twice, known":    {Query{Title: "Two", Before: Terminal{Pane: twin.Pane}}, []tmux.Listed{two, twin}, "6"},
 		"in a hidden tab":           {Query{Title: "Three", Before: Terminal{Pane: one.Pane}}, []tmux.Listed{one, fresh}, "1"},
 		"moved to another pane":     {Query{Title: "Two", Before: Terminal{Pane: one.Pane}}, []tmux.Listed{one, two}, "2"},
+		"its pane has gone":         {Query{Title: "Three", Before: Terminal{Pane: one.Pane}}, []tmux.Listed{pane("1", "bash", "/p", "OC | Three"), fresh}, ""},
 		"opened from elsewhere":     {Query{Title: "One", Directory: "/q"}, []tmux.Listed{shell, one}, "1"},
 		"a start page in elsewhere": {Query{Directory: "/q"}, []tmux.Listed{fresh}, ""},
 	} {
@@ -46,21 +48,41 @@ func TestTheServiceFindsItsClientsPaneOrNone(t *testing.T) {
 	}
 }
 
-func TestASessionWhoseClientHasEndedIsNotGivenToAnother(t *testing.T) {
+func TestASessionStaysWithItsOwnClient(t *testing.T) {
 	live, err := running.Find(os.Getpid())
 	if err != nil {
 		t.Fatal(err)
 	}
-	ended := live
+	ended, other := live, running.Process{PID: 1}
 	ended.Start++
-	clients := []client{{process: live, directory: "/p", pane: "2"}}
-	left := pane("1", "bash", "/p", "OC | One") // a killed opencode leaves its title behind
-	q := Query{Directory: "/p", Title: "One", Before: Terminal{Pane: left.Pane, Clients: []running.Process{ended}}}
-	if got := q.choose([]tmux.Listed{left, pane("2", "opencode", "/p", "OpenCode")}, clients); !got.Gone() {
-		t.Errorf("beside a start page: got %+v", got)
+	// A killed opencode leaves its title behind.
+	left, fresh, reopened := pane("1", "opencode", "/p", "OC | One"), pane("2", "opencode", "/p", "OpenCode"), pane("3", "opencode", "/p", "OC | One")
+	in := func(p tmux.Listed) client { return client{process: live, directory: "/p", pane: p.ID} }
+	outside, run := client{process: other, directory: "/p"}, client{process: other, directory: "/p", argv: []string{"opencode", "run"}}
+	at := func(p tmux.Listed, clients ...running.Process) Terminal {
+		return Terminal{Pane: p.Pane, Clients: clients}
 	}
-	if got := q.choose([]tmux.Listed{left, pane("2", "opencode", "/p", "OC | One")}, clients); got.Gone() || got.Pane.ID != "2" {
-		t.Errorf("opened again: got %+v", got)
+	gone := at(left, ended)
+	for name, c := range map[string]struct {
+		query   Query
+		clients []client
+		want    Terminal
+	}{
+		"the last terminal was killed":     {Query{Title: "One", Before: gone}, nil, gone},
+		"a start page is left":             {Query{Title: "One", Before: gone}, []client{in(fresh)}, gone},
+		"a subagent's report comes later":  {Query{Title: "One", Before: gone, InUse: true}, []client{in(fresh)}, gone},
+		"opened again":                     {Query{Title: "One", Before: gone}, []client{in(reopened)}, at(reopened, live)},
+		"a terminal outside tmux is left":  {Query{Title: "One", Before: gone}, []client{outside}, gone},
+		"used again outside tmux":          {Query{Title: "One", Before: gone, InUse: true}, []client{in(fresh), outside}, at(tmux.Listed{}, other)},
+		"new, in or outside tmux":          {Query{}, []client{in(fresh), outside}, Terminal{Clients: []running.Process{live, other}, Ambiguous: true}},
+		"a run beside a start page":        {Query{}, []client{in(fresh), run}, Terminal{Clients: []running.Process{other}, Ambiguous: true}},
+		"a run beside the session's own":   {Query{InUse: true, Before: at(tmux.Listed{}, live)}, []client{run}, at(tmux.Listed{}, live)},
+		"a run beside another's open pane": {Query{}, []client{in(reopened), run}, at(tmux.Listed{}, other)},
+	} {
+		c.query.Directory = "/p"
+		if got := c.query.choose([]tmux.Listed{left, fresh, reopened}, c.clients); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
 	}
 }
 

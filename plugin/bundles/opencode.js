@@ -127,6 +127,7 @@ var Child = class {
     ) handle?.unref?.();
     this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) });
     this.#owner.started();
+    this.#write({ type: "event", name: "replayed", data: {} });
   }
   /** Ends the process in a way that it can tell from the agent's death. Nothing is left that the agent's exit would wait for. */
   stop() {
@@ -1481,6 +1482,29 @@ function questionResult(questions, answers) {
 ${lines.join("\n")}` };
 }
 
+// v2-stop.js
+var WAKE_MS = 3e3;
+async function stopV2(instance, ctx) {
+  const holds = /* @__PURE__ */ new Map();
+  await ctx.session.hook("context", async ({ sessionID }) => void await holds.get(sessionID)?.());
+  instance.onCall("abort", async ({ session, parent }) => {
+    if (!parent) return void await instance.adapter.abort(session);
+    const woken = new Promise(
+      (resolve2) => holds.set(parent, () => {
+        const stopped = within(WAKE_MS, instance.adapter.abort(parent)).catch((error) => instance.fault(error));
+        resolve2(stopped);
+        return stopped;
+      })
+    );
+    try {
+      const { interrupted } = await ctx.session.interrupt({ sessionID: session });
+      if (interrupted) await within(WAKE_MS, woken);
+    } finally {
+      holds.delete(parent);
+    }
+  });
+}
+
 // unpooled.js
 var isOnSlot = (instance, session) => Boolean(instance.hub.recall(`run ${session}`));
 function unpooledV1(instance) {
@@ -1838,6 +1862,7 @@ var featuresV1 = [
 ];
 var featuresV2 = [
   noticesV2,
+  stopV2,
   mergeV2,
   mapV2,
   routingV2,

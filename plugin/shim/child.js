@@ -104,6 +104,7 @@ export class Child {
     for (const handle of /** @type {any[]} */ ([child, child.stdin, child.stdout, child.stderr])) handle?.unref?.()
     this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) })
     this.#owner.started()
+    this.#write({ type: "event", name: "replayed", data: {} })
   }
 
   /** Ends the process in a way that it can tell from the agent's death. Nothing is left that the agent's exit would wait for. */

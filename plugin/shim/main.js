@@ -7,6 +7,7 @@ import { mergeV1 } from "./v1-merge.js"
 import { mergeV2 } from "./v2-merge.js"
 import { noticesV1 } from "./v1-notices.js"
 import { noticesV2 } from "./v2-notices.js"
+import { stopV2 } from "./v2-stop.js"
 import { unpooledV1, unpooledV2 } from "./unpooled.js"
 import { routingV1 } from "./v1-routing.js"
 import { routingV2 } from "./v2-routing.js"
@@ -23,6 +24,7 @@ const featuresV1 = [
 /** @type {import("./v2.js").FeatureV2[]} */
 const featuresV2 = [
   noticesV2,
+  stopV2,
   mergeV2,
   mapV2,
   routingV2,

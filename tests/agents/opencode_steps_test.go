@@ -206,13 +206,17 @@ func (o *opencodeAgent) backgroundAsksAndFails() {
 }
 
 func (o *opencodeAgent) backgroundIsStopped() {
+	var unwanted string
 	o.quietly(func() {
-		o.inBackground(opencode.Step{Stall: true})
+		unwanted = o.inBackground(opencode.Step{Stall: true})
 		o.awaitState("working")
 		o.lacode("stop", o.id)
 		o.awaitState("idle")
-		o.awaitState("idle")
 	})
+	text, reply := o.message()
+	o.lacode("send", o.id, text)
+	o.awaitDone(reply)
+	o.check(!o.lastRequest().Mentions(unwanted), "the stopped subagent not to set its parent to work")
 }
 
 // restarts ends each of lacode's processes while a permission waits.

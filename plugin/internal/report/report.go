@@ -28,6 +28,7 @@ func Attach(b *bridge.Bridge, dialect Dialect) {
 	r := &roster{bridge: b, listed: map[string]context.CancelFunc{}}
 	bridge.On(b, "session", r.described)
 	bridge.On(b, "busy", r.began)
+	bridge.On(b, "replayed", r.replayEnded)
 	bridge.On(b, "deleted", func(e bridge.Ref) { r.close(e.Session) })
 	b.OnEnd(r.ended)
 	r.stopping = attachTurns(b, dialect).stopping

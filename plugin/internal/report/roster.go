@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/session"
@@ -16,6 +17,10 @@ type roster struct {
 	listed map[string]context.CancelFunc
 	// stopping hears of the user's stop before the agent does.
 	stopping func(id string)
+	// resumed starts the attendance of an earlier child's sessions. That waits until the shim has told
+	// of their running turns again, or a queued message would be handed over in the middle of one.
+	resumed  []func()
+	replayed bool
 }
 
 // isUsers is false for a subagent, for a session of lacode's, and for one of which nothing is known.
@@ -52,9 +57,29 @@ func (r *roster) began(e bridge.Ref) {
 func (r *roster) open(id string) {
 	attending, stop := context.WithCancel(context.Background())
 	r.listed[id] = stop
-	controls := r.controls(id)
+	isResumed := !r.replayed && r.bridge.IsStored(id)
 	r.bridge.Report(id, func(ctx context.Context, h session.Handle) error {
 		h.Open(ctx)
+		return nil
+	})
+	if isResumed {
+		r.resumed = append(r.resumed, func() { r.attend(attending, id) })
+	} else {
+		r.attend(attending, id)
+	}
+}
+
+func (r *roster) replayEnded(struct{}) {
+	for _, attend := range r.resumed {
+		attend()
+	}
+	r.resumed, r.replayed = nil, true
+}
+
+// attend looks after a session until attending ends, from when all that has been reported so far is stored.
+func (r *roster) attend(attending context.Context, id string) {
+	controls := r.controls(id)
+	r.bridge.Report(id, func(_ context.Context, h session.Handle) error {
 		r.bridge.Go(func(context.Context) { r.closeOnceLeft(attending, id, h) })
 		if controls.Send == nil && controls.Stop == nil {
 			return nil
@@ -84,11 +109,13 @@ func (r *roster) controls(id string) (c session.Controls) {
 // stop interrupts a session, and the subagents that work on in the background.
 func (r *roster) stop(ctx context.Context, id string) error {
 	b := r.bridge
-	abort := func(s bridge.Session) error { return b.Call(ctx, s.Directory, "abort", bridge.Ref{Session: s.ID}, nil) }
 	b.Do(func() { r.stopping(id) })
-	err := abort(b.Session(id))
-	for _, s := range subagentsAtWork(b, id) {
-		err = errors.Join(err, abort(s))
+	err := b.Call(ctx, b.Session(id).Directory, "abort", bridge.Ref{Session: id}, nil)
+	// Parents go first, since one that is still at work would carry on without its subagent.
+	subagents := subagentsAtWork(b, id)
+	slices.SortFunc(subagents, func(x, y bridge.Session) int { return len(b.Lineage(x.ID)) - len(b.Lineage(y.ID)) })
+	for _, s := range subagents {
+		err = errors.Join(err, b.Call(ctx, s.Directory, "abort", map[string]string{"session": s.ID, "parent": s.Parent}, nil))
 	}
 	return err
 }

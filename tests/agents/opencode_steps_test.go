@@ -25,7 +25,7 @@ func (o *opencodeAgent) steps() (alive, dead []scenario) {
 		step("a second session", o.aSecondSession),
 	}
 	if o.home.Generation == 2 {
-		alive = append(alive, step("two panes in one directory", o.twoPanes))
+		alive = append(alive, step("two panes in one directory", o.twoPanes), step("a run beside a terminal", o.aRun))
 	}
 	return alive, []scenario{
 		step("an idle session goes with its agent", func() { o.awaitGone(o.older) }),
@@ -278,12 +278,28 @@ func (o *opencodeAgent) twoPanes() {
 	o.id = ours.ID
 
 	o.killTerminal(other)
-	o.Laptop.AwaitSession("only the unseen result to stay", func(got rig.Session) bool {
-		return got.ID == theirs.ID && got.Unseen && !slices.Contains(got.Can, "send")
+	o.awaitLeft(theirs.Text)
+}
+
+// aRun has the service do the work of an `opencode run`.
+func (o *opencodeAgent) aRun() {
+	o.home.Model.SetTitle("A run")
+	text, reply := o.message()
+	o.openPane(o.project, o.home.Env, "opencode", "run", text)
+	popup := o.awaitPopup("Done", reply)
+	o.check(!strings.Contains(popup.Body, tmuxSession+":0"), "the run not to get the terminal's pane", popup)
+	o.awaitLeft(reply)
+}
+
+// awaitLeft waits until the session with this reply has ended, and sees that it goes once it is shown.
+func (o *opencodeAgent) awaitLeft(reply string) {
+	o.T.Helper()
+	left := o.Laptop.AwaitSession("only the unseen result to stay", func(got rig.Session) bool {
+		return got.Text == reply && got.Unseen && !slices.Contains(got.Can, "send")
 	})
-	o.lacode("show", theirs.ID)
-	o.awaitGone(theirs.ID)
-	o.check(len(o.Laptop.Sessions()) == 3, "the sessions of the other terminal to stay", o.Laptop.Sessions())
+	o.lacode("show", left.ID)
+	o.awaitGone(left.ID)
+	o.await("the terminal's session to stay", func(got rig.Session) bool { return slices.Contains(got.Can, "send") })
 }
 
 // aFullQueue starts opencode again, with its history.

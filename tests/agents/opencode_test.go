@@ -25,6 +25,10 @@ func opencodeDriver(g opencode.Generation) driver {
 			if g == 1 {
 				s.Devbox.Write("shop/opencode.json", `{"provider": {"freea": {"models": {"m2": {"variants": {"high": {"reasoningEffort": "high"}}}}}}}`)
 			}
+			// A spinner takes much of a core, so only benchmarks keep it. The highlights are a dialog at the second start.
+			_, animated := s.T.(*testing.B)
+			s.Devbox.Write(".local/state/opencode/kv.json", fmt.Sprintf(`{"animations_enabled": %v}`, animated))
+			s.Devbox.Write(".config/opencode/cli.json", fmt.Sprintf(`{"animations": %v, "highlights": false}`, animated))
 			home.Env = append(home.Env, "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=true")
 			return &opencodeAgent{stage: s, home: home}
 		},
@@ -63,7 +67,7 @@ func (o *opencodeAgent) prompt(c cue) string {
 		fail:            {{Status: 401, Message: c.reply}},
 		hang:            {{Stall: true}},
 		limit:           {{Status: 429, Headers: map[string]string{"retry-after": "7200"}}},
-		touch:           {opencode.Call(touches...), reply},
+		touch:           {opencode.Call(touches...), {Text: c.reply, Gate: c.gate}},
 		touchInSubagent: {opencode.Call(g.Subagent("general", opencode.Call(touches...))), reply},
 		ask:             {opencode.Call(g.Ask(opencode.Question{Text: question, Options: []string{"Postgres", "SQLite"}})), {Text: c.reply, Echo: true}},
 		background:      {opencode.Call(delegate), {Text: interimReply}, reply},

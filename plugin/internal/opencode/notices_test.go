@@ -17,9 +17,11 @@ const failure = "Failed: Fix the build|Invalid API key (HTTP 401)"
 func TestUS11_AFinishSaysWhereHowLongAndTheOpeningProse(t *testing.T) {
 	inWorld(t, "", func(t *testing.T, w *world) {
 		w.finishTurn("root", 125*time.Second, "First.\n\n```\nnpm test\n```\nAll 12 tests pass.\n")
-		same(t, w.Popups()[0].Notice, wire.Notice{
+		got := w.Popups()[0].Notice
+		got.Took -= got.Took % 1000 // each event takes a moment
+		same(t, got, wire.Notice{
 			Kind: wire.KindDone, Icon: wire.IconDone, Group: "root", Place: "shop", Agent: "opencode", Session: session.ID("opencode", "root"),
-			Title: "Done: Fix the build", Body: "Took 2m 5s\nFirst.",
+			Title: "Done: Fix the build", Body: "Took 2m 5s\nFirst.", Took: 125_000,
 		})
 	})
 }
@@ -230,7 +232,7 @@ func TestUS11_AnInterruptByLacodeIsAnnounced(t *testing.T) {
 func TestAFinishInAPaneThatWasJustTypedInCanBeQuiet(t *testing.T) {
 	// Stands in for tmux, as the real one has another clock. Package tmux is tested on the real one.
 	bin := t.TempDir()
-	script := "#!/bin/sh\ncase $4 in list-panes) printf '%%1\\twork\\t2\\t1\\t0\\t\\t\\t\\t\\t\\n';; list-clients) printf '%%1\\t946684800\\n';; esac"
+	script := "#!/bin/sh\ncase $4 in list-panes) printf '\\t\\t\\t1\\t%%1\\twork\\t2\\t1\\t0\\t\\t\\t\\t\\t\\n';; list-clients) printf '%%1\\t946684800\\n';; esac"
 	if err := os.WriteFile(bin+"/tmux", []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}

@@ -155,6 +155,7 @@ var Child = class {
     ) handle?.unref?.();
     this.#write({ type: "hello", format: FORMAT, ...this.#identity, pid: process.pid, file: fileURLToPath(import.meta.url) });
     this.#owner.started();
+    this.#write({ type: "event", name: "replayed", data: {} });
   }
   /** Ends the process in a way that it can tell from the agent's death. Nothing is left that the agent's exit would wait for. */
   stop() {

@@ -232,11 +232,13 @@ func TestUS11_AnInterruptByLacodeIsAnnounced(t *testing.T) {
 func TestAFinishInAPaneThatWasJustTypedInCanBeQuiet(t *testing.T) {
 	// Stands in for tmux, as the real one has another clock. Package tmux is tested on the real one.
 	bin := t.TempDir()
-	script := "#!/bin/sh\ncase $4 in list-panes) printf '\\t\\t\\t1\\t%%1\\twork\\t2\\t1\\t0\\t\\t\\t\\t\\t\\n';; list-clients) printf '%%1\\t946684800\\n';; esac"
+	const script = `#!/bin/sh
+for format; do :; done
+echo "$format" | sed 's/#{pane_id}/%1/; s/#{session_name}/work/; s/#{window_index}/2/; s/#{window_panes}/1/; s/#{client_activity}/946684800/; s/#{[a-z_]*}//g'`
 	if err := os.WriteFile(bin+"/tmux", []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv("PATH", bin)
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	for settings, want := range map[string][]string{
 		`{}`: {"Done: Fix the build|Took 59s", failure, "Done: Fix the build|Took 3s"},
 		`{"notify": {"quiet_when_typing": true}}`: {failure, "Done: Fix the build|Took 3s"},

@@ -71,6 +71,10 @@ func (f Facts) ID() string { return ID(f.Agent, f.Key) }
 
 // learn takes in the facts that are given, and looks the branch up again.
 func (r *Record) learn(f Facts) {
+	// An adapter may have found its pane long ago, and RenamePanes has kept the stored name current.
+	if f.Pane.Server.PID != 0 && f.Pane.Is(r.Pane) {
+		f.Pane = r.Pane
+	}
 	r.Facts = Facts{
 		Agent: f.Agent, Key: f.Key, Title: cmp.Or(line(f.Title, maxName), r.Title),
 		Directory: cmp.Or(f.Directory, r.Directory), Root: cmp.Or(f.Root, r.Root),

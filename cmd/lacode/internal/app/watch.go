@@ -20,6 +20,8 @@ import (
 const (
 	// sweepEvery is the longest that a death goes unnoticed.
 	sweepEvery = time.Second
+	// renameEvery is how soon the board follows a pane that was moved or renamed.
+	renameEvery = 5 * time.Second
 	// reviveEvery is how soon a watcher that was killed is started again.
 	reviveEvery = 3 * time.Second
 )
@@ -96,6 +98,11 @@ func (a *App) watchUntilOutdated(ctx context.Context) {
 			following.Go(func() { ad.Follow(ctx, env, site) })
 		}
 	}
+	following.Go(func() {
+		for wait.Sleep(ctx, renameEvery) {
+			a.store().RenamePanes(ctx)
+		}
+	})
 	current := func() bool {
 		return a.installed() && !disk.Gone(a.watchLock()) && os.SameFile(binary, ownBinary()) && maps.Equal(sites, a.followed())
 	}

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/term"
 
@@ -21,14 +20,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/session"
 )
 
-const (
-	// maxLogins is the most that a request names.
-	maxLogins = 64
-	// slowestLogin is sshd's default LoginGraceTime, within which a password is typed.
-	slowestLogin = 2 * time.Minute
-	// slowestRequest is how much older a login may look on the host because the request took time to get there.
-	slowestRequest = 3 * time.Second
-)
+// maxLogins is the most that a request names.
+const maxLogins = 64
 
 // A Login is one end of an ssh or mosh that has a terminal.
 type Login struct {
@@ -103,53 +96,3 @@ func incoming() (logins []Login) {
 	}
 	return logins
 }
-
-// pair works out which of this host's logins are the laptop's. It gives, by terminal, the number from 1 of the laptop's end.
-//
-// An equal port is proof, unless a ControlMaster shares it. NAT and jump hosts change the port, and mosh has none.
-// But always a login begins here just after the laptop's ssh did, and its terminal has the same size at both ends.
-// So each of the laptop's, from the oldest, takes the first that fits. That leaves out a client whose ssh died in a sleep.
-func pair(laptop []session.Login, host []Login) map[string]int {
-	laptop = laptop[:min(len(laptop), maxLogins)]
-	var order []int
-	for i := range laptop {
-		order = append(order, i)
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(laptop[b].Age, laptop[a].Age) })
-	host = slices.SortedStableFunc(slices.Values(host), func(a, b Login) int { return cmp.Compare(b.Age, a.Age) })
-
-	paired := map[string]int{}
-	for _, fits := range []fit{samePort, sameStart(0), sameStart(slowestRequest)} {
-		var left []int
-		for _, i := range order {
-			at := slices.IndexFunc(host, func(here Login) bool { return paired[here.TTY] == 0 && fits(laptop[i], here.Login) })
-			if at >= 0 {
-				paired[host[at].TTY] = i + 1
-			} else {
-				left = append(left, i)
-			}
-		}
-		order = left
-	}
-	return paired
-}
-
-// A fit says whether a login of the laptop's, there, may be this one here.
-type fit func(there, here session.Login) bool
-
-// samePort allows for clocks that drift apart over a login of weeks, but not for a port that was used again.
-func samePort(there, here session.Login) bool {
-	return there.Port != 0 && there.Port == here.Port && here.Age-there.Age <= slowestRequest.Seconds()+drift(there)
-}
-
-// sameStart is for a request that took no longer than delay to get here.
-func sameStart(delay time.Duration) fit {
-	return func(there, here session.Login) bool {
-		wait := there.Age - here.Age
-		return there.Columns == here.Columns && there.Rows == here.Rows &&
-			wait >= -delay.Seconds()-drift(there) && wait <= slowestLogin.Seconds()+drift(there)
-	}
-}
-
-// drift is how many seconds two machines' clocks may disagree on a login's age.
-func drift(l session.Login) float64 { return l.Age / 5000 }

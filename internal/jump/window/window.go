@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/lacode-dev/lacode/internal/bus"
 	"github.com/lacode-dev/lacode/internal/running"
 )
 
@@ -66,7 +68,7 @@ func narrow(windows []window, fits func(window) bool) []window {
 
 func findDesktop() (desktop, error) {
 	name := os.Getenv("XDG_CURRENT_DESKTOP")
-	wayland := os.Getenv("WAYLAND_DISPLAY") != ""
+	wayland := onWayland()
 	switch {
 	case !wayland && os.Getenv("DISPLAY") != "":
 		return &x11{}, nil
@@ -85,6 +87,15 @@ func findDesktop() (desktop, error) {
 		return hyprland{}, nil
 	}
 	return nil, errors.New("on Wayland, lacode can do that only under sway, Hyprland, niri and KWin")
+}
+
+// onWayland looks for the socket, since the variable may be left over from an earlier login.
+func onWayland() bool {
+	socket := os.Getenv("WAYLAND_DISPLAY")
+	if socket != "" && !filepath.IsAbs(socket) {
+		socket = filepath.Join(bus.RuntimeDir(os.Getenv), socket)
+	}
+	return exists(socket)
 }
 
 func exists(path string) bool {
@@ -111,7 +122,7 @@ func selectTab(ctx context.Context, line []running.Info) (raised bool) {
 	switch terminal := line[at].Name; {
 	case strings.Contains(terminal, "kitty") && os.Getenv("KITTY_LISTEN_ON") != "":
 		_, err := call(ctx, "kitty", "@", "--to", os.Getenv("KITTY_LISTEN_ON"), "focus-window", "--match", "id:"+os.Getenv("KITTY_WINDOW_ID"))
-		return err == nil && os.Getenv("WAYLAND_DISPLAY") == ""
+		return err == nil && !onWayland()
 	case strings.Contains(terminal, "wezterm") && os.Getenv("WEZTERM_PANE") != "":
 		_, _ = call(ctx, "wezterm", "cli", "--no-auto-start", "activate-pane", "--pane-id", os.Getenv("WEZTERM_PANE")) // the window is still worth raising
 	}

@@ -30,6 +30,7 @@ func scenarios() []scenario {
 		{"background work", backgroundWork},
 		{"message beside a draft", messageBesideADraft},
 		{"stop", aStop},
+		{"jump", aJump},
 		{"limit", aLimit},
 		{"finish while the link is down", finishWhileTheLinkIsDown},
 		{"kill -9", aKill},

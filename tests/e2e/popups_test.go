@@ -22,16 +22,6 @@ func inPane(r *rig.Rig, u *rig.User) (agent *rig.ScriptedAgent, jumped func() bo
 	return agent, func() bool { return r.Laptop.Try("rm", "opened").Status == 0 }
 }
 
-// click is dunst's default action on its top popup, which then is the only one.
-func click(r *rig.Rig, p rig.Popup) {
-	r.T.Helper()
-	equal(r, "it can be clicked", p.Clickable, true)
-	r.Await("the click", func() bool {
-		r.Laptop.Run("dunstctl", "action")
-		return !r.Laptop.Now(p).Pressed.IsZero()
-	})
-}
-
 func TestPopupsLeadToTheirSessionsAndObeyTheLaptop(t *testing.T) {
 	withBothServers(t, func(r *rig.Rig) {
 		laptop := r.Laptop
@@ -45,7 +35,7 @@ func TestPopupsLeadToTheirSessionsAndObeyTheLaptop(t *testing.T) {
 			laptop.AwaitState("Builds", "done")
 			p := laptop.AwaitPopup("Done: Builds")
 			contains(r, p.Body, "opencode · shop (main) · tmux work:1\n")
-			click(r, p)
+			r.Laptop.Click(p)
 			r.Await("the jump", jumped)
 		})
 
@@ -53,7 +43,7 @@ func TestPopupsLeadToTheirSessionsAndObeyTheLaptop(t *testing.T) {
 			agent.Begin("Asks")
 			agent.Ask("Asks", "make clean")
 			asks = laptop.AwaitState("Asks", "waiting")
-			click(r, laptop.AwaitPopup("make clean"))
+			r.Laptop.Click(laptop.AwaitPopup("make clean"))
 			r.Await("the jump", jumped)
 			laptop.AwaitPopups("make clean", 2)
 			r.Devbox.AwaitDrained() // it is on the screen
@@ -130,7 +120,7 @@ func TestALaptopWithNoHostFollowsItsPopupsAndEndsItsMutes(t *testing.T) {
 			agent, jumped := inPane(r, laptop.User)
 			agent.Begin("Here")
 			agent.Fail("Here", "Invalid API key")
-			click(r, laptop.AwaitPopup("Failed: Here"))
+			r.Laptop.Click(laptop.AwaitPopup("Failed: Here"))
 			r.Await("the jump", jumped)
 		})
 	})

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"os/exec"
@@ -36,6 +37,12 @@ type object = map[string]any
 // StartAgent starts one in the git repository ~/shop. Give the user TMUX and TMUX_PANE to put it in a pane.
 func (u *User) StartAgent() *ScriptedAgent {
 	u.rig.T.Helper()
+	return u.StartAgentAs(0)
+}
+
+// StartAgentAs starts one that lacode takes for a process of the test's own, such as one in a terminal. Kill leaves that alone.
+func (u *User) StartAgentAs(pid int) *ScriptedAgent {
+	u.rig.T.Helper()
 	u.Run("git", "init", "-q", "-b", "main", "shop")
 	a := &ScriptedAgent{process: u.Command("sleep", "infinity"), child: u.Command("lacode", "plugin"), directory: u.Path("shop")}
 	out, err := a.child.StdoutPipe()
@@ -45,7 +52,7 @@ func (u *User) StartAgent() *ScriptedAgent {
 	u.rig.Must(a.process.Start())
 	u.rig.Must(a.child.Start())
 	go a.serve(json.NewDecoder(out))
-	a.write(object{"type": "hello", "format": 1, "generation": 1, "pid": a.process.Process.Pid, "can": []string{"send", "stop"}})
+	a.write(object{"type": "hello", "format": 1, "generation": 1, "pid": cmp.Or(pid, a.process.Process.Pid), "can": []string{"send", "stop"}})
 	a.Emit("instance", "", object{"project": a.directory})
 	return a
 }

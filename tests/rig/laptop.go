@@ -79,6 +79,18 @@ func (l *Laptop) Press(p Popup, label string) {
 	})
 }
 
+// Click is dunst's default action on its top popup, which must be this one.
+func (l *Laptop) Click(p Popup) {
+	l.rig.T.Helper()
+	if !p.Clickable {
+		l.rig.T.Fatalf("%q takes no click on its text", p.Title)
+	}
+	l.rig.Await("the click", func() bool {
+		l.Run("dunstctl", "action")
+		return !l.Now(p).Pressed.IsZero()
+	})
+}
+
 // Now is the popup as it stands, with when it was pressed and whether it has closed.
 func (l *Laptop) Now(p Popup) Popup { return l.popups.list()[p.index] }
 

@@ -12,3 +12,4 @@ js-deps:
 js-lint: js-deps
 	node_modules/.bin/eslint --max-warnings 0 plugin
 	node_modules/.bin/tsc --project plugin/shim
+	node_modules/.bin/tsc --project plugin/internal/claude/plugin

@@ -87,6 +87,7 @@ type Limit struct {
 }
 
 // Limit parks the turn until Resume or the turn's end. The user is told once for each wait.
+// Between turns it lasts until the next one, and the session takes messages.
 func (h Handle) Limit(ctx context.Context, limit Limit) error {
 	word, body := "Rate limited", limit.Cause
 	if limit.Outage {

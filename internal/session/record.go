@@ -100,7 +100,8 @@ func (r Record) State() State {
 }
 
 // atRest reports whether a message would start the next turn.
-func (r Record) atRest() bool { return slices.Contains([]State{Idle, Done, Failed}, r.State()) }
+// A limit outside a turn counts, since the agent has given up and only a message makes it try again.
+func (r Record) atRest() bool { return len(r.Waits) == 0 && !r.InTurn() && !r.Background }
 
 // endTurn leaves the waits alone, since a subagent's dialog can outlive its parent's turn.
 func (r *Record) endTurn() { r.Began, r.Limit = time.Time{}, "" }

@@ -51,6 +51,9 @@ type Handle struct {
 // ID is the session's published id.
 func (h Handle) ID() string { return h.facts.ID() }
 
+// File is the path for a file of the adapter's own, which goes when the session does.
+func (h Handle) File(name string) string { return h.tracker.Store.box(h.ID()).Path(name) }
+
 // Record is the session as it is stored, or only its facts if it is not.
 func (h Handle) Record() (_ Record, stored bool) {
 	r, err := h.tracker.Store.Record(h.ID())
@@ -134,6 +137,7 @@ func (h Handle) Begin(ctx context.Context, since time.Time) {
 		r.revive(h.facts)
 		if !r.InTurn() {
 			r.Began, r.Outcome, r.Unseen, r.Headless = cmp.Or(since, time.Now()), "", false, h.facts.Headless
+			r.Limit = ""
 			h.tracker.Store.messageTaken(r)
 		}
 	}))

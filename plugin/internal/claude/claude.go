@@ -1,0 +1,22 @@
+// Package claude is the adapter for Claude Code. docs/claude.md says what is announced.
+//
+// Three kinds of process share a session through its record. Hooks report turns and hold
+// dialogs. A child of the mod carries messages and stops. `lacode watch` compares the record
+// with Claude Code's own session file, for all that no hook tells.
+package claude
+
+import "github.com/lacode-dev/lacode/internal/adapter"
+
+const name, configVariable, configDir = "claude", "CLAUDE_CONFIG_DIR", ".claude"
+
+// Adapter joins Claude Code to lacode.
+func Adapter() adapter.Adapter {
+	return adapter.Adapter{
+		Name: name, Title: "Claude Code", ConfigVariable: configVariable, ConfigDir: configDir,
+		Files: files, Advice: advice, Check: check, Hook: hook, Follow: follow,
+	}
+}
+
+func advice(adapter.Site) []string {
+	return []string{"type /reload-plugins in any running Claude Code, or restart it, so that it loads lacode"}
+}

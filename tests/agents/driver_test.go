@@ -16,6 +16,7 @@ func drivers() []driver {
 		opencodeDriver(2),
 		piDriver(),
 		ompDriver(),
+		claudeDriver(),
 		// One line a driver.
 	}
 }

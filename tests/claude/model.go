@@ -1,0 +1,241 @@
+// Package claude has what the tests need to run the real Claude Code offline: its
+// pinned program, which `make js-deps` installs, and a scripted model.
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// A Step is the model's answer to one request.
+type Step struct {
+	Text  string
+	Tools []Tool
+	// Echo adds the last tool result to Text.
+	Echo bool
+	// Status makes the answer an HTTP error, with Text as its message.
+	Status int
+	// Stall stops after the first line.
+	Stall bool
+	// Gate holds the answer until [Model.Open] is called with this name.
+	Gate string
+}
+
+// A Tool is one tool call.
+type Tool struct {
+	Name  string
+	Input map[string]any
+}
+
+// Call is a step that makes these tool calls at once.
+func Call(tools ...Tool) Step { return Step{Tools: tools} }
+
+// A Request is one entry of the model's log.
+type Request struct {
+	// Prompt is the newest text of the user's, and Body the whole request.
+	Prompt, Body string
+}
+
+// A Model is a scripted server of Anthropic's Messages API.
+type Model struct {
+	URL string
+
+	mu       sync.Mutex // guards the rest
+	scripts  map[string][]Step
+	gates    map[string]chan struct{}
+	requests []Request
+	ids      int
+}
+
+// StartModel serves on loopback until the test ends.
+func StartModel(t testing.TB) *Model {
+	m := &Model{scripts: map[string][]Step{}, gates: map[string]chan struct{}{}}
+	server := httptest.NewServer(m)
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	m.URL = server.URL
+	return m
+}
+
+// Cue is a word that, in a prompt, makes the model take these steps, one a request. The last one repeats.
+func (m *Model) Cue(steps ...Step) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	word := fmt.Sprintf("cue%04d", len(m.scripts))
+	m.scripts[word] = steps
+	return word
+}
+
+// Requests lists those of turns, oldest first. Requests for a title are left out.
+func (m *Model) Requests() []Request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.requests)
+}
+
+// Open releases the steps with this Gate, now and later.
+func (m *Model) Open(gate string) { close(m.gate(gate)) }
+
+func (m *Model) gate(name string) chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.gates[name] == nil {
+		m.gates[name] = make(chan struct{})
+	}
+	return m.gates[name]
+}
+
+func (m *Model) newID(prefix string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ids++
+	return fmt.Sprint(prefix, m.ids)
+}
+
+type message struct {
+	Role    string
+	Content blocks
+}
+
+type block struct {
+	Type, Text string
+	Content    blocks
+}
+
+type blocks []block
+
+// UnmarshalJSON also takes a bare string.
+func (b *blocks) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*b = blocks{{Type: "text", Text: text}}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]block)(b))
+}
+
+// ServeHTTP refuses everything but messages. It is also Claude Code's proxy, which keeps that offline.
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var request struct {
+		Model    string
+		Tools    []struct{}
+		Messages []message
+	}
+	body, _ := io.ReadAll(r.Body)
+	if r.URL.IsAbs() || r.URL.Path != "/v1/messages" || json.Unmarshal(body, &request) != nil {
+		http.Error(w, "the tests are offline", http.StatusNotFound)
+		return
+	}
+	step := Step{Text: `{"title":"Mock title"}`}
+	if len(request.Tools) > 0 {
+		step = m.choose(request.Messages, string(body))
+	}
+	if step.Gate != "" {
+		select {
+		case <-m.gate(step.Gate):
+		case <-r.Context().Done():
+		}
+	}
+	if step.Status != 0 {
+		refuse(w, step)
+		return
+	}
+	m.stream(w, request.Model, step)
+	if step.Stall {
+		<-r.Context().Done()
+	}
+}
+
+// choose logs the request, and finds the step that follows the replies since the newest cue.
+// It looks at blocks, since a prompt that failed or was interrupted is merged with the next.
+func (m *Model) choose(messages []message, body string) Step {
+	cueWord := regexp.MustCompile(`cue\d{4}`)
+	var prompt, cue, result string
+	replies := 0
+	for _, said := range messages {
+		if said.Role == "assistant" {
+			replies++
+			continue
+		}
+		for _, b := range said.Content {
+			switch {
+			case b.Type == "tool_result" && len(b.Content) > 0:
+				result = b.Content[0].Text
+			case cueWord.MatchString(b.Text) && !strings.Contains(b.Text, "<task-notification>"):
+				prompt, cue, replies = b.Text, cueWord.FindString(b.Text), 0
+			}
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.requests = append(m.requests, Request{Prompt: prompt, Body: body})
+	steps := m.scripts[cue]
+	if len(steps) == 0 {
+		return Step{Text: "No cue was given."}
+	}
+	step := steps[min(replies, len(steps)-1)]
+	if step.Echo {
+		step.Text += "; the tool said: " + result
+	}
+	return step
+}
+
+type object = map[string]any
+
+func refuse(w http.ResponseWriter, step Step) {
+	kind := "invalid_request_error"
+	if step.Status == http.StatusTooManyRequests {
+		kind = "rate_limit_error"
+		w.Header().Set("Retry-After", "7200")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(step.Status)
+	_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": kind, "message": cmp.Or(step.Text, kind)}})
+}
+
+func (m *Model) stream(w http.ResponseWriter, model string, step Step) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(kind string, event object) {
+		event["type"] = kind
+		data, _ := json.Marshal(event)
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, data)
+		_ = http.NewResponseController(w).Flush()
+	}
+	index := 0
+	sendBlock := func(start, delta object) {
+		send("content_block_start", object{"index": index, "content_block": start})
+		send("content_block_delta", object{"index": index, "delta": delta})
+		if !step.Stall {
+			send("content_block_stop", object{"index": index})
+		}
+		index++
+	}
+	usage, reason := object{"input_tokens": 1000, "output_tokens": 100}, "end_turn"
+	send("message_start", object{"message": object{
+		"id": m.newID("msg_"), "type": "message", "role": "assistant", "model": model, "content": []any{}, "usage": usage,
+	}})
+	if step.Tools == nil {
+		sendBlock(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": cmp.Or(step.Text, "Working\n\n")})
+	}
+	for _, tool := range step.Tools {
+		input, _ := json.Marshal(tool.Input)
+		sendBlock(object{"type": "tool_use", "id": m.newID("toolu_"), "name": tool.Name, "input": object{}},
+			object{"type": "input_json_delta", "partial_json": string(input)})
+		reason = "tool_use"
+	}
+	if !step.Stall {
+		send("message_delta", object{"delta": object{"stop_reason": reason}, "usage": usage})
+		send("message_stop", object{})
+	}
+}

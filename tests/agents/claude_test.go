@@ -118,18 +118,25 @@ func (c *claudeAgent) allow(file string) {
 	c.answerDialog("Enter")
 }
 
-// answerDialog presses a key until the dialog goes, since a new one ignores keys for a moment.
 func (c *claudeAgent) answerDialog(key string) {
 	c.T.Helper()
 	c.pane.await(claudeAsks)
+	c.pressUntil(key, func() bool { return !c.pane.shows(claudeAsks) })
+}
+
+// pressUntil presses a key again if it has had no effect, since a new dialog ignores keys for a moment.
+func (c *claudeAgent) pressUntil(key string, done func() bool) {
+	c.T.Helper()
 	var pressed time.Time
-	c.Await("the dialog to close", func() bool {
-		open := c.pane.shows(claudeAsks)
-		if open && time.Since(pressed) > time.Second {
+	c.Await("the effect of "+key, func() bool {
+		if done() {
+			return true
+		}
+		if time.Since(pressed) > time.Second {
 			c.pane.press(key)
 			pressed = time.Now()
 		}
-		return !open
+		return false
 	})
 }
 

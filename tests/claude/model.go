@@ -24,7 +24,7 @@ type Step struct {
 	Echo bool
 	// Status makes the answer an HTTP error, with Text as its message.
 	Status int
-	// Stall stops after the first line.
+	// Stall sends the text, and never ends the message.
 	Stall bool
 	// Gate holds the answer until [Model.Open] is called with this name.
 	Gate string
@@ -82,6 +82,12 @@ func (m *Model) Requests() []Request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.requests)
+}
+
+// PlanFile is where the newest request says that the plan is to be written.
+func (m *Model) PlanFile() string {
+	requests := m.Requests()
+	return regexp.MustCompile(`/home/[\w /-]+/plans/[\w-]+\.md`).FindString(requests[len(requests)-1].Body)
 }
 
 // Open releases the steps with this Gate, now and later.
@@ -216,9 +222,7 @@ func (m *Model) stream(w http.ResponseWriter, model string, step Step) {
 	sendBlock := func(start, delta object) {
 		send("content_block_start", object{"index": index, "content_block": start})
 		send("content_block_delta", object{"index": index, "delta": delta})
-		if !step.Stall {
-			send("content_block_stop", object{"index": index})
-		}
+		send("content_block_stop", object{"index": index})
 		index++
 	}
 	usage, reason := object{"input_tokens": 1000, "output_tokens": 100}, "end_turn"
@@ -226,7 +230,7 @@ func (m *Model) stream(w http.ResponseWriter, model string, step Step) {
 		"id": m.newID("msg_"), "type": "message", "role": "assistant", "model": model, "content": []any{}, "usage": usage,
 	}})
 	if step.Tools == nil {
-		sendBlock(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": cmp.Or(step.Text, "Working\n\n")})
+		sendBlock(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": cmp.Or(step.Text, "Working")})
 	}
 	for _, tool := range step.Tools {
 		input, _ := json.Marshal(tool.Input)

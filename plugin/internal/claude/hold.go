@@ -83,7 +83,7 @@ func (c caller) ask(ctx context.Context, e event, script pulse, stdout io.Writer
 func (c caller) mayHold(ctx context.Context, e event, d dialog, pane tmux.Pane) bool {
 	switch notify := c.env.Tracker.Settings(c.facts.Directory).Notify; {
 	// Only the session file tells of a Yes in the terminal, and `claude --bg` is said to ignore a hook's answer.
-	case !d.notice.IsPrompt() || !c.status.known() || c.status.Kind == "bg":
+	case !d.notice.IsPrompt() || !c.status.known() || c.status.Kind == detached:
 		return false
 	case e.Subagent == "":
 		return true

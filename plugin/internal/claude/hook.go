@@ -17,6 +17,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/tmux"
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 // The hooks that lacode installs.
@@ -42,6 +43,7 @@ type event struct {
 	Directory  string `json:"cwd"`
 	Transcript string `json:"transcript_path"`
 	Title      string `json:"session_title"`
+	Prompt     string `json:"prompt"`
 	// Source says why a session starts, and Reason why it ends.
 	Source string `json:"source"`
 	Reason string `json:"reason"`
@@ -77,6 +79,10 @@ func hook(ctx context.Context, env adapter.Env, args []string, stdin io.Reader, 
 	// This follows every tool call, and mostly has nothing to say.
 	if e.Name == toolDone || e.Name == toolFailed {
 		settleCall(ctx, env.Tracker.Session(session.Facts{Agent: name, Key: e.Session}), e.call, heard)
+		return nil
+	}
+	// A compaction may come in the middle of a turn, and changes nothing.
+	if e.Name == sessionStart && e.Source == "compact" {
 		return nil
 	}
 	c := identify(ctx, env, e)
@@ -125,13 +131,33 @@ func identify(ctx context.Context, env adapter.Env, e event) caller {
 	c := caller{env: env, file: file, status: s, facts: session.Facts{
 		Agent: name, Key: e.Session, Title: cmp.Or(e.Title, s.title()), Process: process,
 		Directory: cmp.Or(env.Getenv("CLAUDE_PROJECT_DIR"), e.Directory),
-		Headless:  strings.HasPrefix(env.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk"),
+		Headless:  isHeadless(env.Getenv, s),
 	}}
+	r, stored := c.handle().Record()
+	if r.Title == "" {
+		c.facts.Title = titleFrom(e.Prompt)
+	}
 	// Asking tmux takes milliseconds, which only events that announce nothing can spare.
-	if _, stored := c.handle().Record(); !stored || e.Name == sessionStart || e.Name == promptSubmit {
+	if !stored || e.Name == sessionStart || e.Name == promptSubmit {
 		c.facts.Pane = tmux.Here(ctx, env.Getenv)
 	}
 	return c
+}
+
+// isHeadless is true under `claude -p` and the SDKs, whatever their caller names as its entry point.
+// A session of `claude --bg` is unattended too, but keeps its dialogs for whoever attaches.
+func isHeadless(getenv func(string) string, s status) bool {
+	return strings.HasPrefix(getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" && s.Kind != detached
+}
+
+// titleFrom names a session after its first prompt, until Claude Code has a title for it.
+func titleFrom(prompt string) string {
+	const maxTitle = 60
+	first, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+	if strings.HasPrefix(first, "<") {
+		return "" // Claude Code wrote it, as for a task that has ended
+	}
+	return wire.Cut(first, maxTitle)
 }
 
 // claudeOf finds the Claude Code that started this process, and its session file.
@@ -147,10 +173,7 @@ func sessions(store session.Store) []session.Record {
 }
 
 func (c caller) start(ctx context.Context, e event) (err error) {
-	switch e.Source {
-	case "compact":
-		return nil // it may come in the middle of a turn
-	case "clear", "resume":
+	if e.Source == "clear" || e.Source == "resume" {
 		// The hook that ends the conversation before this one has little time, and may have been killed.
 		for _, r := range sessions(c.env.Tracker.Store) {
 			if r.Key != e.Session && r.Process == c.facts.Process && r.Process.Alive() {

@@ -14,12 +14,15 @@ import (
 // The activities that a session file names. shell is idle, with a command in the background.
 const idle, shell, busy, waiting = "idle", "shell", "busy", "waiting"
 
+// detached is the kind of a session of `claude --bg`.
+const detached = "bg"
+
 // A status is the session file, in which a running Claude Code says what it does. It is a private interface.
 type status struct {
 	Session    string `json:"sessionId"`
 	Activity   string `json:"status"`
 	WaitingFor string `json:"waitingFor"`
-	// Kind is "bg" for `claude --bg`, and otherwise "interactive", even with -p.
+	// Kind is detached or "interactive", even with -p.
 	Kind string `json:"kind"`
 	// Name is the title, unless NameSource says that it is only derived from the folder's name.
 	Name       string `json:"name"`

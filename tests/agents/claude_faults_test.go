@@ -1,0 +1,121 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/lacode-dev/lacode/tests/claude"
+	"github.com/lacode-dev/lacode/tests/rig"
+)
+
+// worksAlone plays a cue that needs a permission, using only the terminal. The model must be asked no more than the cue needs.
+func (c *claudeAgent) worksAlone(q cue) {
+	c.T.Helper()
+	before := len(c.heard())
+	q = c.play(q)
+	c.allow(q.files[0])
+	c.Await("the command to run", func() bool { return c.exists(q.files[0]) })
+	c.pane.await(q.reply)
+	c.pane.awaitGone(claudeAtWork)
+	c.check(!strings.Contains(strings.ToLower(c.pane.screen()), "hook"), "no word of a hook in the terminal")
+	c.check(q.act != touch || len(c.heard()) == before+2, "two requests to the model", c.heard()[before:])
+}
+
+// recovers checks that the next turn is on the board again, and that the one after it can be sent.
+func (c *claudeAgent) recovers() {
+	c.T.Helper()
+	c.awaitDone(c.play(cue{act: finish}).reply)
+	c.await("messages to be taken", func(got rig.Session) bool { return slices.Contains(got.Can, "send") })
+	reply := c.name("reply")
+	c.lacode("send", c.id, c.prompt(cue{act: finish, reply: reply}))
+	c.awaitDone(reply)
+}
+
+func (c *claudeAgent) turnedOff() {
+	const settings = ".config/lacode/config.json"
+	before := c.Devbox.Read(settings)
+	c.Devbox.Write(settings, `{"enabled": false}`)
+	c.quietly(func() {
+		c.worksAlone(cue{act: touchInSubagent, files: []string{c.name("off")}})
+		c.Await("an empty board", func() bool { return len(c.Laptop.Sessions()) == 0 })
+	})
+	c.Devbox.Write(settings, before)
+	c.recovers()
+}
+
+// replaceLacode moves the host's lacode away, and puts the script in its place unless that is empty.
+func (c *claudeAgent) replaceLacode(script string) (restore func()) {
+	c.Devbox.Sh(`cd .local/bin; mv lacode lacode.aside; [ -z "$1" ] || { printf '#!/bin/sh\n%s\n' "$1" >lacode; chmod +x lacode; }`, script)
+	return func() { c.Devbox.Sh(`cd .local/bin; mv lacode.aside lacode`) }
+}
+
+func (c *claudeAgent) deleted() {
+	restore := c.replaceLacode("")
+	c.worksAlone(cue{act: touch, files: []string{c.name("deleted")}})
+	restore()
+	c.recovers()
+}
+
+func (c *claudeAgent) hanging() {
+	restore := c.replaceLacode("exec sleep 86399")
+	c.worksAlone(cue{act: touch, files: []string{c.name("hanging")}})
+	restore()
+	c.Devbox.Signal("sleep 86399", syscall.SIGKILL)
+	c.recovers()
+}
+
+// frozen stops the mod's child and the hook that holds a subagent's dialog, which has to appear all the same.
+func (c *claudeAgent) frozen() {
+	q := c.play(cue{act: touchInSubagent, files: []string{c.name("frozen")}})
+	popup := c.Laptop.AwaitPopup(q.files[0])
+	c.awaitPrompts(1)
+	c.Devbox.Signal("lacode hook claude", syscall.SIGSTOP)
+	c.allow(q.files[0])
+	c.Await("the subagent's command to run", func() bool { return c.exists(q.files[0]) })
+	c.Devbox.Signal("lacode hook claude", syscall.SIGCONT)
+	c.Laptop.AwaitClosed(popup)
+	c.awaitDone(q.reply)
+	c.recovers()
+}
+
+// fullDisk gives the sessions and the outbox a file system with no room. Claude Code keeps its own.
+func (c *claudeAgent) fullDisk() {
+	folders := []string{c.Devbox.Find(".local/state/lacode/sessions"), c.Devbox.Find(".local/state/lacode/laptops/*/outbox")}
+	for _, folder := range folders {
+		c.Must(syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=4k,mode=777"))
+		c.Devbox.Sh(`! cat /dev/zero >"$1/filler"`, folder)
+	}
+	c.worksAlone(cue{act: touch, files: []string{c.name("full")}})
+	c.worksAlone(cue{act: touchInSubagent, files: []string{c.name("full")}})
+	for _, folder := range folders {
+		c.Must(syscall.Unmount(folder, syscall.MNT_DETACH))
+	}
+	c.recovers()
+}
+
+// withoutPrivateInterfaces starts a Claude Code that cannot load the mod, and later cannot write its session file.
+func (c *claudeAgent) withoutPrivateInterfaces() {
+	const mod = claudeDir + "/skills/lacode/hooks/mod.mjs"
+	installed, dead := c.Devbox.Read(mod), c.id
+	c.Devbox.Write(mod, strings.ReplaceAll(installed, "$.process.open", "$.process.renamed"))
+	c.pane = c.start()
+	c.id = c.Laptop.AwaitSession("the new session", func(got rig.Session) bool { return got.ID != dead && got.State == "idle" }).ID
+	c.yesWhileTheCommandRuns()
+	c.Devbox.Write(mod, installed)
+	done := c.awaitState("done")
+	c.check(slices.Equal(done.Can, []string{"jump"}), "neither send nor stop", done)
+	refused := c.Laptop.Try("lacode", "send", c.id, "hello")
+	c.check(refused.Status == 1 && strings.Contains(refused.Stderr, "lacode doctor"), "a message to be refused", refused)
+	c.check(strings.Contains(c.doctor(), c.id+" takes no send or stop"), "doctor to name the mod", c.doctor())
+
+	c.Devbox.Sh(`rm -r "$1/sessions"; : >"$1/sessions"`, claudeDir)
+	file := c.name("plain")
+	reply := c.call(claude.Bash("touch " + file))
+	notice := c.awaitPopup("Permission", file)
+	c.check(!slices.Contains(notice.Buttons, "Allow once"), "a plain notice", notice)
+	c.awaitState("waiting")
+	c.allow(file)
+	c.awaitDone(reply)
+	c.check(strings.Contains(c.doctor(), "answered only in its terminal"), "doctor to name the session file", c.doctor())
+}

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -8,6 +9,15 @@ import (
 	"github.com/lacode-dev/lacode/tests/claude"
 	"github.com/lacode-dev/lacode/tests/rig"
 )
+
+// stateDisk holds lacode's state on the host.
+const stateDisk = ".local/state"
+
+// mountStateDisk makes it a file system that is small enough to fill.
+func mountStateDisk(s *stage) {
+	s.Devbox.Run("mkdir", "-p", stateDisk)
+	s.Must(syscall.Mount("tmpfs", s.Devbox.Path(stateDisk), "tmpfs", 0, fmt.Sprintf("size=8m,mode=700,uid=%d", s.Devbox.UID)))
+}
 
 // worksAlone plays a cue that needs a permission, using only the terminal. The model must be asked no more than the cue needs.
 func (c *claudeAgent) worksAlone(q cue) {
@@ -79,18 +89,12 @@ func (c *claudeAgent) frozen() {
 	c.recovers()
 }
 
-// fullDisk gives the sessions and the outbox a file system with no room. Claude Code keeps its own.
+// fullDisk fills the file system of lacode's state. Claude Code has another.
 func (c *claudeAgent) fullDisk() {
-	folders := []string{c.Devbox.Find(".local/state/lacode/sessions"), c.Devbox.Find(".local/state/lacode/laptops/*/outbox")}
-	for _, folder := range folders {
-		c.Must(syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=4k,mode=777"))
-		c.Devbox.Sh(`! cat /dev/zero >"$1/filler"`, folder)
-	}
+	c.Devbox.Sh(`! cat /dev/zero >"$1/filler"`, stateDisk)
 	c.worksAlone(cue{act: touch, files: []string{c.name("full")}})
 	c.worksAlone(cue{act: touchInSubagent, files: []string{c.name("full")}})
-	for _, folder := range folders {
-		c.Must(syscall.Unmount(folder, syscall.MNT_DETACH))
-	}
+	c.Devbox.Run("rm", stateDisk+"/filler")
 	c.recovers()
 }
 

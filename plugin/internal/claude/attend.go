@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,9 @@ type attendant struct {
 	// current is the conversation that is served now.
 	current atomic.Pointer[session.Handle]
 
+	// changed is poked after each change of any session.
+	changed wait.Signal
+
 	// The rest belongs to serve. lacking has the verbs whose calls have turned out to be missing.
 	lastID  int
 	lacking []string
@@ -65,12 +69,19 @@ type attendant struct {
 func attend(ctx context.Context, env adapter.Env, stdin io.Reader, stdout io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a := &attendant{env: env, orders: json.NewEncoder(stdout), results: make(chan report, 16)}
+	a := &attendant{env: env, orders: json.NewEncoder(stdout), results: make(chan report, 16), changed: wait.NewSignal()}
 	a.process, a.file = claudeOf(env)
 	go func() {
 		defer cancel()
 		a.listen(ctx, bufio.NewReader(stdin))
 	}()
+	// Listening makes the store's folder, which must not come back after an uninstall.
+	for !env.Tracker.Settings("").Enabled {
+		if !wait.Sleep(ctx, attendPoll) {
+			return nil
+		}
+	}
+	defer env.Tracker.Store.Listen(a.changed)()
 	for {
 		r, found := a.awaitSession(ctx)
 		if !found {
@@ -107,16 +118,8 @@ func (a *attendant) listen(ctx context.Context, in *bufio.Reader) {
 
 // awaitSession waits until a hook has put a conversation of this Claude Code on the board.
 func (a *attendant) awaitSession(ctx context.Context) (_ session.Record, found bool) {
-	store, changed := a.env.Tracker.Store, wait.NewSignal()
-	// Listening makes the store's folder, which must not come back after an uninstall.
-	for !a.env.Tracker.Settings("").Enabled && wait.Sleep(ctx, attendPoll) {
-	}
-	if ctx.Err() != nil {
-		return session.Record{}, false
-	}
-	defer store.Listen(changed)()
-	for ; ctx.Err() == nil; changed.Wait(ctx, attendPoll) {
-		for _, r := range sessions(store) {
+	for ; ctx.Err() == nil; a.changed.Wait(ctx, attendPoll) {
+		for _, r := range sessions(a.env.Tracker.Store) {
 			if r.Process == a.process {
 				return r, true
 			}
@@ -128,9 +131,19 @@ func (a *attendant) awaitSession(ctx context.Context) (_ session.Record, found b
 // serve attends one conversation until it ends, or until a verb has to be taken out of what it can do.
 func (a *attendant) serve(ctx context.Context, r session.Record) error {
 	ctx, leave := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	defer leave()
 	h := a.env.Tracker.Session(session.Facts{Agent: name, Key: r.Key})
 	a.current.Store(&h)
+	// A session that is removed, as by /clear, cannot ring its own bell any more.
+	watching.Go(func() {
+		for a.changed.Wait(ctx, attendPoll) {
+			if _, err := a.env.Tracker.Store.Record(h.ID()); errors.Is(err, session.ErrGone) {
+				leave()
+			}
+		}
+	})
 	do := func(ctx context.Context, verb, text string) error {
 		a.lastID++
 		result, err := a.give(ctx, order{ID: a.lastID, Verb: verb, Session: r.Key, Text: text})

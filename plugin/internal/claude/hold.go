@@ -28,8 +28,8 @@ const (
 	openingPatience = 5 * time.Second
 	// viewerEvery is how long a subagent's dialog stays hidden from someone who comes to its pane.
 	viewerEvery = 400 * time.Millisecond
-	// pulseEvery is well below the eight seconds that hold.sh allows.
-	pulseEvery = 2 * time.Second
+	// pulseEvery is well below the five seconds that hold.sh allows.
+	pulseEvery = 1500 * time.Millisecond
 )
 
 // Why a hold ends.

@@ -41,3 +41,25 @@ func BenchmarkQuietClaudeHook(b *testing.B) {
 		c.check(trouble == "", "no hook to have failed", trouble)
 	})
 }
+
+// BenchmarkClaudeYesToWithdrawal times from the key that allows a long command in the terminal to the close of its popup.
+func BenchmarkClaudeYesToWithdrawal(b *testing.B) {
+	onTimedStage(b, claudeDriver(), func(s *stage) {
+		c := s.agent.(*claudeAgent)
+		var times []time.Duration
+		for range 5 {
+			command, file, end := c.slowCommand()
+			reply := c.call(command)
+			popup := c.Laptop.AwaitPopup(file)
+			c.pane.await(claudeAsks)
+			time.Sleep(time.Second) // a new dialog ignores keys
+			pressed := time.Now()
+			c.pane.press("Enter")
+			c.Laptop.AwaitClosed(popup)
+			times = append(times, time.Since(pressed))
+			end()
+			c.awaitDone(reply)
+		}
+		c.medianAtMost("ms/withdrawal", times, time.Second)
+	})
+}

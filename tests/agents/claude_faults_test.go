@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,7 +29,7 @@ func (c *claudeAgent) worksAlone(q cue) {
 	c.Await("the command to run", func() bool { return c.exists(q.files[0]) })
 	c.pane.await(q.reply)
 	c.pane.awaitGone(claudeAtWork)
-	c.check(!strings.Contains(strings.ToLower(c.pane.screen()), "hook"), "no word of a hook in the terminal")
+	c.check(!regexp.MustCompile(`hook (failed|error|problem)`).MatchString(c.pane.screen()), "no complaint about a hook in the terminal")
 	c.check(q.act != touch || len(c.heard()) == before+2, "two requests to the model", c.heard()[before:])
 }
 
@@ -98,20 +99,43 @@ func (c *claudeAgent) fullDisk() {
 	c.recovers()
 }
 
-// withoutPrivateInterfaces starts a Claude Code that cannot load the mod, and later cannot write its session file.
+// anUpgrade changes the mod's file, which Claude Code then loads anew.
+func (c *claudeAgent) anUpgrade() {
+	const child = "lacode hook claude attend"
+	installed, before := c.Devbox.Read(claudeMod), c.Devbox.PIDs(child)
+	c.Devbox.Write(claudeMod, installed+"// A later release.\n")
+	c.Await("the mod's next child", func() bool {
+		now := c.Devbox.PIDs(child)
+		return len(now) == 1 && !slices.Equal(now, before)
+	})
+	c.recovers()
+	c.Devbox.Write(claudeMod, installed)
+}
+
+func (c *claudeAgent) reloadPlugins() {
+	c.T.Helper()
+	before := strings.Count(c.pane.screen(), "Reloaded")
+	c.submit("/reload-plugins")
+	c.Await("the reload", func() bool { return strings.Count(c.pane.screen(), "Reloaded") > before })
+}
+
+// withoutPrivateInterfaces starts a Claude Code whose interface for mods has changed, and which later cannot write its session file.
 func (c *claudeAgent) withoutPrivateInterfaces() {
-	const mod = claudeDir + "/skills/lacode/hooks/mod.mjs"
-	installed, dead := c.Devbox.Read(mod), c.id
-	c.Devbox.Write(mod, strings.ReplaceAll(installed, "$.process.open", "$.process.renamed"))
+	installed, dead := c.Devbox.Read(claudeMod), c.id
+	c.Devbox.Write(claudeMod, strings.ReplaceAll(installed, "$.process.open", "$.process.renamed"))
+	// It keeps that mod when the file is put back, without which doctor would only report the file.
+	c.env = append(c.env, "CLAUDE_CODE_PLUGIN_DIR_WATCH=0")
 	c.pane = c.start()
 	c.id = c.Laptop.AwaitSession("the new session", func(got rig.Session) bool { return got.ID != dead && got.State == "idle" }).ID
 	c.yesWhileTheCommandRuns()
-	c.Devbox.Write(mod, installed)
+	c.Devbox.Write(claudeMod, installed)
 	done := c.awaitState("done")
 	c.check(slices.Equal(done.Can, []string{"jump"}), "neither send nor stop", done)
 	refused := c.Laptop.Try("lacode", "send", c.id, "hello")
 	c.check(refused.Status == 1 && strings.Contains(refused.Stderr, "lacode doctor"), "a message to be refused", refused)
 	c.check(strings.Contains(c.doctor(), c.id+" takes no send or stop"), "doctor to name the mod", c.doctor())
+	c.reloadPlugins()
+	c.recovers()
 
 	c.Devbox.Sh(`rm -r "$1/sessions"; : >"$1/sessions"`, claudeDir)
 	file := c.name("plain")

@@ -36,6 +36,7 @@ func (c *claudeAgent) steps() (alive, dead []scenario) {
 			step("lacode hangs", c.hanging),
 			step("lacode is frozen at a dialog", c.frozen),
 			step("the disk is full", c.fullDisk),
+			step("an upgrade while it runs", c.anUpgrade),
 		}, []scenario{
 			step("without the private interfaces", c.withoutPrivateInterfaces),
 			step("uninstall", c.uninstall),
@@ -150,6 +151,7 @@ func (c *claudeAgent) uninstall() {
 	c.Laptop.Run("lacode", "uninstall", "--remote", "devbox")
 	left := c.Devbox.Sh(`cd "$1"; find . -path './skills/*'`, claudeDir)
 	c.check(left == "" && c.Devbox.Read(claudeDir+"/settings.json") == claudeSettings, "the plugin to go, and the settings to stay", left)
+	c.reloadPlugins()
 	c.worksAlone(cue{act: touch, files: []string{c.name("alone")}})
 	c.check(c.Devbox.Try("test", "-e", ".local/state/lacode/sessions").Status != 0, "the running Claude Code to bring no state back")
 }

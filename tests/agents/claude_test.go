@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	// claudeDir is where the user's CLAUDE_CONFIG_DIR points, and claudeHooks is lacode's file in there.
+	// claudeDir is where the user's CLAUDE_CONFIG_DIR points. The next two are lacode's files in there.
 	claudeDir   = "my claude"
 	claudeHooks = claudeDir + "/skills/lacode/hooks/hooks.json"
+	claudeMod   = claudeDir + "/skills/lacode/hooks/mod.mjs"
 	// claudeSettings are the user's own.
 	claudeSettings = "{\n\t\"spinnerTipsEnabled\": false, \"prefersReducedMotion\": true\n}\n"
 )

@@ -68,7 +68,7 @@ func (w *walk) onHost(step int) {
 	switch w.dice.IntN(12) {
 	case 0, 1:
 		if h.Begin(ctx, time.Time{}); !m.inTurn {
-			m.inTurn, m.outcome, m.unseen = true, "", false
+			m.inTurn, m.limited, m.outcome, m.unseen = true, false, "", false
 		}
 	case 2, 3:
 		err = h.Finish(ctx, text, time.Time{})
@@ -93,7 +93,7 @@ func (w *walk) onHost(step int) {
 	case 10:
 		err, *m = h.Close(ctx), modelled{ended: true, outcome: m.outcome, unseen: m.unseen, reply: m.reply}
 	case 11:
-		atWork := m.asking || m.limited || m.inTurn || m.background
+		atWork := m.asking || m.inTurn || m.background
 		err, *m = h.Die(ctx, time.Time{}), modelled{ended: true, outcome: m.outcome, unseen: m.unseen, reply: m.reply}
 		if atWork {
 			m.result(session.Failed, w.tracker.Store.Reply(h.ID()))

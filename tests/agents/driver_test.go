@@ -17,6 +17,7 @@ func drivers() []driver {
 		piDriver(),
 		ompDriver(),
 		claudeDriver(),
+		codexDriver(),
 		// One line a driver.
 	}
 }

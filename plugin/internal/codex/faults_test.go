@@ -120,8 +120,8 @@ func TestATurnThatEndsBetweenTwoWatchersIsAnnouncedOnce(t *testing.T) {
 }
 
 func TestATurnFromBeforeTheInstallIsNoNews(t *testing.T) {
-	w, old := newWorld(t), finished("Long ago.")
-	old["completedAt"] = time.Now().Add(-time.Hour).Unix()
+	w, old := newWorld(t), finished("Just before.")
+	old["completedAt"] = time.Now().Unix()
 	w.locked(func() { w.thread("root") })
 	w.reply(listTurns, params{"result": params{"data": []params{old}}})
 	w.watch().awaitState(session.Idle)
@@ -179,4 +179,16 @@ func TestAClosedThreadLeavesTheBoard(t *testing.T) {
 	w.status("notLoaded")
 	w.notify("thread/closed", params{})
 	equal(t, len(w.env.Tracker.Store.Records()), 0)
+}
+
+func TestASessionGoesByItsFirstMessageUntilItHasAName(t *testing.T) {
+	w := newWorld(t).watch()
+	w.locked(func() { w.thread("root")["name"] = nil })
+	w.begin()
+	for _, text := range []string{"Fix the build\nIt fails on arm.", "And the docs"} {
+		w.notify("item/started", params{"item": params{"type": "userMessage", "content": textInput(text)}})
+		equal(t, w.session().Title, "Fix the build")
+	}
+	w.notify("thread/name/updated", params{"threadName": "Build on arm"})
+	equal(t, w.session().Title, "Build on arm")
 }

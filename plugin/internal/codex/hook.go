@@ -150,12 +150,12 @@ func (e hookEvent) prompt(directory string) (_ session.Prompt, asks bool) {
 	return p, true
 }
 
-// titleOf stands in for the title, which no hook is told.
+// titleOf makes a title of a message, for a session whose own is not known.
 func titleOf(prompt string) string {
 	const longest = 50
 	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
 	if short := fmt.Sprintf("%.*s", longest, line); short != line {
 		return short + "…"
 	}
-	return line
+	return strings.Clone(line) // or it would keep the whole message in memory
 }

@@ -46,6 +46,8 @@ type event struct {
 type threadInfo struct {
 	ID, Name, Cwd                string
 	ParentThreadID, ForkedFromID string
+	// Preview is the first message, which stands in for a Name that has not come.
+	Preview string
 	// Ephemeral threads make titles and hold side conversations.
 	Ephemeral bool
 	// Source is a word for a user's thread, and an object for some others.
@@ -124,6 +126,16 @@ type item struct {
 	Content json.RawMessage
 	// Questions are those of an agentMessage, which do not stop the turn.
 	Questions []passingQuestion
+}
+
+// said is the text of a userMessage.
+func (it item) said() (text string) {
+	var inputs []input
+	_ = decode(it.Content, &inputs) // what is no list of inputs says nothing
+	for _, in := range inputs {
+		text += in.Text + "\n"
+	}
+	return text
 }
 
 type input struct {

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -45,7 +46,7 @@ func (c *client) roots() (roots []*root) {
 }
 
 func (c *client) factsOf(t threadInfo) session.Facts {
-	return session.Facts{Agent: name, Key: t.ID, Title: t.Name, Directory: t.Cwd, Process: c.conn.Process}
+	return session.Facts{Agent: name, Key: t.ID, Title: cmp.Or(t.Name, t.Preview), Directory: t.Cwd, Process: c.conn.Process}
 }
 
 func (c *client) handle(r *root) session.Handle {
@@ -88,6 +89,14 @@ func (c *client) rename(t *thread, title string) {
 	if t.isRoot() {
 		c.handle(t.root).Describe(c.ctx)
 		c.after(c.pace.lag/2, t, func() { c.locate(t.root) }) // by then the terminal has it in its title
+	}
+}
+
+// preview gives a session its first message as a title, until Codex has named it.
+func (c *client) preview(t *thread, message string) {
+	if t.Name == "" && t.Preview == "" && message != "" && t.isRoot() {
+		t.Preview = titleOf(message)
+		c.handle(t.root).Describe(c.ctx)
 	}
 }
 

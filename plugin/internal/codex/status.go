@@ -62,6 +62,7 @@ func (c *client) subscribe(t *thread, triesLeft int) {
 		case c.threads[t.ID] != t:
 		case err == nil:
 			c.rename(t, result.Thread.Name)
+			c.preview(t, result.Thread.Preview)
 			c.turnFound(t, result.InitialTurnsPage.newest())
 			c.review(t)
 		case triesLeft > 1:

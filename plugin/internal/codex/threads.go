@@ -102,7 +102,7 @@ func (c *client) inquire(t *thread, triesLeft int) {
 
 // identify joins a thread to its session, once that is known.
 func (c *client) identify(t *thread, info threadInfo) {
-	t.threadInfo = info
+	t.threadInfo, t.Preview = info, titleOf(info.Preview)
 	if parentID := info.parent(); parentID != "" && !c.descends(parentID, t) {
 		parent := c.find(parentID, t.newsSince)
 		parent.whenKnown(func() {

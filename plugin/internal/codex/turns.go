@@ -69,7 +69,9 @@ func (c *client) turnFound(t *thread, newest turn) {
 
 // isNews reports whether a turn's end has not been dealt with, and came while lacode followed the thread.
 func (c *client) isNews(t *thread, ended turn) bool {
-	return ended.ID != "" && ended.Status != inProgress && ended.ID != c.memory.Turns[t.ID] && ended.CompletedAt >= t.newsSince.Unix()
+	// Codex counts whole seconds, so the one in which lacode was turned on may hold an older turn.
+	recent := ended.CompletedAt >= t.newsSince.Unix() && ended.CompletedAt > c.memory.Since.Unix()
+	return ended.ID != "" && ended.Status != inProgress && ended.ID != c.memory.Turns[t.ID] && recent
 }
 
 // endTurn drops what cannot outlast the thread's turn.
@@ -98,6 +100,7 @@ func (c *client) itemChanged(t *thread, turnID string, it item) {
 	switch {
 	case t.isRoot() && it.Type == "userMessage":
 		t.root.prompted = true
+		c.preview(t, it.said())
 	case t.isRoot() && it.Type == "plan":
 		t.root.plan = it.Text
 	}

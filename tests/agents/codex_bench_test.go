@@ -32,6 +32,24 @@ func BenchmarkCodexWatcher(b *testing.B) {
 	})
 }
 
+// BenchmarkCodexKeyToClose times from a key in the terminal's dialog until the test sees that the popup has gone.
+func BenchmarkCodexKeyToClose(b *testing.B) {
+	onTimedStage(b, codexDriver(), func(s *stage) {
+		var times []time.Duration
+		for range samples / 3 {
+			c := s.play(cue{act: touch, files: []string{s.name("typed")}, gate: s.name("gate")})
+			popup := s.Laptop.AwaitPopup(c.files[0])
+			s.agent.allow(c.files[0])
+			pressed := time.Now()
+			s.Laptop.AwaitClosed(popup)
+			times = append(times, time.Since(pressed))
+			s.agent.release(c.gate)
+			s.awaitDone(c.reply)
+		}
+		s.medianAtMost("ms/close", times, time.Second)
+	})
+}
+
 // BenchmarkCodexSilentHook times the offered hook's command below a shell that has the daemon's command line, where it has nothing to say.
 func BenchmarkCodexSilentHook(b *testing.B) {
 	onTimedStage(b, codexDriver(), func(s *stage) {

@@ -48,7 +48,7 @@ func (c *codexAgent) trustHooks(s *stage) {
 	s.check(!strings.Contains(doctor, "hooks"), "doctor to be content", doctor)
 
 	// In the daemon's sessions the hooks run too, and have nothing to add.
-	s.tmux("respawn-pane", "-k", "-t", s.pane.id, "true")
+	c.hangUp(s.pane)
 	s.pane = p
 	turn := s.play(cue{act: touch, files: []string{s.name("hooked")}})
 	s.id = s.Laptop.AwaitSession("the new session", func(got rig.Session) bool { return got.ID != first && got.State == "waiting" }).ID
@@ -83,7 +83,7 @@ func (c *codexAgent) noDaemon(s *stage) {
 	s.Laptop.AwaitSession("the wait's end", func(got rig.Session) bool { return got.ID == waiting.ID && got.State == "working" })
 	c.release(gate)
 	s.awaitPopup("Done", reply)
-	s.tmux("respawn-pane", "-k", "-t", p.id, "true")
+	c.hangUp(p)
 }
 
 func (c *codexAgent) fullDisk(s *stage) {

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +19,8 @@ func (c *codexAgent) steps() (alive, dead []scenario) {
 			{"wider sandbox", c.widerSandbox},
 			{"MCP tool", c.mcpTool},
 			{"question in the terminal", c.questionInTheTerminal},
+			{"messages at an open dialog", c.messagesAtADialog},
+			{"stop in the background", c.stopInTheBackground},
 			{"second terminal in the same folder", c.secondTerminal},
 			{"killed watcher", c.killedWatcher},
 			{"frozen watcher", c.frozenWatcher},
@@ -109,6 +112,30 @@ func (c *codexAgent) questionInTheTerminal(s *stage) {
 	s.awaitDone(asked.reply)
 }
 
+func (c *codexAgent) messagesAtADialog(s *stage) {
+	file, first, second := s.name("pending"), s.name("reply"), s.name("reply")
+	s.play(cue{act: touch, files: []string{file}})
+	s.pane.await(codexDialog)
+	odd := "y\n/quit !ls $(x) `y` 日本\n" + c.prompt(cue{act: finish, reply: first})
+	s.lacode("send", s.id, odd)
+	s.lacode("send", s.id, c.prompt(cue{act: finish, reply: second}))
+	s.await("two queued messages", func(got rig.Session) bool { return got.Queued == 2 && got.State == "waiting" })
+	s.refuse(s.awaitPrompts(1)[0])
+	s.awaitDone(second)
+	s.awaitPopup("Done", first)
+	s.check(slices.Contains(c.heard(), odd) && !s.exists(file), "the message as it was sent, and nothing approved", c.heard())
+}
+
+func (c *codexAgent) stopInTheBackground(s *stage) {
+	s.quietly(func() {
+		s.pane.await(s.play(cue{act: background, gate: "never"}).reply)
+		s.pane.awaitGone(codexBusy)
+		s.awaitState("working")
+		s.lacode("stop", s.id)
+		s.awaitState("idle")
+	})
+}
+
 // secondTerminal has a model whose tools are called from JavaScript, and whose questions do not stop the turn.
 func (c *codexAgent) secondTerminal(s *stage) {
 	p := c.awaitReady(c.open("--model", string(codex.Code)))
@@ -128,8 +155,11 @@ func (c *codexAgent) secondTerminal(s *stage) {
 	c.release(asked.gate)
 	s.awaitState("done")
 	s.check(s.wasHeard(`"answer":"SQLite"`), "the model to hear the choice", c.heard())
-	s.tmux("kill-pane", "-t", p.id)
-	s.panes = slices.DeleteFunc(s.panes, func(other *pane) bool { return other == p })
+
+	// A subscription that stayed would keep the session loaded.
+	s.lacode("show", s.id)
+	c.hangUp(p)
+	s.Await("the session to leave the board", func() bool { return len(s.Laptop.Sessions()) == 1 })
 }
 
 func (c *codexAgent) killedWatcher(s *stage) {
@@ -156,6 +186,9 @@ func (c *codexAgent) frozenWatcher(s *stage) {
 	s.awaitPrompts(1)
 	s.Devbox.Signal(codexWatcher, syscall.SIGSTOP)
 	c.allow(first)
+	s.Await("the watcher's socket to be full", func() bool {
+		return regexp.MustCompile(`ESTAB +\d{6,} .*"lacode"`).MatchString(s.Devbox.Run("ss", "--unix", "--processes"))
+	})
 	c.allow(second)
 	s.pane.await(reply)
 	s.pane.awaitGone(codexBusy)
@@ -212,7 +245,7 @@ func (c *codexAgent) checkHeaders(requests []codex.Request) {
 
 // nextDaemon follows the scenario that kills the daemon.
 func (c *codexAgent) nextDaemon(s *stage) {
-	s.tmux("respawn-pane", "-k", "-t", s.pane.id, "true")
+	c.hangUp(s.pane)
 	for _, pid := range s.Devbox.PIDs(codexDaemon) {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // the terminal may have started another by now
 	}

@@ -65,6 +65,9 @@ func (c *codexAgent) open(args ...string) *pane {
 	return c.openPane(c.project, c.env, append([]string{"codex"}, args...)...)
 }
 
+// hangUp ends a terminal as the closing of its window does.
+func (c *codexAgent) hangUp(p *pane) { c.tmux("respawn-pane", "-k", "-t", p.id, "true") }
+
 // awaitReady waits for the status line with the folder, which comes once the terminal has its thread.
 func (c *codexAgent) awaitReady(p *pane) *pane {
 	p.await(codexReady)

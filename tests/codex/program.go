@@ -36,6 +36,7 @@ func Config(m *Model, project string) string {
 model_provider = "mock"
 check_for_update_on_startup = false
 suppress_unstable_features_warning = true
+thread_unload_delay_secs = 1
 analytics.enabled = false
 tui.animations = false
 features.plugins = false

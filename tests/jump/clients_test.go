@@ -76,7 +76,7 @@ func (w *world) waysToLogIn() {
 		name    string
 		command []string
 	}{
-		{"no NAT", []string{"ssh", "-tp2201", "devbox"}},
+		{"the port alone, with no NAT and another size", []string{"ssh", "-tp2201", "devbox", "stty cols 90;"}},
 		{"the address in place of the alias", []string{"ssh", "-t", "-p", "2200", "dev@127.0.0.1"}},
 		{"ProxyJump", []string{"ssh", "-t", "-J", "hop", "-p", "2201", "devbox"}},
 		{"mosh", []string{"mosh", "devbox", "--"}},

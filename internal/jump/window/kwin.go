@@ -10,6 +10,7 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"github.com/lacode-dev/lacode/internal/bus"
+	"github.com/lacode-dev/lacode/internal/wait"
 )
 
 const kwinService = "org.kde.KWin"
@@ -21,8 +22,9 @@ const describe = (w) => ({ id: String(w.internalId), pid: w.pid, title: w.captio
 function focus(id) {
   const w = all.find((w) => String(w.internalId) === id);
   if (w) workspace[plasma6 ? "activeWindow" : "activeClient"] = w;
-  return Boolean(w && w.active);
+  return Boolean(w);
 }
+const isActive = (id) => all.some((w) => String(w.internalId) === id && w.active);
 callDBus(%q, "/", "dev.lacode.Window", "Report", JSON.stringify(%s));
 `
 
@@ -34,13 +36,20 @@ func (k kwin) windows(ctx context.Context) (all []window, err error) {
 	return all, err
 }
 
+// focus looks again afterwards, since an X11 window becomes active only once the script has ended.
 func (k kwin) focus(ctx context.Context, id string) error {
-	active := false
-	err := k.evaluate(ctx, fmt.Sprintf("focus(%q)", id), &active)
-	if err == nil && !active {
-		return errors.New("KWin did not give it the keyboard")
+	found := false
+	if err := k.evaluate(ctx, fmt.Sprintf("focus(%q)", id), &found); err != nil {
+		return err
+	} else if !found {
+		return errors.New("it has just closed")
 	}
-	return err
+	ctx, cancel := context.WithTimeoutCause(ctx, focusPatience, errors.New("KWin did not give it the keyboard"))
+	defer cancel()
+	return wait.Until(ctx, func() bool {
+		active := false
+		return k.evaluate(ctx, fmt.Sprintf("isActive(%q)", id), &active) == nil && active
+	})
 }
 
 func (kwin) evaluate(ctx context.Context, expression string, result any) (err error) {

@@ -13,10 +13,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lacode-dev/lacode/internal/bus"
 	"github.com/lacode-dev/lacode/internal/running"
 )
+
+// focusPatience is how long a desktop may take to give a window the keyboard.
+const focusPatience = 3 * time.Second
 
 // A window is one that a desktop manages. The desktop lists the most recently used first, if it knows.
 type window struct {

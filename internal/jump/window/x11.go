@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
@@ -21,7 +20,6 @@ const (
 	everyDesktop = 0xffffffff
 	// longestProperty is in units of four bytes.
 	longestProperty = 1 << 14
-	focusPatience   = 3 * time.Second
 )
 
 // x11 speaks to any window manager that follows the Extended Window Manager Hints. Its connection ends with the process.

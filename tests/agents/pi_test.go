@@ -67,7 +67,8 @@ func ompDriver() driver {
 			p := newPiAgent(s, s.Devbox.Path(".omp/agent"), "models.yml")
 			s.Devbox.Write(p.folder+"/config.yml", fmt.Sprintf(`modelRoles: {default: paid/big}
 startup: {setupWizard: false, checkUpdate: false}
-tools: {approval: {bash: prompt, write: prompt, edit: prompt}}
+tools: {approval: {write: prompt, edit: prompt}}
+bash: {patterns: [{match: "touch *", approval: prompt}]}
 extensions: [%q]
 `, piTestdata+"/pi-dialogs.js"))
 			p.beforeInstall = p.files()

@@ -27,6 +27,7 @@ func (p *piAgent) steps() (alive, dead []scenario) {
 		step("the install adds one file", p.installAddsOneFile),
 		step("a confirmation", p.confirmation),
 		step("a typed answer", p.typedAnswer),
+		step("two dialogs at once", p.twoDialogs),
 		step("a message and a stop at an open dialog", p.messageAndStopAtADialog),
 		step("messages of odd text", p.oddMessages),
 	}, own, []scenario{
@@ -34,8 +35,9 @@ func (p *piAgent) steps() (alive, dead []scenario) {
 		step("lacode is frozen, deleted, or on a full disk", p.faultsInTheTerminal),
 	})
 	return alive, []scenario{
-		step("headless runs", p.headlessRuns),
 		step("interfaces are missing", p.missingInterfaces),
+		step("its folder is moved", p.movedFolder),
+		step("headless runs", p.headlessRuns),
 		step("headless runs with lacode off or broken", p.headlessWithoutLacode),
 		step("an uninstall", p.uninstall),
 	}
@@ -89,6 +91,29 @@ func (p *piAgent) typedAnswer() {
 	p.awaitPopup("Question", "Which port?")
 	p.lacode("answer", p.awaitPrompts(1)[0], "8080, or 日本語")
 	p.awaitDone(reply + "; tool said: 8080, or 日本語")
+}
+
+// twoDialogs answers the one that the other covers, which must leave that one on the screen.
+func (p *piAgent) twoDialogs() {
+	texts, reply := []string{p.name("Which one"), p.name("Which one")}, p.name("reply")
+	choose := func(text string) opencode.Tool {
+		return opencode.Tool{Name: "choose", Args: map[string]any{"text": text}}
+	}
+	p.submit(p.model.Cue(opencode.Call(choose(texts[0]), choose(texts[1])), opencode.Step{Text: reply}))
+	p.awaitPrompts(2)
+	shown, covered := texts[1], texts[0] // pi stacks them, and omp queues them
+	if p.isOmp {
+		shown, covered = covered, shown
+	}
+	p.Laptop.Press(p.awaitPopup("Question", covered), "SQLite")
+	p.awaitPrompts(1)
+	p.pane.await(shown)
+	p.pane.await("Postgres")
+	p.pane.press("Enter")
+	p.awaitDone(reply)
+	p.check(slices.ContainsFunc(p.model.Requests(), func(r opencode.Request) bool {
+		return r.Mentions(covered+" SQLite") && r.Mentions(shown+" Postgres")
+	}), "each to get its own answer")
 }
 
 func (p *piAgent) messageAndStopAtADialog() {
@@ -273,6 +298,19 @@ func (p *piAgent) missingInterfaces() {
 				!slices.ContainsFunc(p.Laptop.Sessions(), func(got rig.Session) bool { return got.ID == p.id })
 		})
 	})
+}
+
+// movedFolder sets the variable in the user's shell alone. The steps after it run from the new folder.
+func (p *piAgent) movedFolder() {
+	moved := p.Devbox.Path("moved agent")
+	p.Devbox.Sh(`mkdir "$2"; find "$1" -maxdepth 1 \( -name '*.json' -o -name '*.yml' \) -exec cp -t "$2" {} +
+		echo "export PI_CODING_AGENT_DIR='$2'" | tee -a .profile >>.bashrc`, p.folder, moved)
+	said := p.Laptop.Try("lacode", "doctor").Stdout
+	p.check(strings.Contains(said, "reads its config from "+moved), "doctor to notice", said)
+	p.Install()
+	_, err := os.Stat(p.folder + "/extensions/lacode.js")
+	p.check(os.IsNotExist(err), "the extension to leave the old folder", err)
+	p.folder, p.env = moved, append(p.env, "PI_CODING_AGENT_DIR="+moved)
 }
 
 func (p *piAgent) headlessWithoutLacode() {

@@ -41,15 +41,15 @@ func piDriver() driver {
 			}
 			s.linkProgram("node", runtime)
 			s.linkProgram("pi", piPackages+"/@earendil-works/pi-coding-agent/dist/bundle/cli.js")
-			// pi's folder is moved, which the install has to learn from the user's shell.
-			folder := s.Devbox.Path("moved/pi")
-			s.Devbox.Sh(`echo "export PI_CODING_AGENT_DIR=$1" | tee -a .profile >>.bashrc`, folder)
-			p := newPiAgent(s, folder, "models.json", "PI_CODING_AGENT_DIR="+folder)
+			p := newPiAgent(s, "models.json")
 			// By default pi gives up after 14 s, so that a limit is a failure.
-			s.Devbox.Write(folder+"/settings.json", fmt.Sprintf(`{"defaultProvider": "paid", "defaultModel": "big",
-				"retry": {"baseDelayMs": 200000, "maxAgentDelayMs": 200000}, "extensions": [%q, %q, %q, %q, %q]}`,
-				piTestdata+"/pi-dialogs.js", piExamples+"/permission-gate.ts", piExamples+"/question.ts", piExamples+"/subagent/index.ts",
-				piPackages+"/@tintinweb/pi-subagents/src/index.ts"))
+			s.Devbox.Write(p.folder+"/settings.json", fmt.Sprintf(`{"defaultProvider": "paid", "defaultModel": "big",
+				"retry": {"baseDelayMs": 200000, "maxAgentDelayMs": 200000}, "extensions": [%q]}`, piTestdata+"/pi-dialogs.js"))
+			// These take long to load, so only the first terminal has them.
+			p.extras = []string{
+				"-e", piExamples + "/permission-gate.ts", "-e", piExamples + "/question.ts", "-e", piExamples + "/subagent/index.ts",
+				"-e", piPackages + "/@tintinweb/pi-subagents/src/index.ts",
+			}
 			p.beforeInstall = p.files()
 			return p
 		},
@@ -64,7 +64,7 @@ func ompDriver() driver {
 		prepare: func(s *stage) agent {
 			s.linkProgram("bun", piBun)
 			s.linkProgram("omp", piPackages+"/@oh-my-pi/pi-coding-agent/dist/cli.js")
-			p := newPiAgent(s, s.Devbox.Path(".omp/agent"), "models.yml")
+			p := newPiAgent(s, "models.yml")
 			s.Devbox.Write(p.folder+"/config.yml", fmt.Sprintf(`modelRoles: {default: paid/big}
 startup: {setupWizard: false, checkUpdate: false}
 tools: {approval: {write: prompt, edit: prompt}}
@@ -100,13 +100,16 @@ type piAgent struct {
 	// folder is its settings folder.
 	folder string
 	env    []string
+	// extras are the arguments of its first terminal.
+	extras []string
 	model  *opencode.Model
 	// These are the files in folder, before the agent has first run.
 	beforeInstall, afterInstall map[string]string
 }
 
-func newPiAgent(s *stage, folder, modelsFile string, env ...string) *piAgent {
-	p := &piAgent{stage: s, isOmp: s.driver.program == "omp", folder: folder, env: append(env, "PI_OFFLINE=1"), model: &opencode.Model{}}
+func newPiAgent(s *stage, modelsFile string) *piAgent {
+	folder := s.Devbox.Path("." + s.driver.program + "/agent")
+	p := &piAgent{stage: s, isOmp: s.driver.program == "omp", folder: folder, env: []string{"PI_OFFLINE=1"}, model: &opencode.Model{}}
 	server := httptest.NewServer(p.model)
 	s.T.Cleanup(func() {
 		server.CloseClientConnections()
@@ -130,7 +133,7 @@ func (p *piAgent) files() map[string]string {
 
 func (p *piAgent) start() *pane {
 	p.afterInstall = p.files()
-	return p.startWith()
+	return p.startWith(p.extras...)
 }
 
 // startWith waits for the board, where both are before their first turn.

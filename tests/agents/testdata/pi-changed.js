@@ -1,7 +1,6 @@
 // Loads lacode.js as a later pi or omp might: with no call for a message or an interrupt, and a UI object that cannot be changed.
 export default async function (pi) {
-  const folder = process.env.PI_CODING_AGENT_DIR ?? `${process.env.HOME}/.omp/agent`
-  const { default: lacode } = await import(`${folder}/extensions/lacode.js`)
+  const { default: lacode } = await import(`${process.env.HOME}/.${"pi" in pi ? "omp" : "pi"}/agent/extensions/lacode.js`)
   const changed = (ctx) => {
     const ui = Object.freeze({ notify: (...args) => ctx.ui.notify(...args) })
     return { ui, cwd: ctx.cwd, hasUI: ctx.hasUI, sessionManager: ctx.sessionManager, isIdle: () => ctx.isIdle() }

@@ -13,6 +13,6 @@ export default function (pi) {
     name, label: name, description: name, parameters,
     execute: async (_id, { text }, _signal, _update, ctx) => ({ content: [{ type: "text", text: String(await ask(ctx.ui, text)) }] }),
   })
-  tool("choose", (ui, text) => ui.select(text, ["Postgres", "SQLite"]))
+  tool("choose", async (ui, text) => `${text} ${await ui.select(text, ["Postgres", "SQLite"])}`)
   tool("type_in", (ui, text) => ui.input(text))
 }

@@ -141,6 +141,19 @@ func TestAPiDialogThatIgnoresItsSignalStaysWithTheKeyboard(t *testing.T) {
 	p.awaitSaid("got false")
 }
 
+func TestAStopCancelsPisDialogsOrSaysThatItCannot(t *testing.T) {
+	p := startPi(t, "{}")
+	p.play(runStarts, step{"dialog", "confirm", "Sure?", ""}, step{"dialog", "custom"})
+	p.awaitPopup(2)
+	s := p.await("it takes a stop", func(s session.Session) bool { return slices.Contains(s.Can, session.Stop) })
+	_, err := p.store.Do(t.Context(), session.Request{ID: "aaaaaaaa", Verb: session.Stop, Session: s.ID})
+	if err == nil || !strings.Contains(err.Error(), "cannot close") {
+		t.Errorf("want a word of the screen that stays, got %v", err)
+	}
+	p.awaitSaid("aborted")
+	p.awaitSaid("got false")
+}
+
 func TestAMenuBetweenPisTurnsRaisesNoPopup(t *testing.T) {
 	p := startPi(t, "{}")
 	p.play(step{"dialog", "select", "Settings", []string{"Theme", "Model"}}, step{"answer", "Theme"}, runStarts, replies("ok"), runEnds, settles)

@@ -106,6 +106,15 @@ func TestATurnEndsWhenPiOrOmpFallsQuiet(t *testing.T) {
 	}
 }
 
+func TestPisOwnSettingsSayWhetherItWaitsOutALimit(t *testing.T) {
+	patient := step{"set", object{"idle": false, "settings": object{"retry": object{"baseDelayMs": 40_000, "maxAgentDelayMs": 100_000}}}}
+	p := startPi(t, "{}")
+	p.play(patient, runStarts, piLimit, runEnds, runStarts, piLimit, runEnds) // only the second wait passes a minute
+	p.awaitState(session.Limited)
+	p.play(runStarts, replies("at last"))
+	p.awaitState(session.Working)
+}
+
 func TestANewSessionInPiOrOmpReplacesTheOld(t *testing.T) {
 	for agent, steps := range map[string][]step{
 		"pi":  {event("session_shutdown", object{"reason": "new"}), {"reload"}, event("session_start")},

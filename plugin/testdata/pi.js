@@ -9,7 +9,7 @@ const has = (trait) => traits.includes(trait)
 const say = (...words) => console.log(words.map((word) => (typeof word === "string" ? word : JSON.stringify(word))).join(" "))
 const { default: factory } = await import(extension)
 
-const state = { session: "first", name: "", idle: true, jobs: [] }
+const state = { session: "first", name: "", idle: true, jobs: [], settings: {} }
 const keyboard = new EventEmitter()
 const bus = new EventEmitter()
 
@@ -31,7 +31,7 @@ if (has("frozen-ui")) Object.freeze(ui)
 /** Loads the extension for one session, and returns the way to give it an event. */
 function load(own) {
   const handlers = {}
-  const pi = { on: (name, handler) => (handlers[name] ??= []).push(handler), events: bus, getSessionName: () => state.name }
+  const pi = { on: (name, handler) => (handlers[name] ??= []).push(handler), events: bus, getSessionName: () => state.name, getSettings: () => state.settings }
   const ctx = {
     ui, cwd: process.cwd(), hasUI: !has("headless"), isIdle: () => state.idle,
     sessionManager: { getSessionId: () => state.session, getEntries: () => [] }, ...own,

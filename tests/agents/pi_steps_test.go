@@ -29,6 +29,7 @@ func (p *piAgent) steps() (alive, dead []scenario) {
 		step("a typed answer", p.typedAnswer),
 		step("two dialogs at once", p.twoDialogs),
 		step("a message and a stop at an open dialog", p.messageAndStopAtADialog),
+		step("a stop cannot reach the background", p.stopInTheBackground),
 		step("messages of odd text", p.oddMessages),
 	}, own, []scenario{
 		step("a new session", p.newSession),
@@ -129,6 +130,17 @@ func (p *piAgent) messageAndStopAtADialog() {
 	p.check(!p.exists(file), "nothing to be approved")
 }
 
+func (p *piAgent) stopInTheBackground() {
+	c, interim := cue{act: background, gate: p.name("gate"), reply: p.name("reply")}, p.name("interim")
+	p.submit(p.model.Cue(p.delegating(c.gate), opencode.Step{Text: interim}, opencode.Step{Text: c.reply}))
+	p.pane.await(interim)
+	p.pane.awaitGone("Working")
+	stop := p.Laptop.Try("lacode", "stop", p.id)
+	p.check(stop.Status != 0 && strings.Contains(stop.Stderr, "only its subagents are at work"), "the stop to say what it cannot do", stop)
+	p.release(c.gate)
+	p.awaitDone(c.reply)
+}
+
 func (p *piAgent) oddMessages() {
 	for _, odd := range []string{"/compact", "!touch pwned", "a \"b\" $(touch pwned) `d` \\n\n\n\t- 日本語 🙂\n<b>&amp; $ARGUMENTS"} {
 		reply := p.name("reply")
@@ -186,6 +198,8 @@ func (p *piAgent) refusalWithAReason() {
 	prompt, _ := p.calling("write", map[string]any{"path": file, "content": "a secret"})
 	p.submit(prompt)
 	p.awaitPopup("Permission", "write: "+file)
+	shown := p.lacode("show", p.awaitPrompts(1)[0])
+	p.check(strings.Contains(shown, "a secret"), "the content to be shown", shown)
 	p.lacode("answer", p.awaitPrompts(1)[0], "reject", "--reason", "use the wiki")
 	p.Await("the model to get the reason", func() bool { return p.wasHeard("use the wiki") })
 	p.awaitState("done")
@@ -253,25 +267,33 @@ func (p *piAgent) faultsInTheTerminal() {
 	p.awaitDone(p.play(cue{act: finish}).reply)
 }
 
-func (p *piAgent) runHeadless(prompt string) rig.Result {
+func (p *piAgent) startHeadless(prompt string) *rig.Process {
 	cmd := p.Devbox.With(p.env...).Command("env", p.driver.program, "-p", prompt)
 	cmd.Dir = p.project
-	return p.Devbox.StartCommand(cmd).Result()
+	return p.Devbox.StartCommand(cmd)
 }
 
-// headlessRuns has the guard ask in the first, where nobody could answer.
+// headlessRuns has the guard ask in the first, where nobody could answer. The last ends by Ctrl-C.
 func (p *piAgent) headlessRuns() {
 	file := p.name("headless")
 	prompt, reply := p.calling("bash", map[string]any{"command": "mkdir " + file})
-	run := p.runHeadless(prompt)
+	run := p.startHeadless(prompt).Result()
 	p.check(run.Status == 0 && strings.Contains(run.Stdout, reply) && !p.exists(file), "the run to end by itself", run)
 	p.awaitPopup("Done", reply)
 	p.check(len(p.Laptop.Popups("mkdir "+file)) == 0, "no prompt", p.Laptop.Popups(file))
 
 	cause := p.name("cause")
-	run = p.runHeadless(p.prompt(cue{act: fail, reply: cause}))
+	run = p.startHeadless(p.prompt(cue{act: fail, reply: cause})).Result()
 	p.check(run.Status == 1, "the run to fail", run)
 	p.awaitPopup("Failed", cause)
+
+	p.quietly(func() {
+		hanging := p.startHeadless(p.prompt(cue{act: hang}))
+		p.id = p.Laptop.AwaitSession("the run", func(got rig.Session) bool { return got.State == "working" && slices.Equal(got.Can, []string{"stop"}) }).ID
+		p.Must(hanging.Signal(syscall.SIGINT))
+		hanging.Result()
+		p.awaitTheEnd()
+	})
 }
 
 // missingInterfaces loads lacode.js through pi-changed.js, and ends with a quit.
@@ -293,10 +315,14 @@ func (p *piAgent) missingInterfaces() {
 	p.lacode("show", p.id)
 	p.quietly(func() {
 		p.pane.press("C-d")
-		p.Await("the agent, its child and its session to go", func() bool {
-			return p.pane.format("#{pane_dead}") == "1" && len(p.Devbox.PIDs("lacode plugin")) == 0 &&
-				!slices.ContainsFunc(p.Laptop.Sessions(), func(got rig.Session) bool { return got.ID == p.id })
-		})
+		p.Await("the agent to quit", func() bool { return p.pane.format("#{pane_dead}") == "1" })
+		p.awaitTheEnd()
+	})
+}
+
+func (p *piAgent) awaitTheEnd() {
+	p.Await("the child and the session to go", func() bool {
+		return len(p.Devbox.PIDs("lacode plugin")) == 0 && !slices.ContainsFunc(p.Laptop.Sessions(), func(got rig.Session) bool { return got.ID == p.id })
 	})
 }
 
@@ -331,7 +357,7 @@ func (p *piAgent) headlessWithoutLacode() {
 		reply := p.name("reply")
 		p.quietly(func() {
 			mend := fault.begin()
-			run := p.runHeadless(p.prompt(cue{act: finish, reply: reply}))
+			run := p.startHeadless(p.prompt(cue{act: finish, reply: reply})).Result()
 			p.check(run.Status == 0 && run.Stdout == reply+"\n" && !strings.Contains(run.Stderr, "lacode"), "only the reply with lacode "+fault.name, run)
 			p.Await("the child to end", func() bool { return len(p.Devbox.PIDs("lacode plugin")) == 0 })
 			mend()

@@ -152,6 +152,17 @@ func piTool(name string, args map[string]any) opencode.Step {
 	return opencode.Call(opencode.Tool{Name: name, Args: args})
 }
 
+// delegating starts a subagent in the background, which reports once the gate is open.
+func (p *piAgent) delegating(gate string) opencode.Step {
+	if !p.isOmp {
+		task := p.model.Cue(opencode.Step{Gate: gate, Text: "The subagent is through."})
+		return piTool("Agent", map[string]any{"subagent_type": "helper", "description": "Look around", "run_in_background": true, "prompt": task})
+	}
+	yield := piTool("yield", map[string]any{"data": map[string]string{"found": "it"}})
+	yield.Gate = gate
+	return piTool("task", map[string]any{"context": "none", "tasks": []any{map[string]any{"agent": "helper", "task": p.model.Cue(yield)}}})
+}
+
 func (p *piAgent) prompt(c cue) string {
 	reply := opencode.Step{Text: c.reply}
 	var touches []opencode.Tool
@@ -159,16 +170,9 @@ func (p *piAgent) prompt(c cue) string {
 		touches = append(touches, opencode.Tool{Name: "bash", Args: map[string]any{"command": "touch " + file}})
 	}
 	asking := piTool("choose", map[string]any{"text": question})
-	delegating := piTool("Agent", map[string]any{
-		"subagent_type": "helper", "description": "Look around", "run_in_background": true,
-		"prompt": p.model.Cue(opencode.Step{Gate: c.gate, Text: "The subagent is through."}),
-	})
 	if p.isOmp {
 		options := []map[string]string{{"label": "Postgres"}, {"label": "SQLite"}}
 		asking = piTool("ask", map[string]any{"questions": []any{map[string]any{"id": "db", "question": question, "options": options}}})
-		yield := piTool("yield", map[string]any{"data": map[string]string{"found": "it"}})
-		yield.Gate = c.gate
-		delegating = piTool("task", map[string]any{"context": "none", "tasks": []any{map[string]any{"agent": "helper", "task": p.model.Cue(yield)}}})
 	}
 	return p.model.Cue(map[act][]opencode.Step{
 		finish:     {{Text: c.reply, Gate: c.gate}},
@@ -177,7 +181,7 @@ func (p *piAgent) prompt(c cue) string {
 		limit:      {{Status: 429, Headers: map[string]string{"retry-after": "200"}}},
 		touch:      {opencode.Call(touches...), reply},
 		ask:        {asking, {Text: c.reply, Echo: true}},
-		background: {delegating, {Text: interimReply}, reply},
+		background: {p.delegating(c.gate), {Text: interimReply}, reply},
 	}[c.act]...)
 }
 

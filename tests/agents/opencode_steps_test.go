@@ -219,7 +219,7 @@ func (o *opencodeAgent) backgroundIsStopped() {
 	o.check(!o.lastRequest().Mentions(unwanted), "the stopped subagent not to set its parent to work")
 }
 
-// restarts ends each of lacode's processes while a permission waits.
+// restarts kills the watcher, the plugin's child and all of lacode on the laptop while a permission and a message wait.
 func (o *opencodeAgent) restarts() {
 	c := o.play(cue{act: touch, files: []string{o.name("survived")}})
 	first := o.awaitPrompts(1)[0]
@@ -230,6 +230,7 @@ func (o *opencodeAgent) restarts() {
 	o.Devbox.Signal("lacode plugin", syscall.SIGKILL)
 	o.await("the prompt of the new child", func(got rig.Session) bool { return len(got.Prompts) == 1 && got.Prompts[0] != first })
 
+	o.Laptop.Signal("lacode", syscall.SIGKILL)
 	o.Laptop.Systemctl("stop", "lacode-tunnel@devbox")
 	o.await("the last that was heard", func(got rig.Session) bool { return got.Stale && got.State == "waiting" && got.Queued == 1 })
 	o.Laptop.Systemctl("start", "lacode-tunnel@devbox")
@@ -309,8 +310,13 @@ func (o *opencodeAgent) aFullQueue() {
 	}
 	o.pane = o.start()
 	again, _ := o.firstTurn(o.pane, "After the crash")
+	if o.home.Generation == 2 { // its new service takes up the turn that was cut off
+		o.awaitState("working")
+	}
+	for _, s := range o.Laptop.Sessions() {
+		o.check(s.ID == again.ID || s.ID == o.id && s.State == "working", "no session of the history", s)
+	}
 	o.id = again.ID
-	o.check(len(o.Laptop.Sessions()) == 1, "no session of the history", o.Laptop.Sessions())
 
 	o.hang()
 	tooLong := o.trySend(strings.Repeat("x", 64<<10+1))

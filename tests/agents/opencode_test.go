@@ -120,13 +120,12 @@ func (o *opencodeAgent) allow(file string) {
 	o.pane.press("Enter")
 }
 
-// kill ends opencode 2's background service, where its turns run.
+// kill also ends opencode 2's background service, where its turns run. Its terminal would start another at once.
 func (o *opencodeAgent) kill() {
+	o.killTerminal(o.pane)
 	if o.home.Generation == 2 {
 		o.Devbox.Signal("serve --service", syscall.SIGKILL)
-		return
 	}
-	o.killTerminal(o.pane)
 }
 
 func (o *opencodeAgent) killTerminal(p *pane) {

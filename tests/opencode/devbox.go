@@ -17,7 +17,7 @@ func OnDevbox(r *rig.Rig, g Generation, config map[string]any) *Home {
 	whole := g.Config(modelURL)
 	maps.Copy(whole, config)
 	r.Devbox.Write(".config/opencode/opencode.json", encode(r.T, whole))
-	r.Devbox.Run("git", "init", "-q", "shop")
+	r.Devbox.Run("git", "init", "-q", "-b", "master", "shop")
 	return h
 }
 

@@ -139,7 +139,7 @@ func (d desk) turns(t *testing.T) {
 	Eventually(t, "the compaction has ended", func() bool { return len(d.Model.Requests()) > asked && !s.Busy() })
 
 	s.Prompt(Step{Status: 429, Headers: map[string]string{"retry-after": "7200"}})
-	d.expect(t, "turns", "done: All green.", "limit: (2h from now)")
+	d.expect(t, "turns", "done: First.", "limit: (2h from now)")
 	s.Abort().Wait()
 
 	asked = len(d.Model.Requests())
@@ -149,7 +149,7 @@ func (d desk) turns(t *testing.T) {
 
 	s.Prompt(Step{Status: 401}).Wait()
 	s.Prompt(Step{Text: "Again."}).Wait()
-	d.expect(t, "turns", "done: All green.", "limit: Rate limit exceeded", "error: Invalid API key", "done: Again.")
+	d.expect(t, "turns", "done: First.", "limit: Rate limit exceeded", "error: Invalid API key", "done: Again.")
 	d.expect(t, "elsewhere", "done: hello")
 	if all := d.Notices(t); len(all) != 5 {
 		t.Errorf("got more than those: %q", all)

@@ -51,7 +51,7 @@ func TestUS15_US25_US12_ButtonsAnswerAnInstalledOpencodeAcrossSSH(t *testing.T) 
 			expect := func(text, title, icon, sound string, buttons ...string) rig.Popup {
 				t.Helper()
 				p := r.Laptop.AwaitPopup(text)
-				if p.Title != "[devbox] "+title+": Fix the build" || !strings.HasPrefix(p.Body, "opencode · shop · tmux work:0\n") ||
+				if p.Title != "[devbox] "+title+": Fix the build" || !strings.HasPrefix(p.Body, "opencode · shop (master) · tmux work:0\n") ||
 					p.Icon != icon || p.Hints["sound-name"] != sound || !slices.Equal(p.Buttons, buttons) {
 					t.Fatalf("got %+v", p)
 				}

@@ -24,6 +24,7 @@ func (c *claudeAgent) steps() (alive, dead []scenario) {
 			step("a question in the terminal", c.aQuestionInTheTerminal),
 			step("a question in the user's own words", c.ownWords),
 			step("a plan", c.aPlan),
+			step("a plan is read and approved on the board", c.aPlanOnTheBoard),
 			step("a subagent's dialog is never hidden", c.aSubagentsDialogIsNeverHidden),
 			step("a command in the background", c.aCommandInTheBackground),
 			step("messages queue behind a dialog", c.messagesBehindADialog),

@@ -23,7 +23,8 @@ func (c *codexAgent) execFinishes(cu cue) (reply string) {
 	c.T.Helper()
 	cu.reply = c.name("reply")
 	got := c.exec(cu)
-	c.check(got.Status == 0 && got.Stdout == cu.reply+"\n" && !regexp.MustCompile(`hook: \w+ Failed`).MatchString(got.Stderr), "an ordinary run", got)
+	c.check(got.Status == 0 && got.Stdout == cu.reply+"\n", "an ordinary run", got)
+	c.check(strings.Contains(got.Stderr, "hook: Stop Completed") && !regexp.MustCompile(`hook: \w+ Failed`).MatchString(got.Stderr), "each hook to succeed", got)
 	return cu.reply
 }
 

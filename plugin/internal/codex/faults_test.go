@@ -44,7 +44,7 @@ func TestAMissingMethodTakesItsVerbAway(t *testing.T) {
 
 func TestAMethodWhoseParametersChangedTellsTheSenderAndThenGoes(t *testing.T) {
 	w := newWorld(t)
-	w.pace.lag = 10 * time.Millisecond
+	w.pace.lag = time.Second
 	w.reply(startTurn, params{"error": params{"code": -32600, "message": "Invalid request: missing field `prompt`"}})
 	w.watch().status("idle")
 	w.awaitVerbs(session.Send, session.Stop)

@@ -80,8 +80,8 @@ func (c *client) subscribe(t *thread, triesLeft int) {
 
 // review brings the thread's session up to date, and lets go of a thread at rest: a subscription would keep it loaded for good.
 func (c *client) review(t *thread) {
-	atRest := !t.Status.active() && !t.starting && t.turn == "" && len(t.prompts) == 0 && !(t.isRoot() && t.root.inTurn)
-	if t.subscribed && atRest {
+	busy := t.Status.active() || t.starting || t.turn != "" || len(t.prompts) > 0 || t.isRoot() && t.root.inTurn
+	if t.subscribed && !busy {
 		t.subscribed = false
 		c.call(unsubscribe, params{"threadId": t.ID}, nil, func(err error) { c.noteChange(unsubscribe, err) })
 	}

@@ -36,7 +36,9 @@ func on(t *testing.T, name string, g opencode.Generation, test func(*desktop)) {
 	if os.Getenv("RIG_DESKTOP") != "" {
 		r := &rig.Rig{T: t}
 		r.Laptop, r.Devbox = r.LaptopOf("ada"), r.User("dev")
-		r.Laptop.User = r.Laptop.With("WAYLAND_DISPLAY=wayland-1")
+		if name == "sway" {
+			r.Laptop.User = r.Laptop.With("WAYLAND_DISPLAY=wayland-1")
+		}
 		d := &desktop{Rig: r, name: name}
 		defer func() {
 			if t.Failed() {

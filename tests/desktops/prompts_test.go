@@ -58,6 +58,13 @@ func answerOpencode(d *desktop, g opencode.Generation) {
 	if reply := session.Wait().Reply(); !strings.Contains(reply, "plain files") {
 		d.T.Errorf("the model heard %q", reply)
 	}
+
+	d.Laptop.AwaitPopups("Done", 3)
+	d.seeNo("Done")
+	d.catch(func() { session.Prompt(opencode.Step{Text: "The tests pass."}) })
+	d.see("Done")
+	d.typeReply(plasmasField, "then publish it")
+	d.Await("the model to get the instruction", func() bool { return strings.Contains(fmt.Sprint(home.Model.Requests()), "then publish it") })
 }
 
 func (d *desktop) typeReply(button image.Point, text string) {
@@ -177,7 +184,10 @@ func (d *desktop) killTunnel() {
 	d.see("Killed", "Deploy")
 	d.Laptop.Signal("bin/lacode tunnel", syscall.SIGKILL)
 	d.Laptop.AwaitPopups("Killed", 2)
-	d.Laptop.AwaitClosed(popup)
+	// GNOME tells of a close only a sender that is alive. There the old banner, if it stayed, would take the click.
+	if d.name != "gnome" {
+		d.Laptop.AwaitClosed(popup)
+	}
 	d.rest()
 	d.click("Killed", "Deploy")
 	d.chose(asker, "go")

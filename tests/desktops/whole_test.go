@@ -60,7 +60,8 @@ func TestWhatCanBeAllowedIsOnTheScreenToItsEnd(t *testing.T) {
 func (d *desktop) receive(host, body string) (popup rig.Popup, end func()) {
 	d.T.Helper()
 	payload, err := wire.Encode(wire.Notice{
-		ID: "k3xq7w2m", Kind: wire.KindPermission, Icon: wire.IconWarning, Title: "Permission: Fix the build", Heading: true, Place: "shop · tmux work:2", Body: body,
+		ID: "k3xq7w2m", Kind: wire.KindPermission, Icon: wire.IconWarning, Title: "Permission: Fix the build", Heading: true, Body: body,
+		Agent: "opencode", Session: "wg7rk2bj", Place: "shop (fix-the-login-form) · tmux work:2",
 		Choices: []wire.Choice{{Key: "once", Label: "Allow once"}, {Key: "reject", Label: "Reject", Refuses: true, TakesReason: true}},
 	})
 	d.Must(err)
@@ -89,10 +90,10 @@ func (d *desktop) look(empty, body, name string) string {
 	return shown
 }
 
-// clearProof takes the install's test notice off the screen.
+// clearProof takes the last install's test notice off the screen.
 func (d *desktop) clearProof() {
 	d.T.Helper()
-	proof := d.Laptop.AwaitPopup("lacode works")
+	proof := d.Laptop.AwaitPopups("lacode works", max(1, len(d.Laptop.Popups("lacode works"))))
 	if d.name == "gnome" { // it lets no other program close a popup
 		d.Await("the banner to go", func() bool {
 			d.rest()

@@ -32,6 +32,9 @@ func TestTheDocsSayWhatEachAgentSupports(t *testing.T) {
 	if len(support) != 1+len(scenarios()) {
 		t.Fatalf("the table has %d rows below its header, and there are %d scenarios", len(support)-1, len(scenarios()))
 	}
+	if columns := support[0][2:]; len(columns) != len(drivers()) {
+		t.Fatalf("the table speaks for %q, and there are %d drivers", columns, len(drivers()))
+	}
 	for _, d := range drivers() {
 		column := slices.Index(support[0], d.column)
 		if column < 0 {

@@ -540,6 +540,8 @@ var InstanceV1 = class extends Instance {
   #hooks = /* @__PURE__ */ new Map();
   /** @type {((event: any) => unknown)[]} */
   #listeners = [];
+  /** The newest message of the user's in each session, where it is known, which saves a message the look-up. @type {Map<string, any>} */
+  #newest = /* @__PURE__ */ new Map();
   #client;
   /**
    * @param {any} ctx
@@ -568,6 +570,11 @@ var InstanceV1 = class extends Instance {
       }
     });
     this.#client = client;
+    this.hook("chat.message", (input, output) => this.#newest.set(input?.sessionID, output?.message));
+    this.onEvent(({ type, properties: data }) => {
+      const isNewer = type === "message.updated" && data.info.role === "user" && data.info.time.created > this.#newest.get(data.sessionID)?.time?.created;
+      if (isNewer || type === "session.deleted") this.#newest.delete(data.sessionID);
+    });
   }
   /**
    * Attaches to one of opencode's hooks. Handlers run in turn, in the order of attaching.
@@ -601,7 +608,7 @@ var InstanceV1 = class extends Instance {
    * @param {string} text
    */
   async #send(id, text) {
-    const { agent, model } = await this.#lastUserMessage(id) ?? {};
+    const { agent, model } = this.#newest.get(id) ?? await this.#lastUserMessage(id) ?? {};
     const body = { agent, model: model && { providerID: model.providerID, modelID: model.modelID }, variant: model?.variant };
     await this.http("post", `/session/${id}/prompt_async`, { ...body, parts: [{ type: "text", text }] });
   }

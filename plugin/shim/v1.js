@@ -13,6 +13,8 @@ export class InstanceV1 extends Instance {
   #hooks = new Map()
   /** @type {((event: any) => unknown)[]} */
   #listeners = []
+  /** The newest message of the user's in each session, where it is known, which saves a message the look-up. @type {Map<string, any>} */
+  #newest = new Map()
   #client
 
   /**
@@ -39,6 +41,12 @@ export class InstanceV1 extends Instance {
       },
     })
     this.#client = client
+    this.hook("chat.message", (input, output) => this.#newest.set(input?.sessionID, output?.message))
+    // A shell command or a compaction adds a message without that hook.
+    this.onEvent(({ type, properties: data }) => {
+      const isNewer = type === "message.updated" && data.info.role === "user" && data.info.time.created > this.#newest.get(data.sessionID)?.time?.created
+      if (isNewer || type === "session.deleted") this.#newest.delete(data.sessionID)
+    })
   }
 
   /**
@@ -76,7 +84,7 @@ export class InstanceV1 extends Instance {
    * @param {string} text
    */
   async #send(id, text) {
-    const { agent, model } = (await this.#lastUserMessage(id)) ?? {}
+    const { agent, model } = this.#newest.get(id) ?? (await this.#lastUserMessage(id)) ?? {}
     const body = { agent, model: model && { providerID: model.providerID, modelID: model.modelID }, variant: model?.variant }
     await this.http("post", `/session/${id}/prompt_async`, { ...body, parts: [{ type: "text", text }] })
   }

@@ -99,16 +99,26 @@ func (o *opencodeAgent) messageKeepsTheChoices() {
 	o.pick("a", "Select agent", "careful")
 	o.pick("m", "Select model", "m2")
 	o.pickListed("Select variant", "high")
-	// The tool's step puts two messages after the user's, so that the shim has to look further back.
-	o.submit(o.home.Model.Cue(opencode.Call(o.home.Shell("true")), opencode.Step{Text: "Checked twice."}))
-	o.awaitDone("Checked twice.")
+	o.awaitDone(o.play(cue{act: finish}).reply)
+	o.sendToTheChosen()
+	o.check(strings.Contains(string(o.lastRequest().Body), `"reasoning_effort":"high"`), "the terminal's variant")
+	if o.home.Generation == 1 { // after a shell command of the user's, the shim has to look them up
+		o.pane.write("!")
+		o.submit("echo shell-$((6*7))")
+		o.pane.await("shell-42")
+		o.awaitState("idle")
+		o.sendToTheChosen()
+	}
+}
+
+func (o *opencodeAgent) sendToTheChosen() {
+	o.T.Helper()
 	text, reply := o.message()
 	said := o.lacode("send", o.id, text)
 	o.check(strings.HasPrefix(said, "Sent"), "an idle session to take it at once", said)
 	o.awaitDone(reply)
 	request := o.lastRequest()
 	o.check(request.Model == "m2" && request.Mentions(carefulPrompt), "the terminal's agent and model", request.Model, request.Messages[0])
-	o.check(strings.Contains(string(request.Body), `"reasoning_effort":"high"`), "the terminal's variant")
 }
 
 func (o *opencodeAgent) oddMessages() {

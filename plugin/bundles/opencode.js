@@ -150,6 +150,13 @@ var Child = class {
     this.#write({ type: "event", name, data });
     this.#probe();
   }
+  /** Sends what has been emitted now. Bun would keep it until the agent has finished what it is doing, such as drawing. */
+  flush() {
+    const pipe = Object(this.#process?.stdin);
+    const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath");
+    if (sink && !this.#stopped) new Promise((resolve2) => resolve2(pipe[sink].flush())).catch(() => {
+    });
+  }
   /**
    * @param {string} name
    * @param {object} data

@@ -178,6 +178,13 @@ var Child = class {
     this.#write({ type: "event", name, data });
     this.#probe();
   }
+  /** Sends what has been emitted now. Bun would keep it until the agent has finished what it is doing, such as drawing. */
+  flush() {
+    const pipe = Object(this.#process?.stdin);
+    const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath");
+    if (sink && !this.#stopped) new Promise((resolve) => resolve(pipe[sink].flush())).catch(() => {
+    });
+  }
   /**
    * @param {string} name
    * @param {object} data
@@ -384,7 +391,6 @@ var Dialogs = class {
       }
     } catch {
     }
-    const shown = Promise.resolve(original(args));
     const id = `dialog ${++this.#count}`;
     let answered;
     const { result } = form;
@@ -399,6 +405,7 @@ var Dialogs = class {
     this.#open.set(id, result ? { deliver, cancel: () => closer.abort() } : {});
     if (this.#turns.running) session.guard(() => this.#ask(id, form));
     else if (method !== "custom") session.after(MENU_MS, () => this.#open.has(id) && this.#ask(id, form));
+    const shown = new Promise((resolve) => resolve(original(args)));
     const cancelled = (value) => value === void 0 || value === false;
     return shown.then((value) => answered && cancelled(value) ? answered.value : value).finally(() => this.#settle(id));
   }
@@ -608,6 +615,7 @@ var Session = class {
   emit(name, data) {
     const { session, directory } = this.#described;
     this.#child?.emit(name, { session, directory, ...data });
+    this.#child?.flush();
   }
   /**
    * Emits an event, and emits it again to a restarted child until it is forgotten.

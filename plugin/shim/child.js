@@ -131,6 +131,14 @@ export class Child {
     this.#probe()
   }
 
+  /** Sends what has been emitted now. Bun would keep it until the agent has finished what it is doing, such as drawing. */
+  flush() {
+    const pipe = Object(this.#process?.stdin)
+    // Bun has no public call for this. Without the private one, the events only come a little later.
+    const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath")
+    if (sink && !this.#stopped) new Promise((resolve) => resolve(pipe[sink].flush())).catch(() => {})
+  }
+
   /**
    * @param {string} name
    * @param {object} data

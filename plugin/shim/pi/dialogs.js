@@ -102,7 +102,6 @@ export class Dialogs {
       // Arguments that lacode cannot read leave the dialog to the terminal.
     }
 
-    const shown = Promise.resolve(original(args))
     const id = `dialog ${++this.#count}`
     /** @type {{value: unknown} | undefined} */
     let answered
@@ -120,6 +119,7 @@ export class Dialogs {
     if (this.#turns.running) session.guard(() => this.#ask(id, form))
     else if (method !== "custom") session.after(MENU_MS, () => this.#open.has(id) && this.#ask(id, form))
 
+    const shown = new Promise((resolve) => resolve(original(args)))
     const cancelled = (/** @type {unknown} */ value) => value === undefined || value === false
     return shown.then((value) => (answered && cancelled(value) ? answered.value : value)).finally(() => this.#settle(id))
   }

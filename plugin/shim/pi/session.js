@@ -140,6 +140,7 @@ export class Session {
   emit(name, data) {
     const { session, directory } = this.#described
     this.#child?.emit(name, { session, directory, ...data })
+    this.#child?.flush()
   }
 
   /**

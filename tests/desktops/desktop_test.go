@@ -46,7 +46,7 @@ func on(t *testing.T, name string, g opencode.Generation, test func(*desktop)) {
 				d.keep("failed")
 			}
 		}()
-		r.Install("--notify-only")
+		r.Install("--notify-only", "--agent", "opencode") // the tests that need it add it later
 		test(d)
 		return
 	}

@@ -97,8 +97,9 @@ func (d *desktop) clearProof() {
 	if d.name == "gnome" { // it lets no other program close a popup
 		d.Await("the banner to go", func() bool {
 			d.rest()
-			_, found := d.find("works")
-			return !found
+			d.still("")
+			// A banner that slides in or out has no words to read, but the empty background has one colour.
+			return d.root("convert", "/run/shot.ppm", "-crop", d.crop(), "-format", "%k", "info:") == "1"
 		})
 		return
 	}

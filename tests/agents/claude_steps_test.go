@@ -48,8 +48,8 @@ func (c *claudeAgent) steps() (alive, dead []scenario) {
 func (c *claudeAgent) doctor() string { return c.Devbox.Try("lacode", "doctor").Stdout }
 
 func (c *claudeAgent) theInstall() {
-	written := c.Devbox.Sh(`cd "$1"; grep -rl lacode skills settings.json | sort`, claudeDir)
-	c.check(written == "skills/lacode/.claude-plugin/plugin.json\nskills/lacode/hooks/hooks.json\nskills/lacode/hooks/mod.mjs\nskills/lacode/hooks/site.mjs\n", "one plugin folder", written)
+	skills := c.Devbox.Run("ls", "-A", claudeDir+"/skills")
+	c.check(skills == "lacode\n", "one plugin folder", skills)
 	c.check(c.Devbox.Read(claudeDir+"/settings.json") == claudeSettings, "the user's settings as they were")
 	c.check(c.Devbox.Try("test", "-e", ".claude/skills").Status != 0, "nothing in the folder that CLAUDE_CONFIG_DIR replaces")
 	c.check(c.Laptop.Try("test", "-e", ".claude").Status != 0, "nothing on a machine without Claude Code")

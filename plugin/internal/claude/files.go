@@ -46,14 +46,17 @@ func files(site adapter.Site) []adapter.File {
 	}
 	brief, tell := run(briefScript, briefTimeout), run(tellScript, 0)
 	hooks := map[string][]hookGroup{
-		sessionStart: brief, sessionEnd: brief, promptSubmit: brief, stop: brief, stopFailure: brief, interrupt: brief,
+		sessionStart: brief, sessionEnd: brief, promptSubmit: brief, stop: brief, stopFailure: brief,
 		toolDone: tell, toolFailed: tell,
 		permissionRequest: run(holdScript, holdTimeout),
 	}
-	manifest := map[string]string{"name": "lacode", "description": "Puts this session on lacode's board. `lacode install` wrote it."}
+	// An older release refuses a whole file for one hook that it does not know, so the newest has a file of its own.
+	const newer = "hooks/interrupt.json"
+	manifest := map[string]string{"name": "lacode", "description": "Puts this session on lacode's board. `lacode install` wrote it.", "hooks": "./" + newer}
 	return []adapter.File{
 		{Path: pluginDir + ".claude-plugin/plugin.json", Content: indented(manifest)},
 		{Path: pluginDir + "hooks/hooks.json", Content: indented(map[string]any{"hooks": hooks, "modules": []string{"./mod.mjs"}})},
+		{Path: pluginDir + newer, Content: indented(map[string]any{"hooks": map[string][]hookGroup{interrupt: brief}})},
 		{Path: pluginDir + "hooks/mod.mjs", Content: mod},
 		{Path: pluginDir + "hooks/site.mjs", Content: fmt.Appendf(nil, "export const binary = %s", indented(site.Binary))},
 	}

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// The first releases that load a plugin from the skills folder, and that load a mod.
-	firstWithPlugin, firstWithMod = "v2.1.157", "v2.1.287"
+	// The first releases that load a plugin from the skills folder, and on which the mod is known to work.
+	firstWithPlugin, firstWithMod = "v2.1.157", "v2.1.358"
 	versionPatience               = 10 * time.Second
 	maxSettings                   = 1 << 20
 	// pluginID is the plugin's name in Claude Code's settings.
@@ -61,7 +61,7 @@ func checkVersion(ctx context.Context, program string) []adapter.Problem {
 	case semver.Compare(version, firstWithPlugin) < 0:
 		return []adapter.Problem{{Detail: "Claude Code " + number + " is too old to load lacode's plugin", Fix: update, Broken: true}}
 	case semver.Compare(version, firstWithMod) < 0:
-		return []adapter.Problem{{Detail: "Claude Code " + number + " loads no mods, so it takes no send or stop", Fix: update}}
+		return []adapter.Problem{{Detail: "Claude Code " + number + " is older than " + firstWithMod[1:] + ", and may take no send or stop", Fix: update}}
 	}
 	return []adapter.Problem{{Detail: "Claude Code " + number, Healthy: true}}
 }

@@ -18,7 +18,7 @@ func TestDoctorNamesWhatIsMissing(t *testing.T) {
 		want              string
 	}{
 		"too old":         {release: "2.0.9", broken: true, want: "too old"},
-		"before mods":     {release: "2.1.200", want: "loads no mods"},
+		"earlier mods":    {release: "2.1.287", want: "may take no send or stop"},
 		"no hooks":        {settings: "\ufeff{\"disableAllHooks\": true}\r\n", broken: true, want: "runs no hooks"},
 		"turned off":      {settings: `{"enabledPlugins": {"lacode@skills-dir": false}}`, broken: true, want: "turned off"},
 		"a new status":    {file: object{"status": "blocked"}, want: `"blocked" is new to lacode`},

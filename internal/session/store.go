@@ -106,7 +106,7 @@ func (s Store) edit(ctx context.Context, id string, create bool, change func(*Re
 	}
 	defer unlock()
 	r, err := s.Record(id)
-	if err != nil && !(create && isLost(err)) {
+	if err != nil && (!create || !isLost(err)) {
 		return err
 	}
 	if err != nil {

@@ -57,6 +57,13 @@ func (f Field) Text() (value string, isString bool) {
 	return value, err == nil
 }
 
+// DecodeWhole fills in what it can, and fails if the value has a field that into lacks.
+func DecodeWhole(data json.RawMessage, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
 // SameJSON reports whether two texts hold the same value.
 func SameJSON(a, b json.RawMessage) bool {
 	var first, second any

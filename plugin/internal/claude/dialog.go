@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -75,7 +74,7 @@ type question struct {
 
 func questionDialog(input json.RawMessage) dialog {
 	var questions []question
-	unknown := decodeStrictly(approval.Find(approval.Fields(input), "questions").Value, &questions)
+	unknown := approval.DecodeWhole(approval.Find(approval.Fields(input), "questions").Value, &questions)
 	var form approval.Form
 	for _, q := range questions {
 		asked := approval.Question{Text: q.Question, Multiple: q.MultiSelect, Custom: true}
@@ -104,11 +103,4 @@ func questionDialog(input json.RawMessage) dialog {
 		answered, err := json.Marshal(updated)
 		return decision{Behavior: allow, Input: answered}, err
 	}}
-}
-
-// decodeStrictly fills in what it can, and reports any field that it does not know.
-func decodeStrictly(data json.RawMessage, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
 }

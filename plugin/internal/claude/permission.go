@@ -79,7 +79,7 @@ type suggestion struct {
 // scope words all the suggestions. It is empty unless lacode understands each.
 func scope(suggestions json.RawMessage) string {
 	var all []suggestion
-	if decodeStrictly(suggestions, &all) != nil {
+	if approval.DecodeWhole(suggestions, &all) != nil {
 		return ""
 	}
 	var parts []string

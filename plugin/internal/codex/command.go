@@ -60,7 +60,7 @@ func scopeOf(decision json.RawMessage, network bool) string {
 			Prefix []string `json:"execpolicy_amendment"`
 		}
 	}
-	if decodeWhole(decision, &rule) != nil || rule.AcceptWithExecpolicyAmendment == nil || len(rule.AcceptWithExecpolicyAmendment.Prefix) == 0 {
+	if approval.DecodeWhole(decision, &rule) != nil || rule.AcceptWithExecpolicyAmendment == nil || len(rule.AcceptWithExecpolicyAmendment.Prefix) == 0 {
 		return ""
 	}
 	words := rule.AcceptWithExecpolicyAmendment.Prefix

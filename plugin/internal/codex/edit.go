@@ -39,7 +39,7 @@ func (r request) edit() dialog {
 // describeChanges gives nothing unless it knows all that they hold. They are then shown as they came.
 func (r request) describeChanges() (described []approval.Change, diff string) {
 	var list []fileChange
-	if decodeWhole(r.changes, &list) != nil {
+	if approval.DecodeWhole(r.changes, &list) != nil {
 		return nil, ""
 	}
 	var whole strings.Builder

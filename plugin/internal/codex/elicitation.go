@@ -42,7 +42,7 @@ func isEmptyForm(schema json.RawMessage) bool {
 		Properties map[string]json.RawMessage
 		Required   []string
 	}
-	return decodeWhole(schema, &form) == nil && len(form.Properties) == 0 && len(form.Required) == 0
+	return approval.DecodeWhole(schema, &form) == nil && len(form.Properties) == 0 && len(form.Required) == 0
 }
 
 // toolCall words the use of an MCP tool. A server can send the same fields itself, so its name and any other message are shown.

@@ -24,7 +24,7 @@ func (q question) isAnswerable() bool {
 // questions is the dialog for questions that stop the turn.
 func (r request) questions() dialog {
 	var questions []question
-	answerable := decodeWhole(r.value("questions"), &questions) == nil && len(r.telling()) == 0
+	answerable := approval.DecodeWhole(r.value("questions"), &questions) == nil && len(r.telling()) == 0
 	_ = decode(r.value("questions"), &questions) // what can be read is still announced
 	var form approval.Form
 	for _, q := range questions {

@@ -130,13 +130,6 @@ func textField(name, text string) approval.Field {
 	return approval.Field{Name: name, Value: value}
 }
 
-// decodeWhole decodes a value, and fails if it has a field that into lacks.
-func decodeWhole(data json.RawMessage, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
-}
-
 // choose makes a dialog of a notice, given the response for each choice. It takes no choice that the notice does not offer.
 func choose(n wire.Notice, responses map[string]any) dialog {
 	return dialog{notice: n, respond: func(answer wire.Answer) (any, error) {

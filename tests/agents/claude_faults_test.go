@@ -1,8 +1,6 @@
 package agents
 
 import (
-	"fmt"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,12 +12,6 @@ import (
 
 // stateDisk holds lacode's state on the host.
 const stateDisk = ".local/state"
-
-// mountStateDisk makes it a file system that is small enough to fill.
-func mountStateDisk(s *stage) {
-	s.Devbox.Run("mkdir", "-p", stateDisk)
-	s.Must(exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=8m,mode=700,uid=%d", s.Devbox.UID), "tmpfs", s.Devbox.Path(stateDisk)).Run())
-}
 
 // worksAlone plays a cue that needs a permission, using only the terminal. The model must be asked no more than the cue needs.
 func (c *claudeAgent) worksAlone(q cue) {

@@ -34,7 +34,7 @@ func claudeDriver() driver {
 			s.Devbox.Write(claudeDir+"/settings.json", claudeSettings)
 			s.Devbox.Sh(`echo "export CLAUDE_CONFIG_DIR=~/'$1' PATH=~/.local/bin:\$PATH" | tee -a .profile >>.bashrc`, claudeDir)
 			if _, isTest := s.T.(*testing.T); isTest {
-				mountStateDisk(s)
+				s.Devbox.MountDisk(stateDisk, "8m")
 			}
 			model := claude.StartModel(s.T)
 			return &claudeAgent{stage: s, model: model, env: append(model.Environment(), "CLAUDE_CONFIG_DIR="+s.Devbox.Path(claudeDir))}

@@ -2,8 +2,6 @@ package agents
 
 import (
 	"context"
-	"fmt"
-	"os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -55,8 +53,7 @@ func prepareCodex(s *stage) agent {
 	s.Devbox.Sh(`mkdir -p "$1"; ln -s "$2" "$1/current"`, codexHome+"/packages/app-server-daemon", codexPackage)
 	// A small disk of its own, for the step that fills it.
 	if _, isTest := s.T.(*testing.T); isTest {
-		s.Devbox.Sh(`mkdir -p "$1"`, codexState)
-		s.Must(exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=8m,mode=700,uid=%d,gid=%[1]d", s.Devbox.UID), "tmpfs", s.Devbox.Path(codexState)).Run())
+		s.Devbox.MountDisk(codexState, "8m")
 	}
 	return c
 }

@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -237,10 +236,10 @@ func (p *piAgent) replaceLacode(script string) (mend func()) {
 // fillDisk covers lacode's state on the host with a file system that has no room.
 func (p *piAgent) fillDisk() (mend func()) {
 	state := p.Devbox.Path(".local/state/lacode")
-	p.Must(syscall.Mount("tmpfs", state, "tmpfs", 0, fmt.Sprintf("size=4k,mode=700,uid=%d,gid=%[1]d", p.Devbox.UID)))
+	mend = p.Devbox.MountDisk(".local/state/lacode", "4k")
 	filling := p.Devbox.Try("sh", "-c", `cat /dev/zero >"$0/filler"`, state)
 	p.check(strings.Contains(filling.Stderr, "No space"), "a full disk", filling)
-	return func() { p.Must(syscall.Unmount(state, syscall.MNT_DETACH)) }
+	return mend
 }
 
 // turnByKeyboard takes a turn with a dialog, and looks only at the terminal.

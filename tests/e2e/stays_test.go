@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -134,8 +133,7 @@ func reportedEverywhere(r *rig.Rig, title, cause string) {
 func TestAFullDiskOnTheLaptopIsReportedAndShowsNothingTwice(t *testing.T) {
 	rig.Run(t, rig.Options{}, func(r *rig.Rig) {
 		dir := r.Laptop.Path(state)
-		r.Laptop.Run("mkdir", "-p", dir)
-		r.Must(mountSmall(dir, r.Laptop.UID))
+		r.Laptop.MountDisk(state, "1m")
 		r.Install()
 		r.Laptop.Try("sh", "-c", "cat /dev/zero >"+state+"/filler")
 		asker := askUnseen(r, "Crowded")
@@ -148,10 +146,6 @@ func TestAFullDiskOnTheLaptopIsReportedAndShowsNothingTwice(t *testing.T) {
 		arrived(r, r.Devbox, r.Laptop, "crowded", 1)
 		equal(r, "the popups", []int{len(r.Laptop.Popups("crowded 1")), len(r.Laptop.Popups("held up")), len(r.Laptop.Log("Crowded"))}, []int{1, 1, 1})
 	})
-}
-
-func mountSmall(dir string, uid int) error {
-	return exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=1m,mode=700,uid=%d,gid=%[1]d", uid), "tmpfs", dir).Run()
 }
 
 func TestNoServerIsStartedWithoutADisplay(t *testing.T) {

@@ -175,13 +175,17 @@ func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Si
 		o.ring()
 		o.promptsChanged()
 	}
-	if err := disk.Save(a.Path("entry.json"), e); err != nil {
+	if err = disk.Replace(a.Path("entry.json"), e); err == nil {
+		// The prompt crosses the wire while the disk catches up.
+		o.ring()
+		o.promptsChanged()
+		err = cmp.Or(disk.Sync(a.Path("entry.json")), disk.Sync(a.Path()))
+	}
+	if err != nil {
 		end()
 		_ = a.remove()
 		return ask{}, nil, err
 	}
-	o.ring()
-	o.promptsChanged()
 	return a, end, nil
 }
 

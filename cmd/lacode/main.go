@@ -25,7 +25,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a tidy end; a second one is not caught.
 	context.AfterFunc(ctx, stop)
-	cmd, err := newRoot().ExecuteContextC(ctx)
+	cmd, err := rootFor(os.Args[1:]).ExecuteContextC(ctx)
 	var failed failure
 	switch {
 	case err == nil:
@@ -36,6 +36,16 @@ func main() {
 		warn(fmt.Sprintf("%v; see `%s --help`", err, cmd.CommandPath()))
 		os.Exit(2)
 	}
+}
+
+// rootFor spares a hook, for which its agent waits, the making of every other command.
+func rootFor(args []string) *cobra.Command {
+	if len(args) == 0 || args[0] != "hook" {
+		return newRoot()
+	}
+	root := &cobra.Command{Use: "lacode"}
+	root.AddCommand(hookCommand())
+	return root
 }
 
 func newRoot() *cobra.Command {

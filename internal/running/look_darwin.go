@@ -22,6 +22,9 @@ func Look(pid int) (Info, error) {
 	}, nil
 }
 
+// NoInputSince reports whether it is certain that no terminal of a process was typed on since then. macOS never is.
+func NoInputSince(int, time.Time) bool { return false }
+
 // Own lists this user's processes. macOS gives none yet.
 func Own() []Info { return nil }
 

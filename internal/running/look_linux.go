@@ -37,10 +37,30 @@ func Look(pid int) (Info, error) {
 	var now unix.Timespec
 	clockErr := unix.ClockGettime(unix.CLOCK_BOOTTIME, &now)
 	info := Info{PID: pid, Parent: parent, Name: name, Terminal: uint64(uint32(terminal)), Age: time.Duration(now.Nano()) - time.Duration(start)*tick}
-	if input, _ := os.Readlink(procFile(pid, "fd/0")); strings.HasPrefix(input, "/dev/pts/") || strings.HasPrefix(input, "/dev/tty") {
+	if input, _ := os.Readlink(procFile(pid, "fd/0")); isTerminal(input) {
 		info.Input = input
 	}
 	return info, errors.Join(parentErr, terminalErr, startErr, clockErr)
+}
+
+// isTerminal is true of the side of a terminal that a person's keys come out of.
+func isTerminal(path string) bool {
+	return path != "/dev/pts/ptmx" && (strings.HasPrefix(path, "/dev/pts/") || strings.HasPrefix(path, "/dev/tty"))
+}
+
+// NoInputSince reports whether it is certain that no terminal that a process has open was typed on since then.
+func NoInputSince(pid int, since time.Time) bool {
+	// Linux notes a terminal's last read only this coarsely, to hide the rhythm of typing.
+	const grain = 8 * time.Second
+	files, err := os.ReadDir(procFile(pid, "fd"))
+	return err == nil && !slices.ContainsFunc(files, func(file os.DirEntry) bool {
+		link := procFile(pid, "fd/"+file.Name())
+		if path, _ := os.Readlink(link); !isTerminal(path) {
+			return false
+		}
+		var terminal syscall.Stat_t
+		return syscall.Stat(link, &terminal) != nil || time.Unix(terminal.Atim.Unix()).Add(grain).After(since)
+	})
 }
 
 // Own lists this user's processes.

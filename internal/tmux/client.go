@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"slices"
 	"time"
+
+	"github.com/lacode-dev/lacode/internal/running"
 )
 
 // ErrGone means that a pane was closed, or that its server has ended.
@@ -36,6 +38,10 @@ func Clients(ctx context.Context, socket string) (clients []Client, err error) {
 
 // TypedIn reports whether a tmux client that shows the pane had input since then.
 func (p Pane) TypedIn(ctx context.Context, since time.Time) bool {
+	// Asking tmux would hold each finish back by milliseconds, and mostly nobody has typed at all.
+	if p.Server.Alive() && running.NoInputSince(p.Server.PID, since) {
+		return false
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	clients, _ := Clients(ctx, p.Socket)

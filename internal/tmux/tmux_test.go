@@ -3,9 +3,12 @@ package tmux
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lacode-dev/lacode/internal/running"
 )
 
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -53,6 +56,10 @@ func TestARealTmuxGivesTheWindowAndTheTyping(t *testing.T) {
 	later := time.Now().Add(time.Second)
 	if find(shown).TypedIn(t.Context(), later.Add(time.Minute)) {
 		t.Error("old typing counts")
+	}
+	server := find(shown).Server.PID
+	if runtime.GOOS == "linux" && (!running.NoInputSince(server, later.Add(time.Minute)) || running.NoInputSince(server, later.Add(-time.Minute))) {
+		t.Error("the client's terminal does not tell when it was typed on")
 	}
 	eventually(t, "typing is seen", func() bool {
 		tmux("/outer", "send-keys", "x")

@@ -148,10 +148,11 @@ var Child = class {
    */
   emit(name, data) {
     this.#write({ type: "event", name, data });
+    this.#flush();
     this.#probe();
   }
   /** Sends what has been emitted now. Bun would keep it until the agent has finished what it is doing, such as drawing. */
-  flush() {
+  #flush() {
     const pipe = Object(this.#process?.stdin);
     const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath");
     if (sink && !this.#stopped) new Promise((resolve2) => resolve2(pipe[sink].flush())).catch(() => {

@@ -176,10 +176,11 @@ var Child = class {
    */
   emit(name, data) {
     this.#write({ type: "event", name, data });
+    this.#flush();
     this.#probe();
   }
   /** Sends what has been emitted now. Bun would keep it until the agent has finished what it is doing, such as drawing. */
-  flush() {
+  #flush() {
     const pipe = Object(this.#process?.stdin);
     const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath");
     if (sink && !this.#stopped) new Promise((resolve) => resolve(pipe[sink].flush())).catch(() => {
@@ -615,7 +616,6 @@ var Session = class {
   emit(name, data) {
     const { session, directory } = this.#described;
     this.#child?.emit(name, { session, directory, ...data });
-    this.#child?.flush();
   }
   /**
    * Emits an event, and emits it again to a restarted child until it is forgotten.

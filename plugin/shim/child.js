@@ -128,11 +128,12 @@ export class Child {
    */
   emit(name, data) {
     this.#write({ type: "event", name, data })
+    this.#flush()
     this.#probe()
   }
 
   /** Sends what has been emitted now. Bun would keep it until the agent has finished what it is doing, such as drawing. */
-  flush() {
+  #flush() {
     const pipe = Object(this.#process?.stdin)
     // Bun has no public call for this. Without the private one, the events only come a little later.
     const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath")

@@ -150,7 +150,7 @@ func (h *hold) run(ctx context.Context, d dialog, stdout io.Writer) error {
 func (h *hold) watch(ctx context.Context) error {
 	changed, began := wait.NewSignal(), time.Now()
 	defer h.env.Tracker.Store.Listen(changed)()
-	h.shownUntil, h.looked = began.Add(openingPatience), began
+	h.shownUntil, h.looked, h.pulsed = began.Add(openingPatience), began, began
 	for {
 		if time.Since(h.pulsed) >= pulseEvery {
 			h.script.beat()

@@ -140,7 +140,6 @@ export class Session {
   emit(name, data) {
     const { session, directory } = this.#described
     this.#child?.emit(name, { session, directory, ...data })
-    this.#child?.flush()
   }
 
   /**

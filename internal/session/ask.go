@@ -44,17 +44,24 @@ type Prompt struct {
 func (h Handle) Ask(ctx context.Context, p Prompt) {
 	var expiring sync.WaitGroup
 	defer expiring.Wait()
-	if settings := h.view().settings; settings.Enabled && settings.AskTimeout > 0 && p.Notice.Kind == wire.KindPermission && p.Deliver != nil {
+	v := h.view()
+	if settings := v.settings; settings.Enabled && settings.AskTimeout > 0 && p.Notice.Kind == wire.KindPermission && p.Deliver != nil {
 		expiring.Go(func() { h.expire(ctx, p, time.Duration(settings.AskTimeout)) })
 	}
-	if p.Grace > 0 && !wait.Sleep(ctx, p.Grace) || ctx.Err() != nil {
+	if p.Grace > 0 && wait.Sleep(ctx, p.Grace) {
+		v = h.view()
+	}
+	if ctx.Err() != nil {
 		return
 	}
-	v := h.wait(ctx, p)
 	defer h.Settle(ctx, p.Key)
 	if p.Deliver != nil && p.Notice.IsPrompt() && v.wants(p) {
+		// The popup does not wait for the state to be stored.
+		var storing sync.WaitGroup
+		defer storing.Wait()
+		storing.Go(func() { h.wait(ctx, p) })
 		h.show(ctx, v, p)
-	} else if err := h.announce(ctx, v, p); err != nil {
+	} else if err := h.Announce(ctx, p); err != nil {
 		h.warn(v, "cannot send a notification: "+err.Error())
 	}
 	<-ctx.Done()

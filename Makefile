@@ -3,7 +3,7 @@ APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 FUZZTIME ?= 2m
 
-.PHONY: build demo deps test test-desktops lint bench fuzz dist
+.PHONY: build demo deps base-deps pi-deps test test-packages test-desktops lint bench fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/lacode ./cmd/lacode
@@ -13,21 +13,30 @@ demo: build
 
 include tests/opencode.mk
 
-deps: js-deps
+deps: base-deps pi-deps
+
+base-deps: js-deps
 	@tests/install-packages
+
+pi-deps:
 	@tests/pi/install
 
-# The end-to-end tests mostly wait, so more of them run at once than there are cores. They run after
-# the others, because their rigs would leave a real opencode too little of the processor.
+# The tests on the rig mostly wait, so more of them run at once than there are cores. They run after
+# the others, because their rigs would leave a real agent too little of the processor.
+# pi's packages can take minutes to fetch, so that goes on beside the tests that do not need them.
 # The tests also depend on installed programs, of which Go's cache of results knows nothing.
 GO_TEST := go test -race -count=1 -timeout 40m -parallel 6
-test: deps
-	$(GO_TEST) -p 3 $$(go list ./... | grep -v /tests/e2e)
+test: base-deps
+	@$(MAKE) --no-print-directory -j 2 pi-deps test-packages
+	$(GO_TEST) ./tests/agents
 	$(GO_TEST) ./tests/e2e
 	@tests/install-packages --report
 	@tests/pi/install --report
 
-test-desktops: deps
+test-packages:
+	$(GO_TEST) -p 3 $$(go list ./... | grep -vE '/tests/(agents|e2e)')
+
+test-desktops: base-deps
 	go test -tags desktops -count=1 -timeout 60m ./tests/desktops
 
 lint: js-lint
@@ -38,7 +47,7 @@ lint: js-lint
 	APIDIFF=$(APIDIFF) tests/api-diff
 
 bench: deps
-	go test -p 1 -timeout 40m -run '^$$' -bench . -benchtime 1x ./...
+	go test -p 1 -timeout 60m -run '^$$' -bench . -benchtime 1x ./...
 
 fuzz:
 	tests/fuzz $(FUZZTIME)

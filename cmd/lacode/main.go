@@ -22,10 +22,15 @@ import (
 )
 
 func main() {
+	// An agent waits for its hook, which is spared the making of the other commands.
+	if len(os.Args) > 1 && os.Args[1] == "hook" {
+		hook(os.Args[2:])
+		return
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a tidy end; a second one is not caught.
 	context.AfterFunc(ctx, stop)
-	cmd, err := rootFor(os.Args[1:]).ExecuteContextC(ctx)
+	cmd, err := newRoot().ExecuteContextC(ctx)
 	var failed failure
 	switch {
 	case err == nil:
@@ -36,16 +41,6 @@ func main() {
 		warn(fmt.Sprintf("%v; see `%s --help`", err, cmd.CommandPath()))
 		os.Exit(2)
 	}
-}
-
-// rootFor spares a hook, for which its agent waits, the making of every other command.
-func rootFor(args []string) *cobra.Command {
-	if len(args) == 0 || args[0] != "hook" {
-		return newRoot()
-	}
-	root := &cobra.Command{Use: "lacode"}
-	root.AddCommand(hookCommand())
-	return root
 }
 
 func newRoot() *cobra.Command {
@@ -60,7 +55,7 @@ func newRoot() *cobra.Command {
 		installCommand(), uninstallCommand(), setupCommand(), doctorCommand(), demoCommand(),
 		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
-		pluginCommand(), hookCommand(), watchCommand(),
+		pluginCommand(), watchCommand(),
 		boardCommand(), lsCommand(), showCommand(), sendCommand(), stopCommand(),
 		jumpCommand(), attachCommand(), raiseCommand(),
 		muteCommand(), unmuteCommand(),

@@ -69,9 +69,10 @@ func (m *monitor) note(message *dbus.Message) {
 	member := header(dbus.FieldMember)
 	if member == "Notify" {
 		p := Popup{Time: now, Hints: map[string]any{}, index: len(m.popups), sender: sender, serial: message.Serial()}
+		var program string
 		var actions []string
 		var hints map[string]dbus.Variant
-		_ = dbus.Store(message.Body, new(string), &p.Replaces, &p.Icon, &p.Title, &p.Body, &actions, &hints, &p.Timeout)
+		_ = dbus.Store(message.Body, &program, &p.Replaces, &p.Icon, &p.Title, &p.Body, &actions, &hints, &p.Timeout)
 		for action := range slices.Chunk(actions, 2) {
 			if action[0] == "default" {
 				p.Clickable = true
@@ -82,8 +83,8 @@ func (m *monitor) note(message *dbus.Message) {
 		for name, hint := range hints {
 			p.Hints[name] = hint.Value()
 		}
-		// GNOME's server passes each call on to the shell, with a hint that names the caller.
-		if p.Hints["sender-pid"] == nil && p.Hints["x-shell-sender-pid"] == nil {
+		// GNOME's server passes each call on to the shell, with a hint that names the caller. notify-send sets that itself.
+		if program == "notify-send" || p.Hints["sender-pid"] == nil && p.Hints["x-shell-sender-pid"] == nil {
 			m.popups = append(m.popups, p)
 		}
 		return

@@ -74,7 +74,20 @@ func Load(path string, state any) error {
 
 // Replace is Save for state that changes often and matters little after a power
 // cut: readers never see half of it, but it costs no sync. The folder must exist.
-func Replace(path string, state any) error {
+func Replace(path string, state any) error { return replace(path, state, os.Rename) }
+
+// Cache is Replace for a file that a power cut may leave empty, such as a copy that can be made again.
+// It spares the wait of a rename over another file, for which ext4 first starts to write the new one.
+func Cache(path string, state any) error {
+	return replace(path, state, func(from, to string) error {
+		if exchange(from, to) != nil {
+			return os.Rename(from, to) // there is no file yet, or the file system cannot exchange
+		}
+		return os.Remove(from)
+	})
+}
+
+func replace(path string, state any, rename func(from, to string) error) error {
 	data, err := Marshal(state)
 	if err != nil {
 		return err
@@ -85,7 +98,7 @@ func Replace(path string, state any) error {
 	}
 	_, err = file.Write(data)
 	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
+		err = rename(file.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())

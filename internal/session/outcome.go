@@ -72,7 +72,7 @@ func (h Handle) storeResult(r *Record, outcome State, summary, whole string) {
 	}
 	r.setResult(outcome, summary)
 	path := store.box(h.ID()).Path(replyFile)
-	if disk.Replace(path, storedText{CleanReply(whole)}) != nil {
+	if disk.Cache(path, storedText{CleanReply(whole)}) != nil {
 		_ = disk.Remove(path) // the reply of an earlier turn must not pass for this one's
 	}
 }

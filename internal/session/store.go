@@ -104,7 +104,15 @@ func (s Store) edit(ctx context.Context, id string, create bool, change func(*Re
 	} else if err != nil {
 		return err
 	}
-	defer unlock()
+	changed := false
+	defer func() {
+		// Those who are woken may want the lock at once.
+		unlock()
+		if changed {
+			box.Ring()
+			s.Tower().Ring()
+		}
+	}()
 	r, err := s.Record(id)
 	if err != nil && (!create || !isLost(err)) {
 		return err
@@ -119,8 +127,7 @@ func (s Store) edit(ctx context.Context, id string, create bool, change func(*Re
 	if r.State() != state || r.Result != result {
 		r.Since = time.Now()
 	}
-	defer s.Tower().Ring()
-	defer box.Ring()
+	changed = true
 	if r.Ended && !r.Unseen {
 		return s.remove(id)
 	}

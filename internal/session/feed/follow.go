@@ -72,7 +72,7 @@ func (h *hearing) apply(u update) error {
 		delete(h.sessions, u.Gone)
 		_ = os.Remove(h.replyFile(u.Gone))
 	case u.Whole != nil:
-		return disk.Replace(h.box().Path(listFile), List{
+		return disk.Cache(h.box().Path(listFile), List{
 			Sessions: slices.SortedFunc(maps.Values(h.sessions), session.Compare),
 			Omitted:  h.refused + min(max(u.Whole.Omitted, 0), 1<<30),
 		})
@@ -94,7 +94,7 @@ func (h *hearing) put(u update) error {
 	if u.Reply == nil {
 		return nil
 	}
-	return disk.Replace(h.replyFile(s.ID), storedReply{session.CleanReply(*u.Reply)})
+	return disk.Cache(h.replyFile(s.ID), storedReply{session.CleanReply(*u.Reply)})
 }
 
 // byOwnClock moves a host's time so that it has the same age here. It leaves

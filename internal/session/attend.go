@@ -115,11 +115,11 @@ func (h Handle) hand(ctx context.Context, id string, controls Controls) error {
 	store := h.tracker.Store
 	var stored storedText
 	var failure error
-	err := store.edit(ctx, h.ID(), leaveIt, func(r *Record) error {
+	err := store.editInPassing(ctx, h.ID(), func(r *Record) error {
 		if r.position(id) != 1 || r.firstIsHanded() || !r.atRest() {
 			return errNotNow
 		}
-		r.Messages[0].Handed, failure = time.Now(), disk.Load(store.messageFile(r, id), &stored)
+		r.Messages[0].Handed, failure = time.Now(), disk.Load(store.messageFile(r.ID(), id), &stored)
 		return nil
 	})
 	if errors.Is(err, errNotNow) {

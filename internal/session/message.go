@@ -26,8 +26,8 @@ type message struct {
 	Handed time.Time `json:"handed,omitzero"`
 }
 
-func (s Store) messageFile(r *Record, id string) string {
-	return s.box(r.ID()).Path("message-" + id + ".json")
+func (s Store) messageFile(session, id string) string {
+	return s.box(session).Path("message-" + id + ".json")
 }
 
 func (r Record) firstIsHanded() bool { return len(r.Messages) > 0 && !r.Messages[0].Handed.IsZero() }
@@ -48,7 +48,7 @@ func (r Record) position(id string) int {
 // messageTaken forgets the message that was handed over, now that a turn has begun.
 func (s Store) messageTaken(r *Record) {
 	if r.firstIsHanded() {
-		_ = disk.Remove(s.messageFile(r, r.Messages[0].ID)) // it goes with the session at the latest
+		_ = disk.Remove(s.messageFile(r.ID(), r.Messages[0].ID)) // it goes with the session at the latest
 		r.Messages = r.Messages[1:]
 	}
 }
@@ -60,8 +60,8 @@ type lostMessage struct{ id, text, cause string }
 func (s Store) dropMessages(r *Record, count int, cause string) (lost []lostMessage) {
 	for _, m := range r.Messages[:count] {
 		var stored storedText
-		_ = disk.Reload(s.messageFile(r, m.ID), &stored)
-		_ = disk.Remove(s.messageFile(r, m.ID))
+		_ = disk.Reload(s.messageFile(r.ID(), m.ID), &stored)
+		_ = disk.Remove(s.messageFile(r.ID(), m.ID))
 		r.conclude(m.ID, cause)
 		lost = append(lost, lostMessage{m.ID, stored.Text, cause})
 	}

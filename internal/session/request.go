@@ -123,10 +123,8 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	if q.Verb != Send && q.Verb != Stop || q.ID == "" || !wire.IsName(q.ID) {
 		return Response{}, errors.New("the host's lacode does not know this request; run `lacode install` for it again")
 	}
-	changed := wait.NewSignal()
-	defer s.Listen(changed)()
 	repeated := false
-	err := s.edit(ctx, q.Session, leaveIt, func(r *Record) error {
+	err := s.editInPassing(ctx, q.Session, func(r *Record) error {
 		if repeated = r.receipt(q.ID) != nil; repeated {
 			return nil
 		}
@@ -139,7 +137,12 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, receiptPatience)
 	defer cancel()
-	response, err := s.awaitReceipt(ctx, q, changed)
+	response, err := s.awaitReceipt(ctx, q)
+	if response.Position > 0 || repeated || err != nil {
+		// No next step may come soon. Without these, a power cut would lose the message in silence.
+		_ = disk.Sync(s.box(q.Session).Path(recordFile))
+		_ = disk.Sync(s.messageFile(q.Session, q.ID))
+	}
 	response.Repeated = repeated
 	return response, err
 }
@@ -183,14 +186,16 @@ func (s Store) queue(r *Record, q Request) error {
 	if r.queued() >= MaxQueued {
 		return fmt.Errorf("%d messages are queued for this session already; wait until it has taken some", MaxQueued)
 	}
-	if err := disk.Replace(s.messageFile(r, q.ID), storedText{q.Text}); err != nil {
+	if err := disk.Replace(s.messageFile(r.ID(), q.ID), storedText{q.Text}); err != nil {
 		return fmt.Errorf("the host cannot store the message, so nothing was sent: %w", err)
 	}
 	r.Messages = append(r.Messages, message{ID: q.ID, Queued: time.Now()})
 	return nil
 }
 
-func (s Store) awaitReceipt(ctx context.Context, q Request, changed wait.Signal) (Response, error) {
+func (s Store) awaitReceipt(ctx context.Context, q Request) (Response, error) {
+	changed := wait.NewSignal()
+	defer s.Listen(changed)()
 	for {
 		r, err := s.Record(q.Session)
 		if err != nil {

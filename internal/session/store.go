@@ -89,6 +89,15 @@ func (s Store) Reply(id string) string {
 // has ended goes once nothing of it is unseen. change is not called if the lock
 // cannot be had, or if the session is missing and create is false.
 func (s Store) edit(ctx context.Context, id string, create bool, change func(*Record) error) error {
+	return s.editWith(ctx, disk.Replace, id, create, change)
+}
+
+// editInPassing is edit for a step of a request. It does not wait for the disk, which the request's next step does.
+func (s Store) editInPassing(ctx context.Context, id string, change func(*Record) error) error {
+	return s.editWith(ctx, disk.Cache, id, leaveIt, change)
+}
+
+func (s Store) editWith(ctx context.Context, save func(path string, state any) error, id string, create bool, change func(*Record) error) error {
 	if !IsID(id) {
 		return ErrGone
 	}
@@ -131,7 +140,7 @@ func (s Store) edit(ctx context.Context, id string, create bool, change func(*Re
 	if r.Ended && !r.Unseen {
 		return s.remove(id)
 	}
-	return disk.Replace(box.Path(recordFile), r)
+	return save(box.Path(recordFile), r)
 }
 
 // isLost reports whether a record is missing or damaged, as after a power cut, and not merely unreadable for now.

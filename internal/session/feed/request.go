@@ -75,13 +75,13 @@ func (m Mirror) Do(ctx context.Context, q session.Request) (session.Response, er
 func (m Mirror) exchange(ctx context.Context, q session.Request) (session.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestPatience)
 	defer cancel()
-	changed := wait.NewSignal()
-	defer m.Tower.Listen(changed)()
 	posted, outcomeFile := m.requestFile(q.ID, requestSuffix), m.requestFile(q.ID, outcomeSuffix)
 	if err := disk.Replace(posted, postedRequest{q, time.Now().Add(requestPatience)}); err != nil {
 		return session.Response{}, fmt.Errorf("cannot store the request, so nothing was sent: %w", err)
 	}
 	m.box().Ring()
+	changed := wait.NewSignal()
+	defer m.Tower.Listen(changed)()
 	for {
 		// The link stores an outcome before it leaves, so it is looked at first.
 		mayCome := m.Live() && ctx.Err() == nil

@@ -20,6 +20,9 @@ type Attendant struct {
 	Handover, Host string
 }
 
+// unmutedPoll can be long, which keeps an idle link cheap, because a new mute rings the tower.
+const unmutedPoll = 10 * time.Second
+
 // Run returns when ctx ends.
 func (a Attendant) Run(ctx context.Context) {
 	state, rung := a.Receiver(), wait.NewSignal()
@@ -33,13 +36,20 @@ func (a Attendant) Run(ctx context.Context) {
 		}
 		defer leave()
 	}
+	if state.Tower != "" {
+		defer state.Tower.Listen(rung)()
+	}
 	backoff, retry := wait.Backoff{Limit: 30 * time.Second}, time.Time{}
-	for rung.Wait(ctx, untilMutePoll()) {
+	for pause := untilMutePoll(); rung.Wait(ctx, pause); {
 		if box != "" {
 			a.takeOver(ctx, box)
 		}
-		a.Desktop.notices.sweep(state.Mutes.List())
-		if time.Now().Before(retry) || !state.summaryIsDue() {
+		mutes, due := state.Mutes.List(), state.summaryIsDue()
+		a.Desktop.notices.sweep(mutes)
+		if pause = untilMutePoll(); state.Tower != "" && len(mutes) == 0 && !due {
+			pause = unmutedPoll
+		}
+		if time.Now().Before(retry) || !due {
 			continue
 		}
 		if err := a.Receiver().showHeld(ctx); err != nil {

@@ -40,7 +40,7 @@ type Receiver struct {
 	Sessions Sessions
 	// Handover, if set, is the folder of an Attendant that shows this receiver's plain notices while it runs.
 	Handover string
-	// Tower, if set, rings when Waiting has changed.
+	// Tower, if set, rings when Waiting has changed. Whoever adds a mute must ring it too.
 	Tower bell.Tower
 	// Log, if set, hears of what is dropped or will be tried again.
 	Log *slog.Logger

@@ -17,7 +17,7 @@ import (
 
 const (
 	// forwardPoll serves file systems on which the bell does not work.
-	forwardPoll = 2 * time.Second
+	forwardPoll = 10 * time.Second
 	maxError    = 500
 )
 

@@ -22,7 +22,9 @@ const LongWait = time.Minute
 // turn began; an adapter that does not know passes zero.
 func (h Handle) Finish(ctx context.Context, reply string, began time.Time) error {
 	opening := Opening(reply)
-	v := h.change(ctx, createIt, func(r *Record) {
+	// The news crosses the wire while the disk catches up.
+	defer h.tracker.Store.sync(h.ID())
+	v := h.changeWith(ctx, disk.Cache, createIt, func(r *Record) {
 		began = cmp.Or(began, r.Began)
 		h.storeResult(r, Done, opening, reply)
 	})

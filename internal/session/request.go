@@ -140,7 +140,7 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	response, err := s.awaitReceipt(ctx, q)
 	if response.Position > 0 || repeated || err != nil {
 		// No next step may come soon. Without these, a power cut would lose the message in silence.
-		_ = disk.Sync(s.box(q.Session).Path(recordFile))
+		s.sync(q.Session)
 		_ = disk.Sync(s.messageFile(q.Session, q.ID))
 	}
 	response.Repeated = repeated

@@ -97,7 +97,13 @@ func (s Store) editInPassing(ctx context.Context, id string, change func(*Record
 	return s.editWith(ctx, disk.Cache, id, leaveIt, change)
 }
 
-func (s Store) editWith(ctx context.Context, save func(path string, state any) error, id string, create bool, change func(*Record) error) error {
+// sync makes a record that was saved with disk.Cache outlast a power cut. A session that has gone needs none.
+func (s Store) sync(id string) { _ = disk.Sync(s.box(id).Path(recordFile)) }
+
+// A saver is disk.Replace or disk.Cache.
+type saver func(path string, state any) error
+
+func (s Store) editWith(ctx context.Context, save saver, id string, create bool, change func(*Record) error) error {
 	if !IsID(id) {
 		return ErrGone
 	}

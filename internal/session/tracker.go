@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -81,10 +82,14 @@ const createIt, leaveIt = true, false
 // change edits the record and returns the result. If the store cannot be written,
 // it edits a copy, so that the caller can still tell the user.
 func (h Handle) change(ctx context.Context, create bool, edit func(*Record)) view {
+	return h.changeWith(ctx, disk.Replace, create, edit)
+}
+
+func (h Handle) changeWith(ctx context.Context, save saver, create bool, edit func(*Record)) view {
 	v := h.view()
 	edited := false
 	// Turning lacode off must not leave a session on the board.
-	err := h.tracker.Store.edit(ctx, h.ID(), create && v.settings.Enabled, func(r *Record) error {
+	err := h.tracker.Store.editWith(ctx, save, h.ID(), create && v.settings.Enabled, func(r *Record) error {
 		r.learn(h.facts)
 		edit(r)
 		v.Record, edited = *r, true

@@ -162,9 +162,9 @@ func (a *App) OnChange(ctx context.Context, look func()) {
 	changed := wait.NewSignal()
 	defer a.store().Listen(changed)()
 	for pause := changePoll; ctx.Err() == nil; {
+		look()
 		a.ResumeWatch()
 		a.ResumeSummary()
-		look()
 		timer := time.NewTimer(pause)
 		select {
 		case <-changed:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/lacode-dev/lacode/tests/claude"
 	"github.com/lacode-dev/lacode/tests/rig"
@@ -96,10 +97,18 @@ func (c *claudeAgent) fullDisk() {
 func (c *claudeAgent) anUpgrade() {
 	const child = "lacode hook claude attend"
 	installed, before := c.Devbox.Read(claudeMod), c.Devbox.PIDs(child)
-	c.Devbox.Write(claudeMod, installed+"// A later release.\n")
+	var written time.Time
 	c.Await("the mod's next child", func() bool {
 		now := c.Devbox.PIDs(child)
-		return len(now) == 1 && !slices.Equal(now, before)
+		if len(now) == 1 && !slices.Equal(now, before) {
+			return true
+		}
+		// Nothing promises that Claude Code's watch of the folder sees each change.
+		if time.Since(written) > 20*time.Second {
+			written = time.Now()
+			c.Devbox.Write(claudeMod, installed+"// A later release, of "+written.Format(time.TimeOnly)+".\n")
+		}
+		return false
 	})
 	c.recovers()
 	c.Devbox.Write(claudeMod, installed)

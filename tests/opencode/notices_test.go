@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/receiver"
 )
 
 // askFirst makes opencode ask before the commands that start with touch, and outside the project.
@@ -50,7 +51,8 @@ func (d desk) expect(t *testing.T, title string, want ...string) {
 	}
 }
 
-// waiting returns the ids of a session's open prompts, once there are that many.
+// waiting returns the ids of a session's open prompts, once there are that many and the desktop has each.
+// `lacode status` alone does not show that, since it also lists a prompt that is still in the outbox.
 func (d desk) waiting(t testing.TB, title string, count int) (ids []string) {
 	t.Helper()
 	Eventually(t, fmt.Sprintf("%s has %d open prompts", title, count), func() bool {
@@ -62,7 +64,8 @@ func (d desk) waiting(t testing.TB, title string, count int) (ids []string) {
 				ids = append(ids, prompt.ID)
 			}
 		}
-		return len(ids) == count
+		arrived := slices.DeleteFunc(d.inbox().Waiting(), func(p receiver.Prompt) bool { return !slices.Contains(ids, p.ID) })
+		return len(ids) == count && len(arrived) == count
 	})
 	return ids
 }

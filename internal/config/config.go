@@ -27,6 +27,7 @@ type Config struct {
 
 	Notify  Notify  `json:"notify"`
 	Desktop Desktop `json:"desktop"`
+	Phone   Phone   `json:"phone"`
 	Reaper  Reaper  `json:"reaper"`
 	// Models is a pool in the format of pool.json, for the plugin's options. It wins over the files.
 	Models json.RawMessage `json:"models"`
@@ -73,6 +74,14 @@ type Desktop struct {
 	Burst int `json:"burst" min:"1"`
 }
 
+// Phone has what `lacode phone setup` does not ask for.
+type Phone struct {
+	// After is how long a prompt waits before it goes to the phone, wherever the user is. With 0 it goes at once.
+	After Duration `json:"after"`
+	// Command is an argv that sends a notice by some other service. It counts only on the machine where it is written.
+	Command []string `json:"command"`
+}
+
 // Default is what holds with no settings at all.
 func Default() Config {
 	return Config{
@@ -81,6 +90,7 @@ func Default() Config {
 
 		Notify:  Notify{Done: true, Error: true, Limit: true, Question: true, Permission: true, Sounds: true, Buttons: true, Remind: Duration(10 * time.Minute)},
 		Desktop: Desktop{Burst: 20},
+		Phone:   Phone{After: Duration(5 * time.Minute)},
 		Reaper: Reaper{
 			Interval: Duration(30 * time.Second), MinAge: Duration(5 * time.Minute),
 			Silence: Duration(3 * time.Minute), ToolTimeout: Duration(time.Hour),

@@ -14,7 +14,10 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
+	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/phone"
+	"github.com/lacode-dev/lacode/internal/presence"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/session/feed"
 	"github.com/lacode-dev/lacode/internal/wire"
@@ -163,6 +166,15 @@ func (m Marker) File(p paths.Paths, name string) string { return p.State("laptop
 func (m Marker) Outbox(p paths.Paths) relay.Outbox {
 	return relay.Outbox{Dir: m.File(p, "outbox"), Linked: true}
 }
+
+// Phone holds the settings by which this host reaches the phone of that laptop's user.
+func (m Marker) Phone(p paths.Paths) phone.Store { return phone.Store{Dir: m.File(p, "")} }
+
+// Presence holds that laptop's last word on where its user is.
+func (m Marker) Presence(p paths.Paths) presence.Word { return presence.Word{Dir: m.File(p, "")} }
+
+// Mutes holds those of that laptop's mutes that cover this host, by this host's clock.
+func (m Marker) Mutes(p paths.Paths) mute.Store { return mute.Store{Dir: m.File(p, "")} }
 
 // Markers lists the laptops of this remote. It returns those that it can read, even with an error.
 func Markers(p paths.Paths) ([]Marker, error) { return loadAll[Marker](p.State("laptops")) }

@@ -69,6 +69,17 @@ func (l List) Find(scope Scope) (narrowest Mute, found bool) {
 	return narrowest, found
 }
 
+// Of returns the mutes that cover a host or its sessions, as that host sees them: with no host in their scopes.
+func (l List) Of(host string) (own List) {
+	for _, m := range l {
+		if m.Host == "" || m.Host == host {
+			m.Host = ""
+			own = append(own, m)
+		}
+	}
+	return own
+}
+
 // at drops the mutes that have run out by then.
 func (l List) at(now time.Time) List {
 	return slices.DeleteFunc(l, func(m Mute) bool { return !m.Until.IsZero() && !now.Before(m.Until) })

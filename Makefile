@@ -17,6 +17,7 @@ deps: base-deps pi-deps
 
 base-deps: js-deps
 	@tests/install-packages
+	@tests/phone/install
 
 pi-deps:
 	@tests/pi/install
@@ -32,6 +33,7 @@ test: base-deps
 	$(GO_TEST) ./tests/e2e
 	@tests/install-packages --report
 	@tests/pi/install --report
+	@tests/phone/install --report
 
 test-packages:
 	$(GO_TEST) -p 3 $$(go list ./... | grep -vE '/tests/(agents|e2e)')

@@ -4,10 +4,15 @@ package machine
 import (
 	"net/url"
 	"os"
+
+	"github.com/lacode-dev/lacode/internal/platform"
 )
 
-// Name is the host name, safe as a file name.
+// Name is the host name, or the lasting name of a Mac. It is safe as a file name.
 func Name() string {
+	if platform.IsMac() && macName() != "" {
+		return url.PathEscape(macName())
+	}
 	name, err := os.Hostname()
 	if err != nil || name == "" {
 		return "localhost"

@@ -10,7 +10,7 @@ import (
 type Command struct {
 	PID, Parent int
 	Args        []string
-	// Directory is where it works now. macOS does not say.
+	// Directory is where it works now. On macOS only Commands finds that out.
 	Directory string
 
 	environment []string

@@ -1,12 +1,6 @@
 package running
 
-import (
-	"encoding/binary"
-	"os"
-	"strings"
-
-	"golang.org/x/sys/unix"
-)
+import "strings"
 
 // CommandOf describes the process that has this id now, or returns ErrGone.
 func CommandOf(pid int) (Command, error) {
@@ -14,29 +8,23 @@ func CommandOf(pid int) (Command, error) {
 	if err != nil {
 		return Command{}, err
 	}
-	c := Command{PID: pid, Parent: facts.parent, Args: []string{""}, terminal: facts.terminal}
-	// The block holds the count of arguments, the program's path, padding, the arguments and the environment.
-	block, err := unix.SysctlRaw("kern.procargs2", pid)
-	if err != nil || len(block) < 4 {
-		return c, nil
+	start := startOf(pid)
+	if len(start.args) == 0 {
+		start.args = []string{""}
 	}
-	_, rest, _ := strings.Cut(string(block[4:]), "\x00")
-	texts := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
-	count := min(max(int(binary.NativeEndian.Uint32(block)), 1), len(texts))
-	c.Args, c.environment = texts[:count], texts[count:]
-	return c, nil
+	return Command{PID: pid, Parent: facts.parent, Args: start.args, environment: start.environment, terminal: facts.terminal}, nil
 }
 
-// Commands lists this user's processes whose program's name starts with prefix.
-func Commands(prefix string) (commands []Command) {
-	found, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
-	for _, process := range found {
-		if !strings.HasPrefix(unix.ByteSliceToString(process.Proc.P_comm[:]), prefix) {
+// Commands lists this user's processes whose program's name holds a word.
+func Commands(word string) (commands []Command) {
+	for _, process := range Own() {
+		if !strings.Contains(process.Name, word) {
 			continue
 		}
-		if c, err := CommandOf(int(process.Proc.P_pid)); err == nil {
+		if c, err := CommandOf(process.PID); err == nil {
 			commands = append(commands, c)
 		}
 	}
+	lsofDirectories(commands)
 	return commands
 }

@@ -21,8 +21,8 @@ func CommandOf(pid int) (Command, error) {
 	return Command{PID: pid, Parent: facts.parent, Args: list("cmdline"), Directory: directory, environment: list("environ"), terminal: facts.terminal}, nil
 }
 
-// Commands lists this user's processes whose program's name starts with prefix.
-func Commands(prefix string) (commands []Command) {
+// Commands lists this user's processes whose program's name holds a word.
+func Commands(word string) (commands []Command) {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -30,7 +30,7 @@ func Commands(prefix string) (commands []Command) {
 			continue
 		}
 		// Unlike cmdline, comm never waits for a process that is stuck on a disk.
-		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); !strings.HasPrefix(string(name), prefix) {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); !strings.Contains(string(name), word) {
 			continue
 		}
 		// Only its owner can see where a process works.

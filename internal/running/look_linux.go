@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -134,27 +133,21 @@ func parseAddress(text string) netip.AddrPort {
 	return netip.AddrPortFrom(ip.Unmap(), uint16(port))
 }
 
-// Listener finds the program with which this user listens on a socket, and the name of its file.
-// The path runs that very program even after an upgrade has replaced the file. Both are empty if there is none.
-func Listener(socket string) (program, name string) {
-	conn, err := net.DialTimeout("unix", socket, time.Second)
-	if err != nil {
-		return "", ""
-	}
-	defer func() { _ = conn.Close() }()
-	raw, err := conn.(*net.UnixConn).SyscallConn()
-	if err != nil {
-		return "", ""
-	}
-	var peer *unix.Ucred
-	_ = raw.Control(func(fd uintptr) { peer, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if peer == nil || int(peer.Uid) != os.Getuid() {
-		return "", ""
-	}
-	program = procFile(int(peer.Pid), "exe")
+// programOf gives a path that runs a process's very program, even after an upgrade has replaced the file, and that file's name.
+func programOf(pid int) (program, name string) {
+	program = procFile(pid, "exe")
 	file, err := os.Readlink(program)
 	if err != nil {
 		return "", ""
 	}
 	return program, filepath.Base(file)
+}
+
+// peerOf gives the process at the other end of a socket, and its user.
+func peerOf(socket int) (pid, uid int, err error) {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0, 0, err
+	}
+	return int(peer.Pid), int(peer.Uid), nil
 }

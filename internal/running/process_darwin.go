@@ -5,17 +5,25 @@ import "golang.org/x/sys/unix"
 // zombie is SZOMB of <sys/proc.h>.
 const zombie = 5
 
-func inspect(pid int) (processFacts, error) {
+// kinfo is the kernel's record of a live process.
+func kinfo(pid int) (unix.KinfoProc, error) {
 	// Asked for a list, the call tells a missing process from a failure.
 	found, err := unix.SysctlKinfoProcSlice("kern.proc.pid", pid)
 	if err != nil {
-		return processFacts{}, err
+		return unix.KinfoProc{}, err
 	}
 	if len(found) == 0 || found[0].Proc.P_stat == zombie {
-		return processFacts{}, ErrGone
+		return unix.KinfoProc{}, ErrGone
 	}
-	terminal := uint64(max(found[0].Eproc.Tdev, 0)) // it is -1 for none
-	return processFacts{parent: int(found[0].Eproc.Ppid), start: uint64(found[0].Proc.P_starttime.Nano()), terminal: terminal}, nil
+	return found[0], nil
+}
+
+// terminalOf is 0 for no terminal, where macOS has -1.
+func terminalOf(p unix.KinfoProc) uint64 { return uint64(max(p.Eproc.Tdev, 0)) }
+
+func inspect(pid int) (processFacts, error) {
+	p, err := kinfo(pid)
+	return processFacts{parent: int(p.Eproc.Ppid), start: uint64(p.Proc.P_starttime.Nano()), terminal: terminalOf(p)}, err
 }
 
 func namespace() string { return "" }

@@ -15,7 +15,7 @@ import (
 
 // The daemon does not say which terminal shows a thread, so that is worked out from the terminals' titles and folders.
 
-// A terminal is a terminal interface of Codex's. Outside tmux it has only a directory, and on macOS not even that.
+// A terminal is a terminal interface of Codex's. Outside tmux it has only a directory.
 type terminal struct {
 	pane             tmux.Pane
 	title, directory string

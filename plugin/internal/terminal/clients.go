@@ -1,10 +1,7 @@
 package terminal
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lacode-dev/lacode/internal/running"
@@ -20,43 +17,19 @@ type client struct {
 	socket, pane string
 }
 
-// findClients reads the process table, since opencode tells a plugin nothing of its clients. Without /proc it finds none.
+// findClients reads the process table, since opencode tells a plugin nothing of its clients.
 func findClients() (clients []client) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		// Unlike cmdline, comm never waits for a process that is stuck on a disk.
-		if err != nil || !strings.Contains(procFile(pid, "comm"), "opencode") {
+	for _, command := range running.Commands("opencode") {
+		process, err := running.Find(command.PID)
+		if err != nil || slices.Contains(command.Args[1:min(2, len(command.Args))], "serve") {
 			continue
 		}
-		if c, err := readClient(pid); err == nil && !slices.Contains(c.argv[1:min(2, len(c.argv))], "serve") {
-			clients = append(clients, c)
-		}
+		clients = append(clients, client{
+			process: process, argv: command.Args, directory: command.Directory,
+			socket: tmux.Socket(command.Getenv("TMUX")), pane: command.Getenv("TMUX_PANE"),
+		})
 	}
 	return clients
-}
-
-// readClient fails for a process that has ended, or is another user's.
-func readClient(pid int) (c client, err error) {
-	if c.directory, err = os.Readlink(filepath.Join("/proc", strconv.Itoa(pid), "cwd")); err != nil {
-		return c, err
-	}
-	c.argv = strings.Split(procFile(pid, "cmdline"), "\x00")
-	for variable := range strings.SplitSeq(procFile(pid, "environ"), "\x00") {
-		switch name, value, _ := strings.Cut(variable, "="); name {
-		case "TMUX":
-			c.socket = tmux.Socket(value)
-		case "TMUX_PANE":
-			c.pane = value
-		}
-	}
-	c.process, err = running.Find(pid)
-	return c, err
-}
-
-func procFile(pid int, name string) string {
-	content, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), name))
-	return string(content)
 }
 
 func (c client) isIn(p tmux.Pane) bool { return c.socket == p.Socket && c.pane == p.ID }

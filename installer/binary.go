@@ -38,8 +38,10 @@ func (h *host) binaries() ([]string, error) {
 		return nil, err
 	}
 	release := "lacode-" + strings.ReplaceAll(h.platform, "/", "-")
-	// An archive keeps them beside the binary, and a package in its lib folder.
-	files := []string{self, filepath.Join(filepath.Dir(self), release), filepath.Join(filepath.Dir(self), "../lib/lacode", release), "/usr/lib/lacode/" + release}
+	files := []string{self}
+	for _, folder := range append(releaseFolders(self), "/usr/lib/lacode") {
+		files = append(files, filepath.Join(folder, release))
+	}
 	return slices.DeleteFunc(files, func(file string) bool { return builtFor(file) != h.platform }), nil
 }
 

@@ -66,7 +66,7 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	var identity link.Identity
 	for line := range strings.Lines(output) {
 		if uname, ok := strings.CutPrefix(line, "lacode-platform "); ok {
-			h.platform = platform(uname)
+			h.platform = goPlatform(uname)
 		} else if stored, ok := strings.CutPrefix(line, "lacode-identity "); ok {
 			_ = json.Unmarshal([]byte(stored), &identity) // setup says what is wrong with it
 		}
@@ -141,8 +141,8 @@ func (l *laptop) hostByID(id string) (link.Host, bool) {
 	return link.Host{}, false
 }
 
-// platform turns what uname says into Go's names.
-func platform(uname string) string {
+// goPlatform turns what uname says into Go's names.
+func goPlatform(uname string) string {
 	system, machine, _ := strings.Cut(strings.ToLower(strings.TrimSpace(uname)), " ")
 	for prefix, arch := range map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv": "arm", "i686": "386", "i386": "386", "loongarch64": "loong64"} {
 		if strings.HasPrefix(machine, prefix) {

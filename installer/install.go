@@ -19,6 +19,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/internal/version"
 )
@@ -94,7 +95,7 @@ func (in Installer) Install(ctx context.Context, options Options) (*Plan, error)
 			return err
 		}
 		warnings := l.findConfig(ctx, l.Getenv)
-		if err := l.reclaim(l.desktopFiles()); err != nil {
+		if err := l.reclaimAll(); err != nil {
 			return err
 		}
 		hosts, down := l.inspectAll(ctx)
@@ -235,26 +236,26 @@ func (l *laptop) describeHosts(ctx context.Context, hosts []*host) (planned []*h
 	return planned, failures
 }
 
-func (l *laptop) desktopEntry() edits.Want {
-	return file(desktopentry.Path(l.paths.Home, l.Getenv), "lacode's name and icon, for Plasma's history", desktopentry.File())
+func (l *laptop) serviceFiles() []edits.Want { return serviceWants(l.manager.Files()) }
+
+// platformFiles are those that only a laptop of this platform gets.
+func (l *laptop) platformFiles() []edits.Want {
+	if platform.IsMac() {
+		return l.hostBinaries()
+	}
+	return []edits.Want{file(desktopentry.Path(l.paths.Home, l.Getenv), "lacode's name and icon, for Plasma's history", desktopentry.File())}
 }
 
-func (l *laptop) serviceFiles() (wants []edits.Want) {
-	names := l.hostNames()
-	known, _ := link.Hosts(l.paths)
-	for _, h := range known {
-		if !slices.Contains(names, h.Name) {
-			names = append(names, h.Name)
-		}
+// reclaimAll is reclaim with the files outside the state folder that only a laptop gets.
+func (l *laptop) reclaimAll() error {
+	if len(l.record.Edits()) > 0 {
+		return nil
 	}
-	for _, f := range l.manager.Files(names...) {
-		wants = append(wants, file(f.Path, f.What, f.Content))
+	if err := l.reclaim(append(l.serviceFiles(), l.platformFiles()...)); err != nil {
+		return err
 	}
-	return wants
+	return l.reclaimServices()
 }
-
-// desktopFiles are those outside the state folder that only a laptop gets.
-func (l *laptop) desktopFiles() []edits.Want { return append(l.serviceFiles(), l.desktopEntry()) }
 
 // planHere wants all that the laptop needs whichever its hosts are, and sets l.relay.
 func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err error) {
@@ -268,8 +269,8 @@ func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err err
 	var recorded link.Desktop
 	_ = disk.Load(link.DesktopFile(l.paths), &recorded)
 	session := link.Desktop{Bus: cmp.Or(l.Getenv("DBUS_SESSION_BUS_ADDRESS"), recorded.Bus), ConfigHome: l.paths.ConfigHome}
-	wants := []edits.Want{stateFile(link.DesktopFile(l.paths), "where your desktop is", session), l.desktopEntry()}
-	c.byHand[l.desktopEntry().Path] = "only Plasma's history of notifications needs it"
+	wants := append([]edits.Want{stateFile(link.DesktopFile(l.paths), "where your desktop is", session)}, l.platformFiles()...)
+	c.byHand[desktopentry.Path(l.paths.Home, l.Getenv)] = "only Plasma's history of notifications needs it"
 	forTunnels := []string{l.paths.Binary()}
 	if linked, _ := l.links("hosts", ownerHost); withHosts || len(linked)+len(l.owners(ownerLost)) > 0 {
 		var key []byte
@@ -300,7 +301,7 @@ func (l *laptop) transact(ctx context.Context, work func() error) error {
 	if err := l.begin(ctx); err != nil {
 		return err
 	}
-	err := l.reclaim(l.desktopFiles())
+	err := l.reclaimAll()
 	if err == nil {
 		err = work()
 	}

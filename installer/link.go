@@ -19,6 +19,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/machine"
+	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/relay"
 	"github.com/lacode-dev/lacode/tunnel"
@@ -158,6 +159,9 @@ func (h *host) planHalf(ctx context.Context, response setupResponse, tunnelKey [
 	wants := []edits.Want{stateFile(p.link.File(l.paths, link.RecordFile), "the link to "+h.Name, p.link), line()}
 	if tunnelKey != nil {
 		wants = append(wants, ownFile(p.link.File(l.paths, link.KeyFile), "the tunnel's key", tunnelKey))
+	}
+	if l.supervises(h.Name) {
+		wants = append(wants, serviceWants(l.manager.HostFiles(h.Name))...)
 	}
 	p.changes.goals = append(p.changes.goals, edits.Goal{Owner: owner, Wants: wants})
 	lines, err := l.describeAll(p.changes)
@@ -396,6 +400,6 @@ func (h *host) summarize(request setupRequest, response setupResponse) {
 			h.Name, h.Port, response.KeyFile, filepath.Join(filepath.Dir(response.KeyFile), "known_hosts"), me.Username))
 	}
 	if !l.supervises(h.Name) && !h.Running(l.paths) {
-		l.Warn(fmt.Sprintf("%s: there is no systemd unit to keep the link up; have `lacode tunnel %[1]s` started when you log in", h.Name))
+		l.Warn(fmt.Sprintf("%s: there is no %s service to keep the link up; have `lacode tunnel %[1]s` started when you log in", h.Name, service.Kind()))
 	}
 }

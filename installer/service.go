@@ -11,7 +11,33 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/edits"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/service"
 )
+
+func serviceWants(files []service.File) (wants []edits.Want) {
+	for _, f := range files {
+		wants = append(wants, file(f.Path, f.What, f.Content))
+	}
+	return wants
+}
+
+// reclaimServices puts the files of each link's service back on record, so that they go with that link.
+func (l *laptop) reclaimServices() error {
+	var goals []edits.Goal
+	claim := func(owner, name string) {
+		if wants := serviceWants(l.manager.HostFiles(name)); len(wants) > 0 {
+			goals = append(goals, edits.Goal{Owner: owner, Wants: wants})
+		}
+	}
+	known, _ := link.Hosts(l.paths)
+	for _, h := range known {
+		claim(ownerHost+h.ID, h.Name)
+	}
+	for _, name := range l.owners(ownerLost) {
+		claim(ownerLost+name, name)
+	}
+	return l.explain(l.record.Claim(goals...))
+}
 
 // supervises reports whether a service manager will run this host's tunnel.
 func (l *laptop) supervises(name string) bool { return l.relay.supervised && l.manager.CanEnable(name) }

@@ -22,7 +22,7 @@ func (in Installer) Uninstall(ctx context.Context, hosts []string) (*Plan, error
 		if len(l.record.Edits()) == 0 && exists(l.paths.Binary()) {
 			l.findConfig(ctx, l.Getenv) // there may be a plugin that no record knows of
 		}
-		if err := l.reclaim(l.desktopFiles()); err != nil {
+		if err := l.reclaimAll(); err != nil {
 			return err
 		}
 		var removals []*removal

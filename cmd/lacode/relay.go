@@ -30,7 +30,7 @@ func receiveCommand() *cobra.Command {
 func tunnelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "tunnel HOST",
-		Short:             "Keep the link to a host up (what its systemd unit runs)",
+		Short:             "Keep the link to a host up (what systemd or launchd runs)",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: complete(completeHost),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {

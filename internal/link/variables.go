@@ -10,6 +10,7 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/pattern"
+	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
@@ -82,7 +83,7 @@ func (v variable) current(ctx context.Context, home string, getenv func(string) 
 	return cmp.Or(v.Value, getenv(v.Name))
 }
 
-const importEnvironment = "`systemctl --user import-environment "
+const notStored = ", which may be secret and so is not stored, with "
 
 // NameMissingVariables adds to a failed login the secrets that ssh had in the
 // terminal and lacks here. It returns any other error as it is.
@@ -98,15 +99,14 @@ func (h Host) NameMissingVariables(p paths.Paths, getenv func(string) string, er
 		return err
 	}
 	named := *failed
-	named.Fix += ", or give the tunnel " + strings.Join(missing, " and ") + ", which may be secret and so is not stored, with " +
-		importEnvironment + strings.Join(missing, " ") + "`"
+	named.Fix += ", or give the tunnel " + strings.Join(missing, " and ") + notStored + "`" + service.ImportCommand(missing...) + "`"
 	return &named
 }
 
 // variableHint is for a tunnel that cannot reach a host just after the terminal did.
 func variableHint(failure string) string {
-	if strings.Contains(failure, importEnvironment) || !strings.HasPrefix(failure, "cannot reach ") {
+	if strings.Contains(failure, notStored) || !strings.HasPrefix(failure, "cannot reach ") {
 		return ""
 	}
-	return ", and if that needs a variable of this terminal's, give it to the tunnel's unit with `systemctl --user edit lacode-tunnel@.service`"
+	return ", and if that needs a variable of this terminal's, " + service.VariableAdvice()
 }

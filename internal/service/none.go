@@ -10,7 +10,8 @@ type none struct{}
 
 func (none) Present() bool           { return false }
 func (none) Name(host string) string { return "`lacode tunnel " + host + "`" }
-func (none) Files(...string) []File  { return nil }
+func (none) Files() []File           { return nil }
+func (none) HostFiles(string) []File { return nil }
 func (none) Folders() []string       { return nil }
 func (none) Getenv(string) string    { return "" }
 func (none) CanEnable(string) bool   { return false }

@@ -5,6 +5,13 @@ package service
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lacode-dev/lacode/internal/edits"
+	"github.com/lacode-dev/lacode/internal/platform"
 )
 
 // A Manager runs `lacode tunnel HOST` for each host, now and at each login.
@@ -15,9 +22,10 @@ type Manager interface {
 	Present() bool
 	// Name is what the manager's own tools call a host's service.
 	Name(host string) string
-	// Files lists what must be in place before these hosts' services can
-	// start. The caller writes them, so that it can record and undo that.
-	Files(hosts ...string) []File
+	// Files lists what must be in place before any service can start, and HostFiles what
+	// one host's needs besides. The caller writes them, so that it can record and undo that.
+	Files() []File
+	HostFiles(host string) []File
 	// Folders lists the folders that Restart may create and Remove leaves behind.
 	Folders() []string
 	// Getenv reads the environment that the manager gives to new services.
@@ -52,9 +60,13 @@ type State struct {
 
 // Connect finds the manager of the user whose home is given. Having none is no
 // error: the result is then not Present. One that does not answer is an error.
-func Connect(ctx context.Context, getenv func(string) string, home string) (Manager, error) {
-	manager, err := connectSystemd(ctx, getenv, home)
-	if errors.Is(err, errNoSystemd) {
+func Connect(ctx context.Context, getenv func(string) string, home string) (manager Manager, err error) {
+	if platform.IsMac() {
+		manager, err = connectLaunchd(home)
+	} else {
+		manager, err = connectSystemd(ctx, getenv, home)
+	}
+	if errors.Is(err, errNoManager) {
 		return none{}, nil
 	}
 	if err != nil {
@@ -63,8 +75,21 @@ func Connect(ctx context.Context, getenv func(string) string, home string) (Mana
 	return manager, nil
 }
 
+// errNoManager means that no service manager runs for this user and home.
+var errNoManager = errors.New("there is no service manager here")
+
+// canCreateIn reports whether a file can be made in a folder, which may itself have to be made.
+func canCreateIn(dir string) bool {
+	for range edits.Missing(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return unix.Access(dir, unix.W_OK) == nil
+}
+
 // Supervised reports whether a manager started the process that has this environment.
-func Supervised(getenv func(string) string) bool { return getenv("NOTIFY_SOCKET") != "" }
+func Supervised(getenv func(string) string) bool {
+	return getenv("NOTIFY_SOCKET") != "" || strings.HasPrefix(getenv("XPC_SERVICE_NAME"), labelPrefix)
+}
 
 // Alive tells the manager that started this process, if one did, that the
 // service is ready, lives, and how it does. status must be one line.

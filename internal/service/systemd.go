@@ -13,16 +13,11 @@ import (
 
 	sd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
-	"golang.org/x/sys/unix"
 
 	"github.com/lacode-dev/lacode/internal/bus"
-	"github.com/lacode-dev/lacode/internal/edits"
 )
 
 const callLimit = 30 * time.Second
-
-// errNoSystemd means that no service manager runs for this user and home.
-var errNoSystemd = errors.New("there is no systemd user manager here")
 
 // systemd is a connection to `systemd --user`, where one template unit serves every host.
 type systemd struct {
@@ -39,7 +34,7 @@ func connectSystemd(ctx context.Context, getenv func(string) string, home string
 	conn, err := sd.NewConnection(func() (*dbus.Conn, error) {
 		conn, err := dbus.Dial("unix:path=" + dbus.EscapeBusAddressValue(socket))
 		if err != nil {
-			return nil, errNoSystemd
+			return nil, errNoManager
 		}
 		stops = append(stops, context.AfterFunc(ctx, func() { _ = conn.Close() }))
 		return conn, conn.Auth([]dbus.Auth{dbus.AuthExternal(strconv.Itoa(os.Getuid()))})
@@ -53,7 +48,7 @@ func connectSystemd(ctx context.Context, getenv func(string) string, home string
 	}
 	// The unit finds the binary by the manager's home.
 	if filepath.Clean(m.env["HOME"]) != filepath.Clean(home) {
-		return nil, errNoSystemd
+		return nil, errNoManager
 	}
 	for _, stop := range stops {
 		stop()
@@ -82,9 +77,11 @@ func (*systemd) Present() bool { return true }
 
 func (*systemd) Name(host string) string { return unitName(host) }
 
-func (m *systemd) Files(...string) []File {
+func (m *systemd) Files() []File {
 	return []File{{Path: filepath.Join(m.unitDir(), template), Content: unitFile(), What: "the tunnels' unit"}}
 }
+
+func (*systemd) HostFiles(string) []File { return nil }
 
 func (m *systemd) Folders() []string { return []string{m.wantsDir()} }
 
@@ -113,11 +110,7 @@ func (m *systemd) enabled(host string) bool {
 }
 
 func (m *systemd) CanEnable(host string) bool {
-	dir := m.wantsDir()
-	for range edits.Missing(dir) {
-		dir = filepath.Dir(dir)
-	}
-	return m.enabled(host) || unix.Access(dir, unix.W_OK) == nil
+	return m.enabled(host) || canCreateIn(m.wantsDir())
 }
 
 func (m *systemd) Restart(ctx context.Context, host string) error {

@@ -95,7 +95,7 @@ func (d Doctor) checkUnit(ctx context.Context, host link.Host, again string) Fin
 	case err != nil:
 		return verdict(hop, "", err)
 	case !running && !manager.Present():
-		return verdict(hop, "", fmt.Errorf("no tunnel is running, and there is no systemd to start one; run %s", name))
+		return verdict(hop, "", fmt.Errorf("no tunnel is running, and there is no %s to start one; run %s", service.Kind(), name))
 	case !running:
 		return verdict(hop, "", fmt.Errorf("%s is not running; %s, or `lacode tunnel %s` to see why", name, again, host.Name))
 	case !state.Enabled && manager.Present():

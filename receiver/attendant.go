@@ -13,7 +13,7 @@ import (
 // that get muted, shows the summary at a mute's end, and takes popups over from short-lived receivers.
 type Attendant struct {
 	// Desktop is the one whose notices it looks after. Its Lasting must be set.
-	Desktop *DBus
+	Desktop Screen
 	// Receiver gives one with the settings of the moment.
 	Receiver func() Receiver
 	// Handover, if set, is the folder that the receivers of Host have as their own Handover.
@@ -45,7 +45,7 @@ func (a Attendant) Run(ctx context.Context) {
 			a.takeOver(ctx, box)
 		}
 		mutes, due := state.Mutes.List(), state.summaryIsDue()
-		a.Desktop.notices.sweep(mutes)
+		a.Desktop.sweep(mutes)
 		if pause = untilMutePoll(); state.Tower != "" && len(mutes) == 0 && !due {
 			pause = unmutedPoll
 		}

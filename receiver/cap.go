@@ -179,7 +179,7 @@ func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
 }
 
 func (r Receiver) show(ctx context.Context, popup Popup, about subject) (handle string, err error) {
-	if d, isDBus := r.Desktop.(*DBus); !isDBus {
+	if d, known := r.Desktop.(Screen); !known {
 		handle, err = r.Desktop.Show(ctx, popup)
 	} else if handle, err = r.handOver(ctx, popup, about); errors.Is(err, errNotTaken) {
 		handle, err = r.showOn(ctx, d, popup, about)
@@ -191,7 +191,7 @@ func (r Receiver) show(ctx context.Context, popup Popup, about subject) (handle 
 	return handle, nil
 }
 
-func (r Receiver) showOn(ctx context.Context, d *DBus, popup Popup, about subject) (handle string, err error) {
+func (r Receiver) showOn(ctx context.Context, d Screen, popup Popup, about subject) (handle string, err error) {
 	return d.show(ctx, plainNotice{
 		Popup: popup, scope: about.from.scope(about.Session), actions: r.actionsOn(about),
 		promptIsUp: r.desktopQueue().firstSeatIsTaken,

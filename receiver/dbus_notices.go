@@ -144,5 +144,7 @@ func (f *followedNotices) busy() bool {
 	return f.acting > 0 || slices.ContainsFunc(f.open, func(n followedNotice) bool { return n.click != nil || n.critical })
 }
 
+func (d *DBus) sweep(mutes mute.List) { d.notices.sweep(mutes) }
+
 // Following reports whether the process should stay: for a notice that can be clicked, or one that only a mute would take away.
 func (d *DBus) Following() bool { return d.notices.busy() }

@@ -45,6 +45,11 @@ type heldPrompt struct {
 // Hold implements Desktop. It shows the prompt again whenever the server loses it, but not after the user has closed it.
 // A popup whose text or labels the server would cut has no buttons.
 func (d *DBus) Hold(ctx context.Context, p Popup, shown func(error), pressed func(button int)) {
+	holdOn(ctx, d, p, shown, pressed)
+}
+
+// holdOn is a Screen's Hold.
+func holdOn(ctx context.Context, screen Screen, p Popup, shown func(error), pressed func(button int)) {
 	prompt := &heldPrompt{text: promptText{Popup: p}, report: shown, outlastsAnswer: true}
 	for i, label := range p.Buttons {
 		prompt.text.choices = append(prompt.text.choices, wire.Choice{Key: strconv.Itoa(i), Label: label})
@@ -56,20 +61,24 @@ func (d *DBus) Hold(ctx context.Context, p Popup, shown func(error), pressed fun
 		}
 		return err
 	}
-	if d.holdPrompt(ctx, prompt) != ended {
+	if screen.holdPrompt(ctx, prompt) != ended {
 		<-ctx.Done()
 	}
 }
 
-// holdPrompt keeps a prompt on the screen until it is answered or put away, or ctx ends.
 func (d *DBus) holdPrompt(ctx context.Context, prompt *heldPrompt) outcome {
-	ctx, done := d.prompts.add(ctx)
+	return d.prompts.hold(ctx, prompt, d.showOnce)
+}
+
+// hold repeats a prompt's showings until it is answered or put away, or ctx ends.
+func (o *openPrompts) hold(ctx context.Context, prompt *heldPrompt, showOnce func(context.Context, *heldPrompt) (outcome, error)) outcome {
+	ctx, done := o.add(ctx)
 	defer done()
 	defer prompt.leaveSeat()
 	failures, losses := wait.Backoff{Limit: callLimit}, wait.Backoff{Limit: 30 * time.Second}
 	for ctx.Err() == nil {
 		began := time.Now()
-		result, err := d.showOnce(ctx, prompt)
+		result, err := showOnce(ctx, prompt)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
@@ -99,14 +108,14 @@ func (d *DBus) showOnce(ctx context.Context, prompt *heldPrompt) (outcome, error
 	if err != nil {
 		return ended, err
 	}
-	if waited, err := prompt.takeSeat(ctx, s); err != nil || waited {
+	if waited, err := prompt.takeSeat(ctx, s.profile, s.closePopup); err != nil || waited {
 		return showAgain, err // another server may have taken over meanwhile
 	}
 	return s.show(ctx, prompt)
 }
 
 // takeSeat makes sure that the prompt has one of the server's seats.
-func (p *heldPrompt) takeSeat(ctx context.Context, s server) (waited bool, err error) {
+func (p *heldPrompt) takeSeat(ctx context.Context, s profile, closePopup func(handle string)) (waited bool, err error) {
 	count := cmp.Or(s.seats, anySeats)
 	if p.ticket == nil || p.seat != nil && p.seat.number < count {
 		return false, nil
@@ -118,17 +127,24 @@ func (p *heldPrompt) takeSeat(ctx context.Context, s server) (waited bool, err e
 		p.report(errWaitsItsTurn)
 	}
 	err = p.ticket.await(ctx, waits, func() bool {
-		p.ticket.queue.closeAbandoned(s.closePopup)
+		p.ticket.queue.closeAbandoned(closePopup)
 		p.seat, failure = p.ticket.queue.takeSeat(count)
 		return p.seat != nil || failure != nil
 	})
 	if p.seat != nil {
-		s.closePopup(p.seat.noted()) // its holder may have died just now
+		closePopup(p.seat.noted()) // its holder may have died just now
 	}
 	if p.seat != nil && !s.hiddenButtons {
 		wait.Sleep(ctx, handOverPause-p.seat.sinceLastPopup())
 	}
 	return waited, cmp.Or(err, failure)
+}
+
+// markShown follows each showing. Only the first is news.
+func (p *heldPrompt) markShown() {
+	p.text.Replaces, p.text.Sound = "", ""
+	p.leaveQueue()
+	p.report(nil)
 }
 
 // leaveQueue lets the next prompt look for a seat.
@@ -162,18 +178,18 @@ func (p *heldPrompt) lastNotice() time.Time {
 
 // CloseAbandoned closes the prompts that a killed process has left on the screen. Their buttons are dead.
 func (r Receiver) CloseAbandoned(ctx context.Context) {
-	d, isDBus := r.Desktop.(*DBus)
-	if !isDBus {
-		return
+	if screen, known := r.Desktop.(Screen); known {
+		r.desktopQueue().closeAbandoned(func(handle string) { screen.closeAbandoned(ctx, handle) })
 	}
-	r.desktopQueue().closeAbandoned(func(handle string) {
-		if s, err := d.find(ctx); err == nil {
-			s.closePopup(handle)
-		}
-	})
 }
 
-// openPrompts lets DBus.Close withdraw the prompts before it ends the connection.
+func (d *DBus) closeAbandoned(ctx context.Context, handle string) {
+	if s, err := d.find(ctx); err == nil {
+		s.closePopup(handle)
+	}
+}
+
+// openPrompts lets a Screen's Close withdraw its prompts.
 type openPrompts struct {
 	// mu guards open.
 	mu   sync.Mutex

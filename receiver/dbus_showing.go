@@ -64,9 +64,7 @@ func (s server) show(ctx context.Context, prompt *heldPrompt) (outcome, error) {
 		return ended, err
 	}
 	prompt.notePopup(s.handle(sh.id))
-	prompt.text.Replaces, prompt.text.Sound = "", "" // only the first showing is news
-	prompt.leaveQueue()
-	prompt.report(nil)
+	prompt.markShown()
 	result := sh.follow(ctx, signals, lastNotice)
 	// The popup goes before the next is sent: once a banner is closed, GNOME shows nothing until a new one arrives.
 	s.closePopup(s.handle(sh.id))

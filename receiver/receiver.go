@@ -36,7 +36,7 @@ type Receiver struct {
 	Switches Switches
 	Mutes    mute.Store
 	// Sessions, if set, makes a click on a popup jump to its session. For a
-	// plain notice that needs a DBus that is Lasting, or a Handover.
+	// plain notice that needs a Screen that is Lasting, or a Handover.
 	Sessions Sessions
 	// Handover, if set, is the folder of an Attendant that shows this receiver's plain notices while it runs.
 	Handover string
@@ -155,7 +155,7 @@ func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Read
 
 // checkDesktop answers wire.DesktopProbe.
 func (r Receiver) checkDesktop(ctx context.Context) wire.Reply {
-	if d, isDBus := r.Desktop.(*DBus); isDBus {
+	if d, known := r.Desktop.(Screen); known {
 		if err := d.Check(ctx); err != nil {
 			return replyTo("", replyError{wire.Away, err})
 		}

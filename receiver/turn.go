@@ -94,8 +94,8 @@ func (s *promptSession) takeTurn(ctx, session context.Context, wasMuted bool) (o
 	}
 	defer hostSeat.leave()
 
-	d, isDBus := s.Desktop.(*DBus)
-	if !isDBus {
+	d, known := s.Desktop.(Screen)
+	if !known {
 		atHost.leave()
 		s.holdOnOtherDesktop(ctx, prompt)
 		<-ctx.Done() // a Desktop that returns early is not asked again

@@ -2,7 +2,12 @@ package jump
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
 
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/tmux"
 )
@@ -35,6 +40,11 @@ func paneOf(ctx context.Context, pid int) (_ tmux.Found, found bool) {
 			pane, err := tmux.FindOn(ctx, socket, p.Input)
 			return pane, err == nil
 		}
+	}
+	// macOS hides the variables of its own ssh and shells. A tmux above them is then tried at the usual socket.
+	if platform.IsMac() && slices.ContainsFunc(line, func(p running.Info) bool { return p.Input == "" && strings.Contains(p.Name, "tmux") }) {
+		pane, err := tmux.FindOn(ctx, fmt.Sprintf("/tmp/tmux-%d/default", os.Getuid()), line[0].Input)
+		return pane, err == nil
 	}
 	return tmux.Found{}, false
 }

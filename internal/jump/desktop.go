@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/bus"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/running"
 )
 
@@ -19,14 +20,16 @@ const desktopVariables = "DISPLAY XAUTHORITY WAYLAND_DISPLAY SWAYSOCK NIRI_SOCKE
 type Source func(name string) string
 
 // HasDisplay reports whether a window could be opened with it.
-func (s Source) HasDisplay() bool { return s("DISPLAY") != "" || s("WAYLAND_DISPLAY") != "" }
+func (s Source) HasDisplay() bool {
+	return platform.IsMac() || s("DISPLAY") != "" || s("WAYLAND_DISPLAY") != ""
+}
 
 // OnDesktop makes the environment of a program that is to run on the desktop, from that of
 // a process that systemd, sshd or an agent has started. desktop has the desktop's own variables.
 func OnDesktop(own running.Environment, desktop Source) running.Environment {
 	variables := strings.Fields(desktopVariables)
 	// Under sshd the host has set SSH_ORIGINAL_COMMAND, and may have set the locale.
-	foreign := []string{"SSH_", "LC_", "LANG", "TMUX", "NOTIFY_SOCKET", "WATCHDOG_", "INVOCATION_ID", "JOURNAL_STREAM"}
+	foreign := []string{"SSH_", "LC_", "LANG", "TMUX", "NOTIFY_SOCKET", "WATCHDOG_", "INVOCATION_ID", "JOURNAL_STREAM", "XPC_SERVICE_NAME"}
 	env := slices.DeleteFunc(slices.Clone(own), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		isDisplay := name == "DISPLAY" || name == "WAYLAND_DISPLAY" || name == "XAUTHORITY"

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/running"
 )
 
@@ -25,6 +26,9 @@ func Terminal(setting []string, env running.Environment) ([]string, error) {
 			return nil, fmt.Errorf("desktop.terminal names %s, which is not installed; mend it in config.json", setting[0])
 		}
 		return append([]string{program}, setting[1:]...), nil
+	}
+	if platform.IsMac() {
+		return macTerminal()
 	}
 	names := []string{env.Get("TERMINAL"), "xdg-terminal-exec"}
 	switch desktop := env.Get("XDG_CURRENT_DESKTOP"); {
@@ -42,6 +46,25 @@ func Terminal(setting []string, env running.Environment) ([]string, error) {
 		}
 	}
 	return nil, errors.New("no terminal was found to open; name yours as desktop.terminal in config.json")
+}
+
+// macTerminal opens a window of Terminal, which takes a command only as a line for the shell. The script quotes each argument.
+func macTerminal() ([]string, error) {
+	const script = `on run argv
+set theCommand to "exec"
+repeat with theArgument in argv
+set theCommand to theCommand & " " & quoted form of (theArgument as text)
+end repeat
+tell application "Terminal"
+do script theCommand
+activate
+end tell
+end run`
+	program, err := platform.Find("osascript")
+	if err != nil {
+		return nil, fmt.Errorf("%w; name a terminal as desktop.terminal in config.json", err)
+	}
+	return []string{program, "-e", script, "--"}, nil
 }
 
 // commandFlags is what a terminal wants in front of a command and its arguments.
@@ -80,7 +103,7 @@ func lookPath(name string, env running.Environment) string {
 // started when it restarts the unit, so from within one the terminal gets a scope of its own.
 func Open(argv []string, env running.Environment, inUnit bool) error {
 	terminal := filepath.Base(argv[0])
-	if inUnit {
+	if inUnit && !platform.IsMac() {
 		argv = slices.Concat([]string{"systemd-run", "--user", "--scope", "--quiet", "--collect", "--description=Terminal opened by lacode", "--"}, argv)
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/bus"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/running"
 )
 
@@ -41,6 +42,9 @@ func Raise(ctx context.Context, pid int, hint string) (sure bool, err error) {
 	// On X11 kitty raises its window with the tab, and knows best which of several that is.
 	if selectTab(ctx, line) {
 		return true, nil
+	}
+	if platform.IsMac() {
+		return true, raiseApp(ctx, line)
 	}
 	d, err := findDesktop()
 	if err != nil {

@@ -17,7 +17,9 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/macpopup"
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
@@ -37,7 +39,7 @@ func (a *App) Demo(ctx context.Context, say func(string), attended bool, showBoa
 	defer func() { _ = os.RemoveAll(dir) }()
 	laptop, host := a.scratch(filepath.Join(dir, "laptop")), a.scratch(filepath.Join(dir, "host"))
 
-	session := a.sessionBus()
+	session := a.screen(false)
 	defer session.Close()
 	r := a.receiver(session)
 	r.Dir = laptop.Inbox().Dir
@@ -62,7 +64,8 @@ func (a *App) Demo(ctx context.Context, say func(string), attended bool, showBoa
 		return err
 	}
 	defer disconnect()
-	_, buttons := r.Desktop.(*receiver.DBus)
+	_, buttons := r.Desktop.(receiver.Screen)
+	buttons = buttons && (!platform.IsMac() || new(macpopup.Alerter).Check(ctx) == nil)
 	if err := demoNotices(ctx, sender, say, attended && buttons); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/jump"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/machine"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/service"
 	"github.com/lacode-dev/lacode/internal/session"
@@ -184,6 +185,9 @@ func (a *App) sessionOn(host, id string) (Session, error) {
 
 // desktopEnvironment is for a process that systemd, sshd or an agent has started, whose own display is missing or stale.
 func (a *App) desktopEnvironment(ctx context.Context) running.Environment {
+	if platform.IsMac() && a.Getenv("SSH_ORIGINAL_COMMAND") == "" {
+		return jump.OnDesktop(os.Environ(), a.Getenv) // a Mac has no display to find
+	}
 	desktop := jump.PopupServer(ctx, a.busAddresses())
 	if !desktop.HasDisplay() {
 		if manager, err := service.Connect(ctx, a.Getenv, a.Paths.Home); err == nil {

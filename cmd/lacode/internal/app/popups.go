@@ -9,11 +9,10 @@ import (
 	"github.com/lacode-dev/lacode/receiver"
 )
 
-// lastingDesktop is the session bus for a process that stays. Until end, it follows the notices that it
+// lastingDesktop is the screen for a process that stays. Until end, it follows the notices that it
 // has shown and the mutes. host is the link that the process serves, or nil for this machine's own notices.
-func (a *App) lastingDesktop(ctx context.Context, host *link.Host) (desktop *receiver.DBus, end func()) {
-	desktop = a.sessionBus()
-	desktop.Lasting = true
+func (a *App) lastingDesktop(ctx context.Context, host *link.Host) (desktop receiver.Screen, end func()) {
+	desktop = a.screen(true)
 	attendant := receiver.Attendant{Desktop: desktop, Receiver: func() receiver.Receiver { return a.receiver(desktop) }}
 	if host != nil && host.SSHDPort != 0 {
 		attendant.Host, attendant.Handover = host.Name, a.handoverFolder(*host)

@@ -14,6 +14,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/mailbox"
 	"github.com/lacode-dev/lacode/internal/mute"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/troublelog"
 	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/receiver"
@@ -35,11 +36,17 @@ func (a *App) settings() (config.Config, []string) {
 
 func (a *App) busAddresses() []string { return bus.Addresses(a.Getenv, a.recordedDesktop().Bus) }
 
-func (a *App) sessionBus() *receiver.DBus { return &receiver.DBus{Addresses: a.busAddresses} }
+// screen is this platform's desktop. lasting says that the process stays after a notice is shown.
+func (a *App) screen(lasting bool) receiver.Screen {
+	if platform.IsMac() {
+		return &receiver.Mac{Lasting: lasting}
+	}
+	return &receiver.DBus{Addresses: a.busAddresses, Lasting: lasting}
+}
 
 func (a *App) canShow() bool {
 	settings, _ := a.settings()
-	return len(settings.Desktop.Command) > 0 || len(a.busAddresses()) > 0
+	return len(settings.Desktop.Command) > 0 || platform.IsMac() || len(a.busAddresses()) > 0
 }
 
 // checkDesktop says why no popup could be shown now.
@@ -50,7 +57,7 @@ func (a *App) checkDesktop(ctx context.Context) error {
 		}
 		return nil
 	}
-	session := a.sessionBus()
+	session := a.screen(false)
 	defer session.Close()
 	return session.Check(ctx)
 }
@@ -61,7 +68,7 @@ func (a *App) Inbox() receiver.Receiver {
 }
 
 // receiver reads the settings anew, so that a change needs no restart.
-func (a *App) receiver(session *receiver.DBus) receiver.Receiver {
+func (a *App) receiver(session receiver.Screen) receiver.Receiver {
 	settings, _ := a.settings()
 	r := a.Inbox()
 	r.Desktop, r.Burst, r.Remind, r.Log = session, settings.Desktop.Burst, time.Duration(settings.Notify.Remind), a.Log
@@ -82,7 +89,7 @@ func switches(n config.Notify) receiver.Switches {
 
 // proveHere goes straight to the receiver, so that a failure comes with its cause.
 func (a *App) proveHere(ctx context.Context) error {
-	session := a.sessionBus()
+	session := a.screen(false)
 	defer session.Close()
 	payload, _ := wire.Encode(testNotice())
 	r := a.receiver(session)
@@ -93,7 +100,7 @@ func (a *App) proveHere(ctx context.Context) error {
 
 // Receive is the forced command.
 func (a *App) Receive(ctx context.Context, host string, stdin io.Reader, stdout io.Writer) error {
-	session := a.sessionBus()
+	session := a.screen(false)
 	defer session.Close()
 	r := a.receiver(session)
 	r.Log = a.hostLog(host) // stderr goes to the host
@@ -123,7 +130,7 @@ func (a *App) LogForHost(name string) {
 
 // CloseAbandoned closes the popups of the prompts that a killed tunnel has left on the screen.
 func (a *App) CloseAbandoned(ctx context.Context) {
-	session := a.sessionBus()
+	session := a.screen(false)
 	defer session.Close()
 	a.receiver(session).CloseAbandoned(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/phone"
+	"github.com/lacode-dev/lacode/internal/platform"
 	"github.com/lacode-dev/lacode/internal/presence"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/relay"
@@ -68,6 +69,9 @@ func (a *App) ownRecipient() recipient {
 
 // sensor reads this machine's desktop. It pokes changed, which may be nil, if it hears of a lock by itself.
 func (a *App) sensor(changed wait.Signal) presence.Sensor {
+	if platform.IsMac() {
+		return presence.IOReg{}
+	}
 	return &presence.Freedesktop{Addresses: a.busAddresses, Getenv: a.Getenv, Changed: changed}
 }
 

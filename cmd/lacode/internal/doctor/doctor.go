@@ -65,6 +65,11 @@ func (d Doctor) Run(ctx context.Context, only string, report func(host string, f
 	}
 	onlyRemote := len(markers) > 0 && !d.IsLaptop
 	desktop := !onlyRemote && here(verdict("desktop", "it takes notifications", d.Installer.CheckDesktop(ctx)))
+	if desktop {
+		for _, f := range d.buttonFindings(ctx) {
+			here(f)
+		}
+	}
 	for _, host := range hosts {
 		if desktop {
 			d.examine(ctx, host, on(host.Name))

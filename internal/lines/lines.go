@@ -3,6 +3,7 @@ package lines
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -24,6 +25,19 @@ func Read(in *bufio.Reader, limit int) ([]byte, error) {
 		}
 		if !more {
 			return line, nil
+		}
+	}
+}
+
+// ReadJSON decodes the next line that is JSON of a fitting length. A later release may send others.
+func ReadJSON[T any](in *bufio.Reader, limit int) (T, error) {
+	for {
+		var value T
+		line, err := Read(in, limit)
+		if errors.Is(err, ErrTooLong) {
+			Skip(in, err)
+		} else if err != nil || json.Unmarshal(line, &value) == nil {
+			return value, err
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/phone/briefing"
 	"github.com/lacode-dev/lacode/internal/session/feed"
 	"github.com/lacode-dev/lacode/tunnel"
 )
@@ -36,7 +37,7 @@ type Features struct {
 }
 
 // OwnFeatures are those of this release.
-func OwnFeatures() Features { return Features{[]string{feed.Feature}} }
+func OwnFeatures() Features { return Features{[]string{feed.Feature, briefing.Feature}} }
 
 // Has reports whether a feature is named.
 func (f Features) Has(name string) bool { return slices.Contains(f.Names, name) }

@@ -17,6 +17,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/phone"
+	"github.com/lacode-dev/lacode/internal/phone/briefing"
 	"github.com/lacode-dev/lacode/internal/presence"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/session/feed"
@@ -110,6 +111,11 @@ func (h Host) File(p paths.Paths, name string) string { return p.State("hosts", 
 // Mirror is the laptop's copy of the host's sessions.
 func (h Host) Mirror(p paths.Paths) feed.Mirror {
 	return feed.Mirror{Dir: h.File(p, "sessions"), Tower: session.StoreOf(p).Tower()}
+}
+
+// PhoneReceipt holds what the host has confirmed of the phone's settings and the mutes.
+func (h Host) PhoneReceipt(p paths.Paths) briefing.ReceiptFile {
+	return briefing.ReceiptFile(h.File(p, "phone.json"))
 }
 
 // SSHDAddress is where the laptop's own sshd listens.

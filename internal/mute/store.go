@@ -64,6 +64,14 @@ func (s Store) Remove(ctx context.Context, scope Scope) error {
 	})
 }
 
+// Replace stores another machine's list, for a store that has no other writer. It never creates the folder.
+func (s Store) Replace(mutes List) error {
+	if len(mutes) == 0 {
+		return disk.Remove(s.file())
+	}
+	return disk.Replace(s.file(), stored{mutes[:min(len(mutes), maxMutes)]})
+}
+
 func (s Store) change(ctx context.Context, change func(List) (List, error)) error {
 	unlock, err := disk.Lock(ctx, filepath.Join(s.Dir, "lock"))
 	if err != nil {

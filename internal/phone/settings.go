@@ -18,6 +18,8 @@ type Settings struct {
 	// Topic takes this machine's notices, and AnswerTopic the presses of their buttons. No other machine knows them.
 	Topic       string `json:"topic,omitempty"`
 	AnswerTopic string `json:"answer_topic,omitempty"`
+	// Run is new after each `lacode phone setup`, upon which each host sends a test.
+	Run string `json:"run,omitempty"`
 	// Host is the name by which the laptop knows this machine.
 	Host string `json:"host,omitempty"`
 	// After is how long a prompt waits before it goes to the phone although the user may be at the desk.
@@ -69,6 +71,9 @@ func (s Store) Save(settings Settings) error {
 	return saveSecret(s.file(), settings)
 }
 
+// Remove drops the stored settings.
+func (s Store) Remove() error { return disk.Remove(s.file()) }
+
 // saveSecret is disk.Save for a file that must be its owner's alone, even if somebody has changed its mode.
 func saveSecret(path string, state any) error {
 	if err := os.Chmod(path, 0o600); err != nil && !disk.Missing(err) {
@@ -82,6 +87,8 @@ type Setup struct {
 	Account
 	// Seed is the secret from which every machine's topics are made. It never leaves the laptop.
 	Seed string `json:"seed"`
+	// Run becomes that of the Settings.
+	Run string `json:"run,omitempty"`
 }
 
 // LoadSetup reads the record in a laptop's state folder. A missing one is the zero Setup.
@@ -96,7 +103,7 @@ func LoadSetup(stateDir string) (Setup, error) {
 // Save stores the record in a laptop's state folder. The zero Setup removes it.
 func (s Setup) Save(stateDir string) error {
 	if s == (Setup{}) {
-		return disk.Remove(Store{stateDir}.file())
+		return Store{stateDir}.Remove()
 	}
 	return saveSecret(Store{stateDir}.file(), s)
 }
@@ -105,7 +112,8 @@ func (s Setup) Save(stateDir string) error {
 func (s Setup) For(id, name string, laptop config.Config) Settings {
 	settings := Settings{Host: name, After: laptop.Phone.After, Notify: laptop.Notify}
 	if s.Server != "" && s.Seed != "" {
-		settings.Account, settings.Topic, settings.AnswerTopic = s.Account, s.topic("lacode-ask-", id), s.topic("lacode-answer-", id)
+		settings.Account, settings.Run = s.Account, s.Run
+		settings.Topic, settings.AnswerTopic = s.topic("lacode-ask-", id), s.topic("lacode-answer-", id)
 	}
 	return settings
 }

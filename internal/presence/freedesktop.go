@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,7 +15,8 @@ const (
 	gnomeSaver, gnomeSaverPath = "org.gnome.ScreenSaver", "/org/gnome/ScreenSaver"
 	gnomeIdle, gnomeIdlePath   = "org.gnome.Mutter.IdleMonitor", "/org/gnome/Mutter/IdleMonitor/Core"
 	saver, saverPath           = "org.freedesktop.ScreenSaver", "/org/freedesktop/ScreenSaver"
-	logind, logindSessionPath  = "org.freedesktop.login1", "/org/freedesktop/login1/session/auto"
+	logind, logindSessions     = "org.freedesktop.login1", "/org/freedesktop/login1/session"
+	systemBus                  = "unix:path=/run/dbus/system_bus_socket"
 
 	// callLimit keeps a frozen source from hiding what the others know.
 	callLimit = time.Second
@@ -30,30 +32,97 @@ type Freedesktop struct {
 	Changed wait.Signal
 
 	session, system *dbus.Conn
+	x               x11
 }
 
-// Read implements Sensor. Any source may say that the screen is locked.
-func (f *Freedesktop) Read(ctx context.Context) (r Reading) {
-	f.connect(ctx)
-	var gnomeMillis uint64
-	var saverMillis uint32
-	switch {
-	case call(ctx, f.session, gnomeIdle, gnomeIdlePath, gnomeIdle+".GetIdletime", &gnomeMillis):
-		r.Idle, r.IdleKnown = time.Duration(gnomeMillis)*time.Millisecond, true
-		call(ctx, f.session, gnomeSaver, gnomeSaverPath, gnomeSaver+".GetActive", &r.Locked)
-	case call(ctx, f.session, saver, saverPath, saver+".GetActive", &r.Locked):
-		r.IdleKnown = call(ctx, f.session, saver, saverPath, saver+".GetSessionIdleTime", &saverMillis)
-		r.Idle = time.Duration(saverMillis) * time.Millisecond
+// Read implements Sensor. The user is away if any source says so.
+func (f *Freedesktop) Read(ctx context.Context) Reading {
+	f.session = f.connect(ctx, f.session, f.Addresses, "org.freedesktop.Notifications", dbus.WithMatchMember("ActiveChanged"))
+	f.system = f.connect(ctx, f.system, f.systemAddresses, logind, dbus.WithMatchSender(logind), dbus.WithMatchPathNamespace(logindSessions))
+	login := f.readLogind(ctx)
+	if gnome := f.readGNOME(ctx); gnome.IdleKnown {
+		return gnome.and(login.Reading)
+	}
+	r := f.readSaver(ctx).and(login.Reading)
+	// Under Wayland, an X server sees only the input of its own clients.
+	if !login.wayland && f.Getenv("WAYLAND_DISPLAY") == "" {
+		r = r.and(f.x.read(ctx, cmp.Or(login.display, f.Getenv("DISPLAY"))))
 	}
 	return r
 }
 
-func (f *Freedesktop) connect(ctx context.Context) {
+// and joins the readings of two sources.
+func (r Reading) and(other Reading) Reading {
+	return Reading{Locked: r.Locked || other.Locked, Idle: max(r.Idle, other.Idle), IdleKnown: r.IdleKnown || other.IdleKnown}
+}
+
+// readGNOME takes a blanked screen for a locked one, since neither shows a popup.
+func (f *Freedesktop) readGNOME(ctx context.Context) (r Reading) {
+	var milliseconds uint64
+	if call(ctx, f.session, gnomeIdle, gnomeIdlePath, gnomeIdle+".GetIdletime", &milliseconds) {
+		r.Idle, r.IdleKnown = time.Duration(milliseconds)*time.Millisecond, true
+		call(ctx, f.session, gnomeSaver, gnomeSaverPath, gnomeSaver+".GetActive", &r.Locked)
+	}
+	return r
+}
+
+// readSaver asks Plasma and others. Some of them always report an idle time of zero, so that proves nothing.
+func (f *Freedesktop) readSaver(ctx context.Context) (r Reading) {
+	var milliseconds uint32
+	if call(ctx, f.session, saver, saverPath, saver+".GetActive", &r.Locked) {
+		call(ctx, f.session, saver, saverPath, saver+".GetSessionIdleTime", &milliseconds)
+	}
+	r.Idle, r.IdleKnown = time.Duration(milliseconds)*time.Millisecond, milliseconds > 0
+	return r
+}
+
+// A login is what logind knows of the user's graphical session.
+type login struct {
+	Reading
+	wayland bool
+	display string
+}
+
+// readLogind can only say that the user is away: its hints stay false on a desktop that never sets them.
+func (f *Freedesktop) readLogind(ctx context.Context) (l login) {
+	var session map[string]any
+	call(ctx, f.system, logind, logindSessions+"/auto", "org.freedesktop.DBus.Properties.GetAll", &session, logind+".Session")
+	if l.wayland = session["Type"] == "wayland"; !l.wayland && session["Type"] != "x11" {
+		return login{}
+	}
+	l.display, _ = session["Display"].(string)
+	// A session that is not active has another user, or a console, on the screen.
+	l.Locked = session["LockedHint"] == true || session["Active"] == false
+	if session["IdleHint"] == true {
+		l.Idle, l.IdleKnown = IdleAfter, true
+	}
+	return l
+}
+
+func (f *Freedesktop) systemAddresses() []string {
+	return []string{cmp.Or(f.Getenv("DBUS_SYSTEM_BUS_ADDRESS"), systemBus)}
+}
+
+// connect returns conn if that still works, and otherwise a new connection or nil. The signals that match poke Changed.
+func (f *Freedesktop) connect(ctx context.Context, conn *dbus.Conn, addresses func() []string, service string, match ...dbus.MatchOption) *dbus.Conn {
+	if conn != nil && conn.Connected() {
+		return conn
+	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	if f.session == nil || !f.session.Connected() {
-		f.session, _ = bus.Connect(ctx, f.Addresses(), "org.freedesktop.Notifications")
+	conn, err := bus.Connect(ctx, addresses(), service)
+	if err != nil || f.Changed == nil {
+		return conn
 	}
+	signals := make(chan *dbus.Signal)
+	conn.Signal(signals)
+	go func() {
+		for range signals {
+			f.Changed.Poke()
+		}
+	}()
+	_ = conn.AddMatchSignalContext(ctx, match...) // without it, the next Read finds the change
+	return conn
 }
 
 // call reports whether a running service answered. It starts none.
@@ -74,4 +143,5 @@ func (f *Freedesktop) Close() {
 		}
 	}
 	f.session, f.system = nil, nil
+	f.x.close()
 }

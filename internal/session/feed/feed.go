@@ -7,8 +7,6 @@ package feed
 
 import (
 	"bufio"
-	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/lines"
@@ -53,15 +51,4 @@ type outcome struct {
 	Error    string           `json:"error,omitempty"`
 }
 
-// readLine decodes the next line that is JSON of a fitting length. A later release may send others.
-func readLine[T any](in *bufio.Reader) (T, error) {
-	for {
-		var value T
-		line, err := lines.Read(in, maxLine)
-		if errors.Is(err, lines.ErrTooLong) {
-			lines.Skip(in, err)
-		} else if err != nil || json.Unmarshal(line, &value) == nil {
-			return value, err
-		}
-	}
-}
+func readLine[T any](in *bufio.Reader) (T, error) { return lines.ReadJSON[T](in, maxLine) }

@@ -121,7 +121,7 @@ func (a *App) connectDemo(ctx context.Context, host *App, name string, receive r
 			}
 			far := exec.Command(self, "far-end", marker.Laptop)
 			far.Env = append(os.Environ(), "HOME="+host.Paths.Home)
-			return tunnel.Dial(ctx, far, func(exit error, _ string) error { return exit }, link.Request{Do: link.DoTunnel}, &features)
+			return tunnel.Dial(ctx, far, func(exit error, _ string) error { return exit }, link.Request{Do: link.DoTunnel, Features: link.OwnFeatures()}, &features)
 		},
 	}
 	ctx, cancel := context.WithCancel(ctx)

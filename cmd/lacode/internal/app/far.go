@@ -13,6 +13,8 @@ import (
 
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/phone/briefing"
+	"github.com/lacode-dev/lacode/internal/session/feed"
 	"github.com/lacode-dev/lacode/internal/sshkey"
 	"github.com/lacode-dev/lacode/internal/troublelog"
 	"github.com/lacode-dev/lacode/internal/wait"
@@ -46,7 +48,7 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 	case request.Do == link.DoSayIfInstalling:
 		return line.Send(a.installing(), nil)
 	case request.Do == link.DoTunnel:
-		return a.carry(ctx, marker, line)
+		return a.carry(ctx, marker, request.Features, line)
 	}
 	return line.Send(nil, errors.New("the host has an older lacode; "+reinstall))
 }
@@ -65,7 +67,7 @@ func testNotice() wire.Notice {
 }
 
 // carry empties the laptop's outbox through the tunnel until the link ends.
-func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) error {
+func (a *App) carry(ctx context.Context, marker link.Marker, near link.Features, line *tunnel.Line) error {
 	key, keyErr := sshkey.Load(marker.File(a.Paths, link.KeyFile))
 	hostKey, err := sshkey.Parse(marker.HostKey)
 	if err = errors.Join(keyErr, err); err != nil {
@@ -87,7 +89,19 @@ func (a *App) carry(ctx context.Context, marker link.Marker, line *tunnel.Line) 
 		a.awaitSuccessor(ctx, marker)
 		cancel()
 	}()
-	go far.Accept(func(stream net.Conn) { a.publisher(marker).Serve(ctx, stream) })
+	if !near.Has(briefing.Feature) {
+		if err := a.briefed(marker).Forget(); err != nil {
+			log.Warn("cannot drop the phone's settings", "error", err)
+		}
+	}
+	go far.Accept(func(stream net.Conn) {
+		switch near.FeatureOf(stream) {
+		case feed.Feature:
+			a.publisher(marker).Serve(ctx, stream)
+		case briefing.Feature:
+			a.briefed(marker).Listen(ctx, stream)
+		}
+	})
 	go a.KeepWatch(ctx)
 
 	var mu sync.Mutex

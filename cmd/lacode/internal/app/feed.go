@@ -44,7 +44,7 @@ func (a *App) followHost(ctx context.Context, host link.Host, far link.Features,
 		return
 	}
 	for backoff := (wait.Backoff{Limit: 30 * time.Second}); ctx.Err() == nil; wait.Sleep(ctx, backoff.Next()) {
-		stream, err := open()
+		stream, err := far.Open(feed.Feature, open)
 		if err != nil {
 			return
 		}

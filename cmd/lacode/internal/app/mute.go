@@ -22,7 +22,7 @@ func (a *App) Mute(scope mute.Scope, duration time.Duration) error {
 	if err := a.checkMutesHere(); err != nil {
 		return err
 	}
-	defer a.store().Tower().Ring()
+	defer a.rebrief()
 	return a.mutes().Add(context.Background(), scope, duration)
 }
 
@@ -31,7 +31,7 @@ func (a *App) Unmute(scope mute.Scope) error {
 	if err := a.checkMutesHere(); err != nil && len(a.Mutes()) == 0 {
 		return err
 	}
-	defer a.store().Tower().Ring()
+	defer a.rebrief()
 	if err := a.mutes().Remove(context.Background(), scope); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -50,7 +51,8 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	retry := wait.NewSignal()
+	retry, rebrief := wait.NewSignal(), wait.NewSignal()
+	defer bell.Listen(host.File(a.Paths, briefingBell), rebrief)()
 	defer bell.Listen(host.File(a.Paths, link.BellFile), retry)()
 	report := a.reporter(host)
 	report(tunnel.State{Since: time.Now()})
@@ -79,7 +81,12 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 			line, err := host.Call(ctx, ssh, link.DoTunnel, &features)
 			return line, host.NameMissingVariables(a.Paths, getenv, err)
 		},
-		Connected: func(ctx context.Context, open func() (net.Conn, error)) { a.followHost(ctx, host, features, open) },
+		Connected: func(ctx context.Context, open func() (net.Conn, error)) {
+			var streams sync.WaitGroup
+			streams.Go(func() { a.briefHost(ctx, host, features, open, rebrief) })
+			a.followHost(ctx, host, features, open)
+			streams.Wait()
+		},
 		Report: func(state tunnel.State) {
 			report(state)
 			if refused := new(tunnel.LoginError); errors.As(state.Err, &refused) && refused.Lasting && mayWorkNow() {

@@ -1,0 +1,136 @@
+package briefing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"time"
+
+	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/mute"
+	"github.com/lacode-dev/lacode/internal/phone"
+	"github.com/lacode-dev/lacode/internal/presence"
+)
+
+// A Host is the listening end, for one laptop.
+type Host struct {
+	Settings phone.Store
+	Mutes    mute.Store
+	Presence presence.Word
+	// HasCommand reports whether this machine has a phone.command.
+	HasCommand func() bool
+	// SendTest sends one push.
+	SendTest func(context.Context, phone.Settings) error
+	// Changed is called after the settings, the mutes or the user's presence have changed.
+	Changed func()
+}
+
+// Listen stores what the laptop says until ctx or the stream ends. It closes the stream.
+func (h Host) Listen(ctx context.Context, stream io.ReadWriteCloser) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = stream.Close() })
+	l := &listening{Host: h}
+	heard, look := read[news](ctx, stream), time.NewTicker(lookEvery)
+	defer look.Stop()
+	for said := l.state; ; said = l.state {
+		select {
+		case n, open := <-heard:
+			if !open {
+				return
+			}
+			l.hear(n)
+		case err := <-l.test:
+			l.state.Testing, l.state.TestProblem = false, text(err)
+		case <-look.C:
+		}
+		l.store(ctx)
+		if l.state != said && write(stream, l.state) != nil {
+			return
+		}
+	}
+}
+
+// Forget drops all that a laptop has said. It is for one whose lacode knows no phone, and so could never turn it off.
+func (h Host) Forget() error { return errors.Join(h.Settings.Remove(), h.Mutes.Replace(nil)) }
+
+// A listening is what one connection has heard so far.
+type listening struct {
+	Host
+	// brief has its mutes by this machine's clock.
+	brief  *brief
+	stored bool
+	state  confirmation
+	// test gives the result of the newest test push.
+	test chan error
+}
+
+func (l *listening) hear(n news) {
+	now := time.Now()
+	if n.Brief != nil {
+		l.brief, l.stored = n.Brief, false
+		for i, m := range l.brief.Mutes {
+			if !m.Until.IsZero() {
+				l.brief.Mutes[i].Until = now.Add(m.Until.Sub(l.brief.Now))
+			}
+		}
+	}
+	if n.Presence != "" {
+		before := l.Presence.State(now)
+		// A word that cannot be stored grows old, and so counts as unknown.
+		if l.Presence.Hear(n.Presence, now) == nil && before != n.Presence.Clean() {
+			l.Changed()
+		}
+	}
+}
+
+// store writes the brief if it is new, or failed last time, or if phone.command has come or gone.
+func (l *listening) store(ctx context.Context) {
+	command := l.HasCommand()
+	if l.brief == nil || l.stored && command == l.state.Command {
+		return
+	}
+	l.state.Number, l.state.Command = l.brief.Number, command
+	err := errors.Join(l.Mutes.Replace(l.brief.Mutes), l.storeSettings(ctx))
+	l.stored, l.state.Problem = err == nil, text(err)
+	l.Changed()
+}
+
+func (l *listening) storeSettings(ctx context.Context) error {
+	settings, before := l.brief.Settings, l.Settings.Load(config.Default().Phone)
+	if settings == nil {
+		return nil
+	}
+	if settings.Run != before.Run {
+		l.test, l.state.Testing, l.state.TestProblem = nil, false, ""
+	}
+	if settings.Server == "" && !l.state.Command {
+		return l.Settings.Remove()
+	}
+	if err := settings.Check(); err != nil {
+		return fmt.Errorf("it refuses the settings: %w", err)
+	}
+	if reflect.DeepEqual(*settings, before) {
+		return nil
+	}
+	if err := l.Settings.Save(*settings); err != nil {
+		// The older settings may allow what the user has just taken back.
+		_ = l.Settings.Remove()
+		return fmt.Errorf("it cannot store the settings: %w", err)
+	}
+	if settings.Server != "" && settings.Run != before.Run {
+		result := make(chan error, 1)
+		l.test, l.state.Testing = result, true
+		go func() { result <- l.SendTest(ctx, *settings) }()
+	}
+	return nil
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -1,0 +1,73 @@
+package briefing
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/mute"
+	"github.com/lacode-dev/lacode/internal/phone"
+)
+
+// A Receipt is what a laptop knows of the phone on one host. With no phone, it is zero.
+type Receipt struct {
+	// Settings and Mutes are the sums of those that the host has confirmed.
+	Settings string `json:"settings,omitempty"`
+	Mutes    string `json:"mutes,omitempty"`
+	// MayRing means that the host has been sent a server, and has not confirmed that it has dropped it.
+	MayRing bool `json:"may_ring,omitempty"`
+	// TooOld means that the host's lacode knows no phone.
+	TooOld bool `json:"too_old,omitempty"`
+
+	// The rest is the host's own word, cleaned.
+	Command     bool   `json:"command,omitempty"`
+	Problem     string `json:"problem,omitempty"`
+	Testing     bool   `json:"testing,omitempty"`
+	TestProblem string `json:"test_problem,omitempty"`
+}
+
+// HasSettings reports whether the host goes by these settings.
+func (r Receipt) HasSettings(s phone.Settings) bool {
+	return r.Settings == settingsSum(s) && r.MayRing == (s.Server != "")
+}
+
+// HasMutes reports whether the host goes by these mutes.
+func (r Receipt) HasMutes(mutes mute.List) bool { return r.Mutes == mutesSum(mutes) }
+
+func settingsSum(s phone.Settings) string {
+	if s.Server == "" {
+		return ""
+	}
+	return sum(s)
+}
+
+func mutesSum(mutes mute.List) string {
+	if len(mutes) == 0 {
+		return ""
+	}
+	return sum(mutes)
+}
+
+func sum(value any) string {
+	encoded, _ := json.Marshal(value)
+	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+}
+
+// A ReceiptFile is the path of a Receipt. Its folder is never created, so nothing comes back after an uninstall.
+type ReceiptFile string
+
+// Load returns the zero Receipt for a file that is missing or damaged. The next connection makes it again.
+func (f ReceiptFile) Load() (r Receipt) {
+	_ = disk.Reload(string(f), &r)
+	return r
+}
+
+// Save replaces the file. If that fails, commands go on saying that the host has not confirmed.
+func (f ReceiptFile) Save(r Receipt) {
+	if r == (Receipt{}) {
+		_ = disk.Remove(string(f))
+		return
+	}
+	_ = disk.Replace(string(f), r)
+}

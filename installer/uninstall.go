@@ -157,6 +157,9 @@ func (l *laptop) removeHost(ctx context.Context, r *removal) error {
 	if r.unreachable == nil {
 		r.unreachable = l.cleanHost(ctx, r)
 	}
+	if r.unreachable != nil && r.known != nil && r.known.PhoneReceipt(l.paths).Load().MayRing {
+		l.Warn(r.name + " keeps the phone's settings, with any token, and can still ring it")
+	}
 	// The host loses its access to this laptop even if it cannot be reached.
 	var err error
 	if r.known != nil {

@@ -62,12 +62,14 @@ others, such as --sshd=false, --port 0 or --agent all. A failed install is undon
 			if !show.dryRun && term.IsTerminal(int(os.Stdin.Fd())) {
 				in.Ask = askConsent
 			}
+			linked := a.HostNames()
 			plan, err := in.Install(cmd.Context(), o)
 			if err == nil {
 				err = show.carryOut(cmd, plan)
 			}
 			if err == nil && !show.dryRun {
 				a.WatchAfterInstall()
+				printNewTopics(cmd, a, linked)
 				printAdvice(cmd.OutOrStdout(), a, o)
 			}
 			return err
@@ -233,6 +235,9 @@ On a host, --laptop drops the link of a laptop that will not come back.`,
 			plan, err := prepare(cmd.Context(), names)
 			if err != nil {
 				return err
+			}
+			if !show.dryRun && len(laptops) == 0 {
+				silenceBeforeUninstall(cmd, a, hosts)
 			}
 			return show.carryOut(cmd, plan)
 		}),

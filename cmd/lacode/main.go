@@ -58,7 +58,7 @@ func newRoot() *cobra.Command {
 		pluginCommand(), watchCommand(),
 		boardCommand(), lsCommand(), showCommand(), sendCommand(), stopCommand(),
 		jumpCommand(), attachCommand(), raiseCommand(),
-		muteCommand(), unmuteCommand(),
+		muteCommand(), unmuteCommand(), phoneCommand(),
 		poolCommand(),
 	)
 	root.AddCommand(packagingCommands()...)

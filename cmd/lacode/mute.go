@@ -19,12 +19,13 @@ func muteCommand() *cobra.Command {
 	var host, session string
 	cmd := &cobra.Command{
 		Use:   "mute [DURATION]",
-		Short: "Keep popups off the desktop for a while",
+		Short: "Keep the desktop and the phone quiet for a while",
 		Long: `Keep popups off the desktop: all of them, one host's or one session's.
 
 Those that are open go. The log and the board go on, and prompts can be answered
 there. The mute ends after DURATION, or with ` + "`lacode unmute`" + `, and then one summary
-and the open prompts show. Run it on the laptop: a host has no popups to mute.`,
+and the open prompts show. Run it on the laptop: a host has no popups to mute.
+A mute holds for the phone too, also while the laptop sleeps.`,
 		Example: `  lacode mute 45m
   lacode mute --host devbox
   lacode mute 2h --session k3x`,
@@ -46,6 +47,7 @@ and the open prompts show. Run it on the laptop: a host has no popups to mute.`,
 				return err
 			}
 			printMutes(cmd.OutOrStdout(), a.Mutes())
+			printUntold(cmd, a, scope, "so it can still ring the phone")
 			if a.HasLaptops() {
 				fmt.Fprintln(cmd.OutOrStdout(), "That is for this machine's desktop. The laptops that are linked to it keep their popups.")
 			}
@@ -86,6 +88,7 @@ func unmuteCommand() *cobra.Command {
 				fmt.Fprintln(cmd.OutOrStdout(), "That was not muted.")
 			}
 			printMutes(cmd.OutOrStdout(), left)
+			printUntold(cmd, a, scope, "so it may keep the phone quiet")
 			return nil
 		}),
 	}
@@ -109,6 +112,13 @@ func muteScope(cmd *cobra.Command, a *app.App, host, session string) (mute.Scope
 func printMutes(out io.Writer, mutes mute.List) {
 	for _, m := range mutes {
 		fmt.Fprintln(out, wire.CleanLine("Muted: "+m.String()))
+	}
+}
+
+// printUntold waits until the hosts that ring the phone have the mutes, since the lid may close next, and names the others.
+func printUntold(cmd *cobra.Command, a *app.App, scope mute.Scope, effect string) {
+	for _, name := range a.AwaitMutes(cmd.Context(), scope) {
+		printer(cmd.OutOrStdout())("! " + name + " has not heard of this, " + effect + " until its link is next up.")
 	}
 }
 

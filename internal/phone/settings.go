@@ -42,6 +42,14 @@ type Account struct {
 // On reports whether there is any way to the phone.
 func (s Settings) On() bool { return s.Server != "" || len(s.Command) > 0 }
 
+// Address is the URL of the topic, or empty with no server.
+func (s Settings) Address() string {
+	if s.Server == "" {
+		return ""
+	}
+	return s.Server + "/" + s.Topic
+}
+
 // A Store is the folder in which a host keeps what one laptop has told it.
 type Store struct{ Dir string }
 

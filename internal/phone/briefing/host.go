@@ -3,7 +3,6 @@ package briefing
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"reflect"
 	"time"
@@ -109,16 +108,14 @@ func (l *listening) storeSettings(ctx context.Context) error {
 	if settings.Server == "" && !l.state.Command {
 		return l.Settings.Remove()
 	}
-	if err := settings.Check(); err != nil {
-		return fmt.Errorf("it refuses the settings: %w", err)
+	err := settings.Check()
+	if err == nil && !reflect.DeepEqual(*settings, before) {
+		err = l.Settings.Save(*settings)
 	}
-	if reflect.DeepEqual(*settings, before) {
-		return nil
-	}
-	if err := l.Settings.Save(*settings); err != nil {
+	if err != nil {
 		// The older settings may allow what the user has just taken back.
 		_ = l.Settings.Remove()
-		return fmt.Errorf("it cannot store the settings: %w", err)
+		return err
 	}
 	if settings.Server != "" && settings.Run != before.Run {
 		result := make(chan error, 1)

@@ -32,13 +32,13 @@ func (l Laptop) Tell(ctx context.Context, stream io.ReadWriteCloser) {
 	defer l.Sensor.Close()
 	t := &telling{Laptop: l, stream: stream, receipt: l.Receipt.Load()}
 	confirmations := read[confirmation](ctx, stream)
-	for {
-		if t.tellBrief() != nil || t.tellPresence(ctx) != nil {
+	for due := true; ; {
+		if due && (t.tellBrief() != nil || t.tellPresence(ctx) != nil) {
 			return
 		}
 		// With no phone, only a bell wakes this loop.
 		var look <-chan time.Time
-		if t.rings() {
+		if t.receipt.Rings() || t.presence != "" {
 			look = time.After(lookEvery)
 		}
 		select {
@@ -47,8 +47,12 @@ func (l Laptop) Tell(ctx context.Context, stream io.ReadWriteCloser) {
 				return
 			}
 			t.hear(c)
+			// A host can start the reading of the sensor, but cannot hurry it.
+			due = t.receipt.Rings() && t.presence == ""
 		case <-l.Changed:
+			due = true
 		case <-look:
+			due = true
 		}
 	}
 }
@@ -67,8 +71,6 @@ type telling struct {
 	presence   presence.State
 	presenceAt time.Time
 }
-
-func (t *telling) rings() bool { return t.receipt.MayRing || t.receipt.Command }
 
 func (t *telling) keep(receipt Receipt) {
 	if receipt != t.receipt {
@@ -95,7 +97,7 @@ func (t *telling) tellBrief() error {
 	}
 	// This is on record before the token leaves, since the confirmation may be lost.
 	sent := t.receipt
-	sent.MayRing, sent.TooOld, sent.Problem = sent.MayRing || t.promised.MayRing, false, ""
+	sent.MayRing, sent.TooOld = sent.MayRing || t.promised.MayRing, false
 	t.keep(sent)
 	b.Number, b.Now = t.number, time.Now()
 	return write(t.stream, news{Brief: &b})
@@ -103,7 +105,7 @@ func (t *telling) tellBrief() error {
 
 // tellPresence sends a state that has changed, and repeats one that has not, so that the host can tell when it is old.
 func (t *telling) tellPresence(ctx context.Context) error {
-	if !t.rings() {
+	if !t.receipt.Rings() {
 		t.Sensor.Close()
 		t.presence = ""
 		return nil
@@ -124,6 +126,7 @@ func (t *telling) hear(c confirmation) {
 	receipt := t.promised
 	if c.Problem != "" {
 		receipt = t.receipt
+		receipt.Refused = t.promised.Settings
 	}
 	clean := func(text string) string { return wire.Cut(wire.CleanLine(text), maxProblem) }
 	receipt.Command, receipt.Problem, receipt.Testing, receipt.TestProblem = c.Command, clean(c.Problem), c.Testing, clean(c.TestProblem)

@@ -15,6 +15,8 @@ type Receipt struct {
 	// Settings and Mutes are the sums of those that the host has confirmed.
 	Settings string `json:"settings,omitempty"`
 	Mutes    string `json:"mutes,omitempty"`
+	// Refused is the sum of the settings that Problem is about.
+	Refused string `json:"refused,omitempty"`
 	// MayRing means that the host has been sent a server, and has not confirmed that it has dropped it.
 	MayRing bool `json:"may_ring,omitempty"`
 	// TooOld means that the host's lacode knows no phone.
@@ -27,9 +29,20 @@ type Receipt struct {
 	TestProblem string `json:"test_problem,omitempty"`
 }
 
+// Rings reports whether the host may have a way to the phone.
+func (r Receipt) Rings() bool { return r.MayRing || r.Command }
+
 // HasSettings reports whether the host goes by these settings.
 func (r Receipt) HasSettings(s phone.Settings) bool {
 	return r.Settings == settingsSum(s) && r.MayRing == (s.Server != "")
+}
+
+// Refusal says why the host has not taken these settings, if it has tried.
+func (r Receipt) Refusal(s phone.Settings) string {
+	if r.Refused != settingsSum(s) {
+		return ""
+	}
+	return r.Problem
 }
 
 // HasMutes reports whether the host goes by these mutes.

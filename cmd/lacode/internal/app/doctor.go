@@ -10,6 +10,7 @@ func (a *App) Doctor() doctor.Doctor {
 	return doctor.Doctor{
 		Env: a.adapterEnv(), Adapters: plugin.Adapters(), Installer: a.Installer(nil, nil),
 		IsLaptop: a.installedHere(), Settings: a.settings, Unshown: a.unshownPrompts,
+		Phones: a.doctorPhones, HostPhone: a.hostPhoneProblem,
 	}
 }
 

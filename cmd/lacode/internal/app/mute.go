@@ -59,7 +59,7 @@ func unmuteCommand(scope mute.Scope) string {
 
 // checkMutesHere refuses a host that has no desktop of its own, where a mute would silence nothing.
 func (a *App) checkMutesHere() error {
-	if a.HasLaptops() && !a.installedHere() {
+	if a.isOnlyHost() {
 		return errors.New("this is a host, and mutes are kept where the popups show; run this on your laptop, with --host or --session")
 	}
 	return nil

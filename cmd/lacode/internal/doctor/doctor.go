@@ -24,6 +24,10 @@ type Doctor struct {
 	Settings func() (config.Config, []string)
 	// Unshown lists the prompts that wait without a popup.
 	Unshown func() []Prompt
+	// Phones lists this machine's ways to a phone, one for each laptop.
+	Phones func() []Phone
+	// HostPhone says why a host does not go by this laptop's settings of the phone.
+	HostPhone func(context.Context, link.Host) error
 }
 
 // A Prompt is one that no popup shows. Problem says why.
@@ -79,6 +83,9 @@ func (d Doctor) Run(ctx context.Context, only string, report func(host string, f
 		return first
 	}
 	for _, f := range d.machineFindings(ctx) {
+		here(f)
+	}
+	for _, f := range d.phoneFindings(ctx, func(Phone) bool { return true }) {
 		here(f)
 	}
 	for _, m := range markers {

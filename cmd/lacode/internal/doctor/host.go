@@ -52,6 +52,8 @@ func (d Doctor) examine(ctx context.Context, host link.Host, report func(Finding
 	if !far.Has(feed.Feature) {
 		report(Finding{Hop: boardHop, Health: Warning, Detail: "its lacode is too old to list sessions or take messages", Fix: again})
 	}
+	// The phone needs none of the later hops, so it is reported even if one of them is broken.
+	defer d.reportHostPhone(ctx, host, far, report)
 	if !report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) ||
 		!report(verdict("key", "each side knows the other's", d.CheckKeys(host, far, again))) {
 		return

@@ -47,6 +47,8 @@ type Checkup struct {
 	HostKey  string    `json:"host_key"`
 	Aside    int       `json:"aside"`
 	Findings []Finding `json:"findings"`
+	// Phone has the findings on its way to the phone, which the laptop reports even if another hop is broken.
+	Phone []Finding `json:"phone,omitempty"`
 	link.Features
 	// TakesMessages is the grant that the laptop has there.
 	TakesMessages bool `json:"takes_messages"`
@@ -56,6 +58,7 @@ type Checkup struct {
 func (d Doctor) Checkup(ctx context.Context, marker link.Marker) Checkup {
 	c := d.Keys(marker)
 	c.Version, c.Aside, c.Findings = version.Number, marker.Outbox(d.Paths).Aside(), d.machineFindings(ctx)
+	c.Phone = d.phoneFindings(ctx, func(p Phone) bool { return p.Laptop == marker.Laptop })
 	c.Features, c.TakesMessages = link.OwnFeatures(), marker.TakesMessages
 	return c
 }

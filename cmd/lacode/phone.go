@@ -218,7 +218,9 @@ func printNewTopics(cmd *cobra.Command, a *app.App, linkedBefore []string) {
 // silenceBeforeUninstall takes the phone from the hosts while their links are still open, since
 // an uninstall of this machine logs in to none. Named hosts lose it with the rest of their files.
 func silenceBeforeUninstall(cmd *cobra.Command, a *app.App, named []string) {
-	if len(named) > 0 || a.TurnPhoneOff() != nil {
+	setup, _ := a.PhoneSetup() // the uninstall removes a record that cannot be read
+	inUse := setup.Server != "" || slices.ContainsFunc(a.HostNames(), a.HoldsPhone)
+	if len(named) > 0 || !inUse || a.TurnPhoneOff() != nil {
 		return
 	}
 	status, _ := a.PhoneStatus(cmd.Context()) // the uninstall reports what cannot be read

@@ -30,6 +30,7 @@ func (a *App) SetUpPhone(ctx context.Context, setup phone.Setup) error {
 	if err := phone.SendTest(ctx, setup.For("", machine.Name(), own)); err != nil {
 		return fmt.Errorf("nothing was changed, since the test push failed: %w", err)
 	}
+	defer a.ResumeWatch()
 	return a.savePhone(setup)
 }
 
@@ -46,6 +47,5 @@ func (a *App) savePhone(setup phone.Setup) error {
 		return fmt.Errorf("cannot store the phone's settings: %w", err)
 	}
 	a.rebrief()
-	a.ResumeWatch()
 	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -13,17 +12,9 @@ import (
 // hook is `lacode hook AGENT`, which takes one event of an agent's on stdin.
 // It always exits 0: to Claude Code, status 2 means "go back to work".
 func hook(args []string) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	// To catch a signal, Go waits for a thread of its own, which is slow while the agent keeps the processors busy.
-	go func() {
-		// A write to a dead agent must not end the process before it has withdrawn its prompt.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		signalled, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		<-signalled.Done()
-		cancel()
-	}()
+	ctx := untilSignalSoon()
+	// A write to a dead agent must not end the process before it has withdrawn its prompt.
+	go signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if a, err := app.New(os.Getenv, slog.New(slog.DiscardHandler)); err == nil {
 		a.Hook(ctx, args, os.Stdin, os.Stdout)
 	}

@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -22,15 +20,26 @@ import (
 )
 
 func main() {
-	// An agent waits for its hook, which is spared the making of the other commands.
-	if len(os.Args) > 1 && os.Args[1] == "hook" {
-		hook(os.Args[2:])
-		return
+	first := ""
+	if len(os.Args) > 1 {
+		first = os.Args[1]
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for a tidy end; a second one is not caught.
-	context.AfterFunc(ctx, stop)
-	cmd, err := newRoot().ExecuteContextC(ctx)
+	// These three start for every event or message, and are spared the making of the other commands.
+	switch first {
+	case "hook":
+		hook(os.Args[2:])
+	case "notify":
+		execute(untilSignalSoon(), rootOf(notifyCommand()))
+	case "send":
+		execute(untilSignalSoon(), rootOf(sendCommand()))
+	default:
+		execute(untilSignal(), newRoot())
+	}
+}
+
+// execute runs the command line, and exits if that fails.
+func execute(ctx context.Context, root *cobra.Command) {
+	cmd, err := root.ExecuteContextC(ctx)
 	var failed failure
 	switch {
 	case err == nil:
@@ -43,7 +52,7 @@ func main() {
 	}
 }
 
-func newRoot() *cobra.Command {
+func rootOf(commands ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "lacode",
 		Short:         "Desktop notifications and answers for coding agents on remote hosts",
@@ -51,7 +60,12 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
+	root.AddCommand(commands...)
+	return root
+}
+
+func newRoot() *cobra.Command {
+	root := rootOf(
 		installCommand(), uninstallCommand(), setupCommand(), doctorCommand(), demoCommand(),
 		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
 		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),

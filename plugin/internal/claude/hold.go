@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/tmux"
 	"github.com/lacode-dev/lacode/internal/wait"
@@ -60,28 +61,28 @@ func (p pulse) beat() {
 
 // ask serves a request for a permission, a question or a plan. Its answer is the hook's output.
 func (c caller) ask(ctx context.Context, e event, script pulse, stdout io.Writer) error {
+	settings := c.env.Tracker.Settings(c.facts.Directory)
 	// A run from a program waits for this hook. If that program asks its user, the watcher announces it.
-	if c.facts.Headless || !c.env.Tracker.Settings(c.facts.Directory).Enabled {
+	if c.facts.Headless || !settings.Enabled {
 		return nil
 	}
 	d := dialogOf(e, c.facts.Directory)
-	r, _ := c.handle().Record()
 	announce := func(silent bool) error {
 		d.notice.Silent = silent
 		return c.handle().Announce(ctx, session.Prompt{Key: newKey(e.call, false).String(), Notice: d.notice})
 	}
-	if !c.mayHold(ctx, e, d, r.Pane) {
+	if !c.mayHold(ctx, e, d, settings.Notify) {
 		return announce(false)
 	}
-	h := &hold{caller: c, key: newKey(e.call, true), pane: r.Pane, script: script}
+	h := &hold{caller: c, key: newKey(e.call, true), script: script}
 	if errors.Is(h.run(ctx, d, stdout), errRelease) {
 		return announce(true)
 	}
 	return nil
 }
 
-func (c caller) mayHold(ctx context.Context, e event, d dialog, pane tmux.Pane) bool {
-	switch notify := c.env.Tracker.Settings(c.facts.Directory).Notify; {
+func (c caller) mayHold(ctx context.Context, e event, d dialog, notify config.Notify) bool {
+	switch {
 	// Only the session file tells of a Yes in the terminal, and `claude --bg` is said to ignore a hook's answer.
 	case !d.notice.IsPrompt() || !c.status.known() || c.status.Kind == detached:
 		return false
@@ -90,7 +91,7 @@ func (c caller) mayHold(ctx context.Context, e event, d dialog, pane tmux.Pane) 
 	case d.notice.Kind == wire.KindPermission && !notify.Permission, d.notice.Kind == wire.KindQuestion && !notify.Question:
 		return false
 	}
-	return unwatched(ctx, pane)
+	return unwatched(ctx, c.pane)
 }
 
 // unwatched reports whether tmux says that no client shows the pane's window.
@@ -108,7 +109,6 @@ func unwatched(ctx context.Context, pane tmux.Pane) bool {
 type hold struct {
 	caller
 	key    dialogKey
-	pane   tmux.Pane
 	script pulse
 
 	// troubled means that the prompt may be on no desktop.

@@ -62,6 +62,8 @@ type caller struct {
 	facts  session.Facts
 	file   statusFile
 	status status
+	// pane is the session's, even when this hook has not asked tmux.
+	pane tmux.Pane
 }
 
 func (c caller) handle() session.Handle { return c.env.Tracker.Session(c.facts) }
@@ -141,6 +143,7 @@ func identify(ctx context.Context, env adapter.Env, e event) caller {
 	if !stored || e.Name == sessionStart || e.Name == promptSubmit {
 		c.facts.Pane = tmux.Here(ctx, env.Getenv)
 	}
+	c.pane = cmp.Or(c.facts.Pane, r.Pane)
 	return c
 }
 

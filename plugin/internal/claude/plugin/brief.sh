@@ -5,7 +5,7 @@ exec >/dev/null 2>&1 3<&0
 trap 'exit 0' ALRM
 CLAUDE_PID=${CLAUDE_PID:-$PPID} "$0" hook claude <&3 &
 hook=$!
-{ sleep 2 && kill -s ALRM $$; } 3<&- &
+{ LC_ALL=C sleep 2 && kill -s ALRM $$; } 3<&- &
 wait $hook || cat
 kill $!
 exit 0

@@ -94,7 +94,8 @@ func (a Account) onPrivateNetwork() bool {
 		tailnets := netip.MustParsePrefix("100.64.0.0/10")
 		return address.IsLoopback() || address.IsPrivate() || tailnets.Contains(address)
 	}
-	return !strings.Contains(name, ".") || slices.ContainsFunc([]string{".local", ".lan", ".internal", ".home.arpa", ".ts.net"},
+	isBareName := !strings.Contains(name, ".") && strings.IndexAny(name, "0123456789") != 0 // a number alone is an IP address too
+	return isBareName || slices.ContainsFunc([]string{".local", ".lan", ".internal", ".home.arpa", ".ts.net"},
 		func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 

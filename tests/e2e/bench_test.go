@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/tests/phone"
 	"github.com/lacode-dev/lacode/tests/rig"
 )
 
@@ -203,10 +204,19 @@ func BenchmarkNoServer(b *testing.B) {
 	})
 }
 
-func BenchmarkIdle(b *testing.B) {
+func BenchmarkIdle(b *testing.B) { benchmarkIdle(b, func(*rig.Rig) {}) }
+
+// BenchmarkIdleWithAPhone has the near end follow the user's presence too.
+func BenchmarkIdleWithAPhone(b *testing.B) {
+	phone.Need(b)
+	benchmarkIdle(b, func(r *rig.Rig) { r.Laptop.Run("lacode", "phone", "setup", phone.Start(b).URL) })
+}
+
+func benchmarkIdle(b *testing.B, prepare func(*rig.Rig)) {
 	rig.Run(b, rig.Options{RTT: benchRTT, OnDisk: true}, func(r *rig.Rig) {
 		const window = time.Minute
 		r.Install()
+		prepare(r)
 		send(r, r.Devbox, "warm", 1, 5)
 		r.Devbox.AwaitDrained()
 		ends := map[string][]int{"near": r.Laptop.PIDs(nearEnd), "far": r.Devbox.PIDs(farEnd)}

@@ -218,6 +218,11 @@ func TestANewLaptopWorksWithAHostOfTheFirstRelease(t *testing.T) {
 			r.Await("the cause", func() bool { return strings.Contains(r.Laptop.Run("lacode", "ls"), "too old to list sessions") })
 			contains(r, r.Laptop.Try("lacode", "doctor").Stdout, "warning  board", "too old")
 		})
+		r.Step("the phone's status names the host as too old", func() {
+			r.Laptop.Write(state+"/phone.json", `{"format":1,"server":"http://127.0.0.1:1","seed":"seed"}`)
+			r.Await("the cause", func() bool { return strings.Contains(r.Laptop.Run("lacode", "phone", "status"), "too old to ring") })
+			contains(r, r.Laptop.Run("lacode", "phone", "off"), "off on: devbox")
+		})
 		r.Install("--binary", firstRelease, "--notify-only")
 		versionsAre(r, version.Number, firstVersion)
 		contains(r, r.Devbox.Read(".config/lacode/config.json"), `"pool": false`, `"context_map": false`)

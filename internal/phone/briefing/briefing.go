@@ -23,8 +23,11 @@ import (
 const Feature = "phone"
 
 const (
-	// lookEvery is how soon either end notices a change that rings no bell.
-	lookEvery  = 5 * time.Second
+	// lookEvery is how soon the laptop notices a change that nothing announces. Each look costs an idle link a wake-up.
+	lookEvery = presence.RepeatEvery / 2
+	// recheckEvery is how soon the host notices a new phone.command, and tries a failed write again.
+	recheckEvery = 30 * time.Second
+
 	maxLine    = 64 << 10
 	maxProblem = 500
 )

@@ -133,11 +133,11 @@ func TestTheSensorIsReadOnlyWhileTheHostHasAWayToThePhone(t *testing.T) {
 		w.mu.Lock()
 		w.command = true
 		w.mu.Unlock()
-		pass(lookEvery)
+		pass(recheckEvery)
 		w.want("the name and the presence, for phone.command", w.stored().Host == "box" && w.host.Presence.State(time.Now()) == presence.Locked)
 
 		w.change(func() { w.command = false })
-		pass(2 * lookEvery)
+		pass(recheckEvery + 2*lookEvery)
 		reads := w.reads
 		pass(time.Hour)
 		w.want("no more readings", w.reads == reads)
@@ -191,7 +191,7 @@ func TestAHostThatCannotStoreSaysSoAndTriesAgain(t *testing.T) {
 		receipt := w.laptop.Receipt.Load()
 		w.want("a refusal", !receipt.HasSettings(w.settings()) && receipt.Refusal(w.settings()) != "")
 		w.want("nothing to come back after an uninstall", os.Mkdir(w.host.Settings.Dir, 0o700) == nil)
-		pass(lookEvery)
+		pass(recheckEvery)
 		w.want("the settings", w.laptop.Receipt.Load().HasSettings(w.settings()) && w.tests == 1)
 	})
 }

@@ -32,7 +32,7 @@ func (h Host) Listen(ctx context.Context, stream io.ReadWriteCloser) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
 	l := &listening{Host: h}
-	heard, look := read[news](ctx, stream), time.NewTicker(lookEvery)
+	heard, look := read[news](ctx, stream), time.NewTicker(recheckEvery)
 	defer look.Stop()
 	for said := l.state; ; said = l.state {
 		select {

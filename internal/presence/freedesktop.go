@@ -8,6 +8,7 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"github.com/lacode-dev/lacode/internal/bus"
+	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
@@ -16,6 +17,7 @@ const (
 	gnomeIdle, gnomeIdlePath   = "org.gnome.Mutter.IdleMonitor", "/org/gnome/Mutter/IdleMonitor/Core"
 	saver, saverPath           = "org.freedesktop.ScreenSaver", "/org/freedesktop/ScreenSaver"
 	logind, logindSessions     = "org.freedesktop.login1", "/org/freedesktop/login1/session"
+	notifications              = "org.freedesktop.Notifications"
 	systemBus                  = "unix:path=/run/dbus/system_bus_socket"
 
 	// callLimit keeps a frozen source from hiding what the others know.
@@ -37,7 +39,7 @@ type Freedesktop struct {
 
 // Read implements Sensor. The user is away if any source says so.
 func (f *Freedesktop) Read(ctx context.Context) Reading {
-	f.session = f.connect(ctx, f.session, f.Addresses, "org.freedesktop.Notifications", dbus.WithMatchMember("ActiveChanged"))
+	f.session = f.connect(ctx, f.session, f.Addresses, notifications, dbus.WithMatchMember("ActiveChanged"))
 	f.system = f.connect(ctx, f.system, f.systemAddresses, logind, dbus.WithMatchSender(logind), dbus.WithMatchPathNamespace(logindSessions))
 	login := f.readLogind(ctx)
 	if gnome := f.readGNOME(ctx); gnome.IdleKnown {
@@ -45,10 +47,24 @@ func (f *Freedesktop) Read(ctx context.Context) Reading {
 	}
 	r := f.readSaver(ctx).and(login.Reading)
 	// Under Wayland, an X server sees only the input of its own clients.
-	if !login.wayland && f.Getenv("WAYLAND_DISPLAY") == "" {
-		r = r.and(f.x.read(ctx, cmp.Or(login.display, f.Getenv("DISPLAY"))))
+	if !login.wayland {
+		r = r.and(f.x.read(ctx, func() string { return f.display(ctx) }))
 	}
 	return r
+}
+
+// display names the X display on which popups show, or none under Wayland. It goes by the
+// notification server's environment, since a tunnel may have started before the desktop.
+func (f *Freedesktop) display(ctx context.Context) string {
+	var pid uint32
+	var environment running.Environment
+	if call(ctx, f.session, "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus.GetConnectionUnixProcessID", &pid, notifications) {
+		environment = running.Environ(int(pid))
+	}
+	if cmp.Or(environment.Get("WAYLAND_DISPLAY"), f.Getenv("WAYLAND_DISPLAY")) != "" {
+		return ""
+	}
+	return cmp.Or(environment.Get("DISPLAY"), f.Getenv("DISPLAY"))
 }
 
 // and joins the readings of two sources.
@@ -80,7 +96,6 @@ func (f *Freedesktop) readSaver(ctx context.Context) (r Reading) {
 type login struct {
 	Reading
 	wayland bool
-	display string
 }
 
 // readLogind can only say that the user is away: its hints stay false on a desktop that never sets them.
@@ -90,7 +105,6 @@ func (f *Freedesktop) readLogind(ctx context.Context) (l login) {
 	if l.wayland = session["Type"] == "wayland"; !l.wayland && session["Type"] != "x11" {
 		return login{}
 	}
-	l.display, _ = session["Display"].(string)
 	// A session that is not active has another user, or a console, on the screen.
 	l.Locked = session["LockedHint"] == true || session["Active"] == false
 	if session["IdleHint"] == true {

@@ -26,12 +26,14 @@ type x11Answer struct {
 }
 
 // read never has more than one question open, since xgb has no deadlines and a frozen server answers none.
-func (x *x11) read(ctx context.Context, display string) Reading {
-	// A display on another machine, such as one that ssh forwards, is not this desktop.
-	if !strings.HasPrefix(display, ":") {
-		return Reading{}
+func (x *x11) read(ctx context.Context, findDisplay func() string) Reading {
+	late, display := x.pending != nil, ""
+	if !late && x.conn == nil {
+		// A display on another machine, such as one that ssh forwards, is not this desktop.
+		if display = findDisplay(); !strings.HasPrefix(display, ":") {
+			return Reading{}
+		}
 	}
-	late := x.pending != nil
 	if !late {
 		conn, pending := x.conn, make(chan x11Answer, 1)
 		x.conn, x.pending = nil, pending

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -28,16 +29,31 @@ func Private() []string {
 	}
 }
 
+// settings name a cache file, since ntfy's cache in memory fails a request whenever a read meets a write.
+const settings = `
+cache-file: cache.db
+cache-startup-queries: "pragma journal_mode = WAL; pragma synchronous = off; pragma busy_timeout = 60000;"
+visitor-request-limit-burst: 100000
+visitor-subscription-limit: 1000
+`
+
 // A Server is ntfy behind a port that stays the same when it restarts.
 type Server struct {
 	// URL is what `lacode phone setup` takes.
 	URL string
 
-	t           testing.TB
+	t testing.TB
+	*process
+}
+
+type process struct {
 	dir         string
 	cmd         *exec.Cmd
 	connections atomic.Int64
 }
+
+// For returns the same server for a subtest, which is then the one to fail.
+func (s *Server) For(t testing.TB) *Server { return &Server{URL: s.URL, t: t, process: s.process} }
 
 func program() string { return filepath.Join(rig.Repository(), ".cache/ntfy/bin/ntfy") }
 
@@ -63,10 +79,14 @@ func Start(t testing.TB, flags ...string) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{URL: "http://" + port.Addr().String(), t: t, dir: dir}
+	s := &Server{URL: "http://" + port.Addr().String(), t: t, process: &process{dir: dir}}
 	t.Cleanup(func() {
 		_ = port.Close()
 		s.Stop()
+		if said, _ := os.ReadFile(filepath.Join(dir, "log")); t.Failed() {
+			// Every request on a socket leaves a line about its address.
+			t.Logf("ntfy's log:\n%s", regexp.MustCompile(`.*unable to parse IP.*\n`).ReplaceAll(said, nil))
+		}
 		_ = os.RemoveAll(dir)
 	})
 	go s.accept(port)
@@ -83,6 +103,9 @@ func (s *Server) Stop() {
 		_ = s.cmd.Wait()
 		s.cmd = nil
 	}
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		_ = os.Remove(filepath.Join(s.dir, "cache.db"+suffix))
+	}
 }
 
 // Restart is Stop, and then a new ntfy with these flags.
@@ -92,7 +115,7 @@ func (s *Server) Restart(flags ...string) {
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	if err == nil {
 		defer func() { _ = log.Close() }()
-		err = os.WriteFile(filepath.Join(s.dir, "server.yml"), []byte("visitor-request-limit-burst: 100000\nvisitor-subscription-limit: 1000\n"), 0o600)
+		err = os.WriteFile(filepath.Join(s.dir, "server.yml"), []byte(settings), 0o600)
 	}
 	cmd := exec.Command(program(), append([]string{"serve", "--config=server.yml", "--listen-http=", "--listen-unix=" + s.socket()}, flags...)...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, []string{"HOME=" + s.dir}, log, log

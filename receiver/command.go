@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"slices"
-	"strings"
-	"time"
-)
 
-const commandLimit = 15 * time.Second
+	"github.com/lacode-dev/lacode/internal/argv"
+)
 
 // A Command is the Desktop of a program: an argv, never a shell. An argument
 // that is exactly {title}, {body}, {urgency}, {icon}, {host} or {kind} becomes
@@ -26,38 +21,8 @@ func (c Command) Show(ctx context.Context, p Popup) (handle string, err error) {
 	if len(c) == 0 {
 		return "", errors.New("desktop.command is empty; name a program in config.json")
 	}
-	args, env := slices.Clone(c[1:]), os.Environ()
-	placed := false
-	argument := func(text string) string {
-		if strings.IndexAny(text, "-@") == 0 && !slices.Contains(c, "--") {
-			return " " + text
-		}
-		return text
-	}
-	for name, text := range map[string]string{"title": p.Title, "body": p.Body, "urgency": p.Urgency, "icon": p.Icon, "host": p.Host, "kind": p.Kind} {
-		env = append(env, "LACODE_"+strings.ToUpper(name)+"="+text)
-		for i, arg := range c[1:] {
-			if arg == "{"+name+"}" {
-				args[i], placed = argument(text), true
-			}
-		}
-	}
-	if !placed {
-		args = append(args, argument(p.Title), argument(p.Body))
-	}
 	// Once started it may show the popup, so a sender that leaves does not stop it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandLimit)
-	defer cancel()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, c[0], args...)
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &stderr, 100*time.Millisecond
-	err = cmd.Run()
-	if errors.Is(err, exec.ErrWaitDelay) {
-		err = nil // it succeeded, and left a child to show the popup
-	}
-	if said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); said != "" {
-		err = errors.New(said)
-	}
+	err = argv.Run(context.WithoutCancel(ctx), c, argv.Texts{Title: p.Title, Body: p.Body, Urgency: p.Urgency, Icon: p.Icon, Host: p.Host, Kind: p.Kind})
 	if err != nil {
 		return "", fmt.Errorf("desktop.command failed (%w); mend it in config.json", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/argv"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/lines"
 	"github.com/lacode-dev/lacode/internal/wait"
@@ -121,7 +122,7 @@ var errClaimed = errors.New("another session is showing the same notice")
 // claim logs the arrivals that are new, and claims those that have not been shown.
 func (r Receiver) claim(ctx context.Context, from origin, arrivals []arrival) (c claim, err error) {
 	r.markQuiet(from, arrivals)
-	patience, cancel := context.WithTimeout(ctx, 2*commandLimit)
+	patience, cancel := context.WithTimeout(ctx, 2*argv.TimeLimit)
 	defer cancel()
 	_ = wait.Until(patience, func() bool {
 		c, err = r.tryClaim(ctx, from, arrivals)

@@ -8,7 +8,7 @@ linters:
       rules:
         ground:
           list-mode: lax
-          files: ["${base-path}/internal/**", "!${base-path}/internal/link/**", "!${base-path}/internal/consent/**"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/link/**", "!${base-path}/internal/consent/**", "!${base-path}/internal/phone/push/**"]
           allow: [github.com/lacode-dev/lacode/internal/]
           deny:
             - &upwards { pkg: github.com/lacode-dev/lacode/, desc: "a package imports nothing above its floor; see docs/architecture.md" }
@@ -27,6 +27,12 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/consent/**"]
           allow: [github.com/lacode-dev/lacode/internal/, github.com/lacode-dev/lacode/pool]
+          deny: [*upwards]
+        # This one takes prompts from the relay's outboxes to the phone.
+        push:
+          list-mode: lax
+          files: ["${base-path}/internal/phone/push/**"]
+          allow: [github.com/lacode-dev/lacode/internal/, github.com/lacode-dev/lacode/relay]
           deny: [*upwards]
         below-link-and-consent:
           files:

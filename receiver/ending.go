@@ -29,6 +29,7 @@ const (
 	InTerminal    = "terminal"
 	OnHost        = wire.OnHost
 	OnOtherLaptop = wire.OnOtherLaptop
+	OnPhone       = wire.OnPhone
 )
 
 // An Ending says what became of a prompt.

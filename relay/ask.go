@@ -41,6 +41,8 @@ type storedAnswer struct {
 	Answer
 	// Here means that it was given on this machine, and not on the desktop.
 	Here bool `json:"here,omitempty"`
+	// Phone, with Here, means that this machine had it from the phone.
+	Phone bool `json:"phone,omitempty"`
 }
 
 func (a ask) answer() (stored storedAnswer, answered bool) {
@@ -147,6 +149,15 @@ func (o Outbox) Prompts() (prompts []OpenPrompt) {
 
 // Answer answers the prompt on this machine, as the user typed it. The desktops then withdraw it.
 func (p OpenPrompt) Answer(ctx context.Context, typed Answer) error {
+	return p.answer(ctx, typed, false)
+}
+
+// AnswerFromPhone is Answer for a press that has reached this machine, and that the desktops log as such.
+func (p OpenPrompt) AnswerFromPhone(ctx context.Context, pressed Answer) error {
+	return p.answer(ctx, pressed, true)
+}
+
+func (p OpenPrompt) answer(ctx context.Context, typed Answer, phone bool) error {
 	answer, err := p.Notice.Resolve(typed)
 	if err != nil {
 		return err
@@ -154,8 +165,11 @@ func (p OpenPrompt) Answer(ctx context.Context, typed Answer) error {
 	if !p.ask.Attended() {
 		return errAnswered
 	}
-	return p.ask.passOn(ctx, storedAnswer{Answer: answer, Here: true})
+	return p.ask.passOn(ctx, storedAnswer{Answer: answer, Here: true, Phone: phone})
 }
+
+// Delivered reports whether the outbox's desktop has the open prompt with this id, on the screen or waiting for its turn.
+func (o Outbox) Delivered(id string) bool { return o.ask(id).delivered() }
 
 // addAsk queues a prompt, and pokes answered when an answer may have come.
 func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Signal) (a ask, end func(), err error) {

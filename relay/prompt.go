@@ -109,6 +109,9 @@ func (q *asking) run(ctx context.Context, asked time.Time, use func(Answer) erro
 			return ErrUnlinked
 		}
 		checked, err = time.Now(), q.followInstalls(ctx)
+		if q.StillAsking != nil {
+			q.StillAsking()
+		}
 	}
 }
 
@@ -176,6 +179,8 @@ func (q *asking) noteOutcome(from ask, answer storedAnswer, undelivered bool) {
 	for _, p := range q.posts {
 		outcome := wire.Outcome{Undelivered: undelivered}
 		switch {
+		case answer.Phone:
+			outcome.Where, outcome.Answer = wire.OnPhone, answer.Answer
 		case answer.Here:
 			outcome.Where, outcome.Answer = wire.OnHost, answer.Answer
 		case p.ask != from:

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -18,6 +19,19 @@ const noticeIDLength, promptIDLength = 16, 8
 type Sender struct {
 	// Outboxes is asked for each notice, so that a long-lived sender follows installs.
 	Outboxes func() ([]Outbox, error)
+	// Queued, if set, is called with each plain notice once the outboxes have it.
+	Queued func(Notice, Tickets)
+	// StillAsking, if set, is called every second while a prompt is open.
+	StillAsking func()
+}
+
+// Tickets have the number of one plain notice in each outbox, by the outbox's Dir.
+type Tickets map[string]uint64
+
+// Shown reports whether an outbox's desktop has taken the notice.
+func (t Tickets) Shown(o Outbox) bool {
+	seq, queued := t[o.Dir]
+	return queued && disk.Gone(o.queued(seq)) && disk.Gone(o.path("aside", fileName(seq)))
 }
 
 // Sender sends to this outbox alone.
@@ -82,6 +96,7 @@ func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Cont
 	if err != nil {
 		return nil, err
 	}
+	tickets := Tickets{}
 	// One broken outbox must not cost the other desktops their notice.
 	for _, o := range outboxes {
 		seq, failed := o.add(ctx, e)
@@ -89,7 +104,11 @@ func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Cont
 			err = fmt.Errorf("cannot queue the notice: %w", failed)
 			continue
 		}
+		tickets[o.Dir] = seq
 		waits = append(waits, func(ctx context.Context) error { return o.awaitDelivery(ctx, seq) })
+	}
+	if s.Queued != nil {
+		s.Queued(n, tickets)
 	}
 	return waits, err
 }

@@ -139,6 +139,7 @@ func endingWords(e receiver.Ending, full bool) string {
 		receiver.InTerminal:    " in a terminal here",
 		receiver.OnHost:        " in a terminal on the host",
 		receiver.OnOtherLaptop: " on another laptop",
+		receiver.OnPhone:       " on the phone",
 	}[e.Where]
 	if e.Reason != "" {
 		answer += ", with the reason “" + shorten(e.Reason, full) + "”"

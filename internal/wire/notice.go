@@ -113,6 +113,7 @@ type Notice struct {
 const (
 	OnHost        = "host"
 	OnOtherLaptop = "other_laptop"
+	OnPhone       = "phone"
 )
 
 // An Outcome is what became of a prompt's answer.

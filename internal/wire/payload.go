@@ -98,7 +98,7 @@ func (n Notice) cleaned() (clean Notice, replaced []string) {
 	n.Urgency = listed("urgency", n.Urgency, Urgencies(), Normal)
 	n.Icon = listed("icon", n.Icon, Icons(), IconTerminal)
 	n.Settled = listed("settlement", n.Settled, []string{Taken, Withdrawn}, "")
-	n.Outcome.Where = listed("place of an answer", n.Outcome.Where, []string{OnHost, OnOtherLaptop}, "")
+	n.Outcome.Where = listed("place of an answer", n.Outcome.Where, []string{OnHost, OnOtherLaptop, OnPhone}, "")
 	n.Outcome.Answer = Answer{Choice: Cut(Clean(n.Outcome.Answer.Choice), MaxAnswer), Reason: Cut(Clean(n.Outcome.Answer.Reason), MaxAnswer)}
 	// A popup tells the user to type the id into a shell.
 	if !IsName(n.ID) {

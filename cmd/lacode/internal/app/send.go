@@ -21,8 +21,8 @@ import (
 // linger spares a burst of notices the start of a process for each.
 const linger = 10 * time.Second
 
-// Sender reaches every laptop that is linked to this machine, and its own desktop.
-func (a *App) Sender() *relay.Sender { return &relay.Sender{Outboxes: a.outboxes} }
+// Sender reaches every laptop that is linked to this machine, its own desktop, and their users' phones.
+func (a *App) Sender() *relay.Sender { return a.pusher().Sender(a.outboxes) }
 
 // outboxes goes by files alone: tmux and opencode's service keep stale environments.
 func (a *App) outboxes() (outboxes []relay.Outbox, err error) {

@@ -50,7 +50,9 @@ func (a *App) KeepWatch(ctx context.Context) {
 	}
 }
 
-func (a *App) needsWatch() bool { return len(a.followed()) > 0 || !a.store().Empty() }
+func (a *App) needsWatch() bool {
+	return len(a.followed()) > 0 || !a.store().Empty() || a.pusher().Busy()
+}
 
 // followed has the sites of the agents that tell lacode nothing unless it follows them.
 func (a *App) followed() map[string]adapter.Site {
@@ -64,7 +66,7 @@ func (a *App) followed() map[string]adapter.Site {
 	return sites.Agents
 }
 
-// Watch is `lacode watch`. It notices deaths and follows the agents that need it.
+// Watch is `lacode watch`. It notices deaths, follows the agents that need it, and feeds the phone.
 // It ends when it has no work, at an uninstall, and in favour of an upgraded lacode.
 func (a *App) Watch(ctx context.Context) error {
 	// A short wait lets another process finish its look at the lock.
@@ -98,6 +100,7 @@ func (a *App) watchUntilOutdated(ctx context.Context) {
 			following.Go(func() { ad.Follow(ctx, env, site) })
 		}
 	}
+	following.Go(func() { a.pusher().Run(ctx) })
 	following.Go(func() {
 		for wait.Sleep(ctx, renameEvery) {
 			a.store().RenamePanes(ctx)

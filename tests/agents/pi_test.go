@@ -2,7 +2,6 @@ package agents
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/lacode-dev/lacode/tests/opencode"
 	"github.com/lacode-dev/lacode/tests/rig"
+	"github.com/lacode-dev/lacode/tests/scripted"
 )
 
 // Where the rig has what tests/pi/install installs, and this folder's extensions.
@@ -110,13 +110,8 @@ type piAgent struct {
 func newPiAgent(s *stage, modelsFile string) *piAgent {
 	folder := s.Devbox.Path("." + s.driver.program + "/agent")
 	p := &piAgent{stage: s, isOmp: s.driver.program == "omp", folder: folder, env: []string{"PI_OFFLINE=1"}, model: &opencode.Model{}}
-	server := httptest.NewServer(p.model)
-	s.T.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
 	s.Devbox.Write(filepath.Join(folder, modelsFile), fmt.Sprintf(
-		`{"providers": {"paid": {"baseUrl": "%s/paid/v1", "api": "openai-completions", "apiKey": "mock", "models": [{"id": "big"}]}}}`, server.URL))
+		`{"providers": {"paid": {"baseUrl": "%s/paid/v1", "api": "openai-completions", "apiKey": "mock", "models": [{"id": "big"}]}}}`, scripted.Serve(s.T, p.model)))
 	// Both read an agent's definition from here.
 	s.Devbox.Write(filepath.Join(folder, "agents/helper.md"), "---\nname: helper\ndescription: Helps\n---\nHelp.\n")
 	return p

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
+
+	"github.com/lacode-dev/lacode/tests/scripted"
 )
 
 // A Step is the model's answer to one request.
@@ -45,43 +45,22 @@ type Request struct {
 	Prompt, Body string
 }
 
-// A Model is a scripted server of Anthropic's Messages API.
+// A Model is a scripted server of Anthropic's Messages API. A prompt that holds a cue makes it take
+// that cue's steps, one a request, and the last one repeats. Its log leaves out the requests for a title.
 type Model struct {
+	scripted.Cues[Step]
+	scripted.Gates
+	scripted.Log[Request]
 	URL string
 
-	mu       sync.Mutex // guards the rest
-	scripts  map[string][]Step
-	gates    map[string]chan struct{}
-	requests []Request
-	ids      int
+	ids atomic.Int64
 }
 
 // StartModel serves on loopback until the test ends.
 func StartModel(t testing.TB) *Model {
-	m := &Model{scripts: map[string][]Step{}, gates: map[string]chan struct{}{}}
-	server := httptest.NewServer(m)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	m.URL = server.URL
+	m := &Model{}
+	m.URL = scripted.Serve(t, m)
 	return m
-}
-
-// Cue is a word that, in a prompt, makes the model take these steps, one a request. The last one repeats.
-func (m *Model) Cue(steps ...Step) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	word := fmt.Sprintf("cue%04d", len(m.scripts))
-	m.scripts[word] = steps
-	return word
-}
-
-// Requests lists those of turns, oldest first. Requests for a title are left out.
-func (m *Model) Requests() []Request {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Clone(m.requests)
 }
 
 // PlanFile is where the newest request says that the plan is to be written.
@@ -90,24 +69,7 @@ func (m *Model) PlanFile() string {
 	return regexp.MustCompile(`/home/[\w /-]+/plans/[\w-]+\.md`).FindString(requests[len(requests)-1].Body)
 }
 
-// Open releases the steps with this Gate, now and later.
-func (m *Model) Open(gate string) { close(m.gate(gate)) }
-
-func (m *Model) gate(name string) chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.gates[name] == nil {
-		m.gates[name] = make(chan struct{})
-	}
-	return m.gates[name]
-}
-
-func (m *Model) newID(prefix string) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.ids++
-	return fmt.Sprint(prefix, m.ids)
-}
+func (m *Model) newID(prefix string) string { return fmt.Sprint(prefix, m.ids.Add(1)) }
 
 type message struct {
 	Role    string
@@ -147,11 +109,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if len(request.Tools) > 0 {
 		step = m.choose(request.Messages, string(body))
 	}
-	if step.Gate != "" {
-		select {
-		case <-m.gate(step.Gate):
-		case <-r.Context().Done():
-		}
+	if !m.Pass(r.Context(), step.Gate) {
+		return
 	}
 	if step.Status != 0 {
 		refuse(w, step)
@@ -166,8 +125,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // choose logs the request, and finds the step that follows the replies since the newest cue.
 // It looks at blocks, since a prompt that failed or was interrupted is merged with the next.
 func (m *Model) choose(messages []message, body string) Step {
-	cueWord := regexp.MustCompile(`cue\d{4}`)
-	var prompt, cue, result string
+	var prompt, result string
 	replies := 0
 	for _, said := range messages {
 		if said.Role == "assistant" {
@@ -178,15 +136,13 @@ func (m *Model) choose(messages []message, body string) Step {
 			switch {
 			case b.Type == "tool_result" && len(b.Content) > 0:
 				result = b.Content[0].Text
-			case cueWord.MatchString(b.Text) && !strings.Contains(b.Text, "<task-notification>"):
-				prompt, cue, replies = b.Text, cueWord.FindString(b.Text), 0
+			case len(m.StepsIn(b.Text)) > 0 && !strings.Contains(b.Text, "<task-notification>"):
+				prompt, replies = b.Text, 0
 			}
 		}
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.requests = append(m.requests, Request{Prompt: prompt, Body: body})
-	steps := m.scripts[cue]
+	m.Record(Request{Prompt: prompt, Body: body})
+	steps := m.StepsIn(prompt)
 	if len(steps) == 0 {
 		return Step{Text: "No cue was given."}
 	}

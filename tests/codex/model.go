@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/lacode-dev/lacode/tests/scripted"
 )
 
 type object = map[string]any
@@ -48,57 +47,23 @@ type Request struct {
 
 // A Model is a scripted server of OpenAI's Responses API. A prompt that holds a cue makes it take that cue's steps, one a request.
 type Model struct {
+	scripted.Cues[Step]
+	scripted.Gates
+	scripted.Log[Request]
 	// URL is the provider's base_url, and NotesURL that of an MCP server.
 	URL, NotesURL string
-	ids           atomic.Int64
 
-	mu       sync.Mutex // guards the rest
-	cues     map[string][]Step
-	gates    map[string]chan struct{}
-	requests []Request
+	ids atomic.Int64
 }
 
 // StartModel serves on loopback until the test ends.
 func StartModel(t testing.TB) *Model {
-	m := &Model{cues: map[string][]Step{}, gates: map[string]chan struct{}{}}
-	routes := http.NewServeMux()
+	m, routes := &Model{}, http.NewServeMux()
 	routes.Handle("/", m)
 	routes.HandleFunc("/notes", serveNotes)
-	server := httptest.NewServer(routes)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	m.URL, m.NotesURL = server.URL+"/v1", server.URL+"/notes"
+	url := scripted.Serve(t, routes)
+	m.URL, m.NotesURL = url+"/v1", url+"/notes"
 	return m
-}
-
-// Cue gives a word that stands for these steps.
-func (m *Model) Cue(steps ...Step) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	word := fmt.Sprintf("cue%04d", len(m.cues))
-	m.cues[word] = steps
-	return word
-}
-
-// Open releases the steps with this Gate, now and later.
-func (m *Model) Open(gate string) { close(m.gate(gate)) }
-
-func (m *Model) gate(name string) chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.gates[name] == nil {
-		m.gates[name] = make(chan struct{})
-	}
-	return m.gates[name]
-}
-
-// Requests is the log so far, oldest first.
-func (m *Model) Requests() []Request {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Clone(m.requests)
 }
 
 type requestBody struct {
@@ -138,12 +103,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	step := m.choose(body, r.Header)
-	if step.Gate != "" {
-		select {
-		case <-m.gate(step.Gate):
-		case <-r.Context().Done():
-			return
-		}
+	if !m.Pass(r.Context(), step.Gate) {
+		return
 	}
 	if step.Status == 0 {
 		m.stream(w, step)
@@ -159,14 +120,12 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // choose logs the request, and finds the newest cue and in it the step that follows the model's replies since.
 func (m *Model) choose(body requestBody, header http.Header) Step {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	request := Request{Model: body.Model, Header: header}
-	defer func() { m.requests = append(m.requests, request) }()
+	defer func() { m.Record(request) }()
 	if body.Text.Format.Schema != nil {
 		return Step{Text: fmt.Sprintf(`{"title":"Errand %d"}`, m.ids.Add(1))}
 	}
-	taken, newest, cue := 0, "", regexp.MustCompile(`cue\d{4}`)
+	taken, newest := 0, ""
 	for i, it := range slices.Backward(body.Input) {
 		if it.fromModel() {
 			// One reply can be several items in a row.
@@ -181,7 +140,7 @@ func (m *Model) choose(body requestBody, header http.Header) Step {
 		if newest == "" && (it.Role == "user" || it.Output != nil) {
 			newest = it.text()
 		}
-		if steps := m.cues[cue.FindString(it.text())]; it.Output == nil && taken < len(steps) {
+		if steps := m.StepsIn(it.text()); it.Output == nil && taken < len(steps) {
 			step := steps[taken]
 			if step.Echo {
 				step.Text += " " + strings.ReplaceAll(newest, "\n", " ")

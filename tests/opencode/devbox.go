@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacode-dev/lacode/tests/rig"
+	"github.com/lacode-dev/lacode/tests/scripted"
 )
 
 // OnDevbox gives the rig's remote user opencode's config, with config laid over it, and
@@ -12,7 +13,7 @@ import (
 func OnDevbox(r *rig.Rig, g Generation, config map[string]any) *Home {
 	r.T.Helper()
 	h := &Home{Generation: g, Dir: r.Devbox.Home, Model: &Model{}}
-	modelURL := h.Model.start(r.T)
+	modelURL := scripted.Serve(r.T, h.Model)
 	h.Env = slices.Concat(Environment(h.Dir, modelURL), r.Devbox.Env)
 	whole := g.Config(modelURL)
 	maps.Copy(whole, config)

@@ -23,6 +23,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/plugin"
 	"github.com/lacode-dev/lacode/tests/rig"
+	"github.com/lacode-dev/lacode/tests/scripted"
 )
 
 // patience bounds every wait. It is long because the machine may be loaded.
@@ -70,7 +71,7 @@ type Home struct {
 func NewHome(t testing.TB, g Generation, o Options) *Home {
 	t.Helper()
 	h := &Home{Generation: g, Dir: scratch(t), Model: &Model{}}
-	modelURL := h.Model.start(t)
+	modelURL := scripted.Serve(t, h.Model)
 	h.Lacode = filepath.Join(h.Dir, ".local/bin/lacode")
 	h.Env = append(Environment(h.Dir, modelURL), o.Env...)
 	must(t, rig.BuildRelease())

@@ -7,39 +7,28 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/wait"
+	"github.com/lacode-dev/lacode/tests/scripted"
 )
 
 // A Model is a scripted, OpenAI-compatible server that plays every provider at
 // /PROVIDER/v1. The script travels in the prompt: see [Script]. Models named
 // e429, e401, e500 and hang always behave that way.
 type Model struct {
+	scripted.Gates
+	scripted.Log[Request]
 	calls atomic.Int64
 
 	mu       sync.Mutex
-	requests []Request
-	gates    map[string]chan struct{}
 	cues     []string // each word, then its script
 	title    string
 	override func(Request) (Step, bool)
-}
-
-// start serves until the test ends, and returns the URL.
-func (m *Model) start(t testing.TB) string {
-	server := httptest.NewServer(m)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	return server.URL
 }
 
 // A Request is one entry of the model's log.
@@ -82,13 +71,6 @@ func (m *Model) Cue(steps ...Step) string {
 	return word
 }
 
-// Requests is the log so far, oldest first.
-func (m *Model) Requests() []Request {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Clone(m.requests)
-}
-
 // Override lets choose answer before the script does, for prompts that a test
 // does not write. Nil ends it.
 func (m *Model) Override(choose func(Request) (Step, bool)) {
@@ -102,21 +84,6 @@ func (m *Model) SetTitle(title string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.title = title
-}
-
-// Open releases the steps with this Gate, now and later.
-func (m *Model) Open(gate string) { close(m.gate(gate)) }
-
-func (m *Model) gate(name string) chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.gates == nil {
-		m.gates = map[string]chan struct{}{}
-	}
-	if m.gates[name] == nil {
-		m.gates[name] = make(chan struct{})
-	}
-	return m.gates[name]
 }
 
 // ServeHTTP refuses everything but chat requests. It is also opencode's proxy
@@ -133,16 +100,11 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	step := m.choose(request)
 	request.Step = step
-	m.mu.Lock()
-	m.requests = append(m.requests, request)
-	m.mu.Unlock()
+	m.Record(request)
 
 	ctx := r.Context()
-	if step.Gate != "" {
-		select {
-		case <-m.gate(step.Gate):
-		case <-ctx.Done():
-		}
+	if !m.Pass(ctx, step.Gate) {
+		return
 	}
 	wait.Sleep(ctx, step.Delay)
 	switch {
@@ -210,7 +172,7 @@ func (m *Model) choose(r Request) Step {
 		step, chosen = override(r)
 	}
 	if !chosen {
-		step = scripted(r.Messages, cues)
+		step = nextStep(r.Messages, cues)
 	}
 	for _, key := range []string{r.Provider + "/" + r.Model, r.Provider} {
 		if special, found := step.On[key]; found {

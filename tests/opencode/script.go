@@ -59,9 +59,9 @@ func Script(steps ...Step) string {
 // Call is a step that makes these tool calls at once.
 func Call(tools ...Tool) Step { return Step{Tools: tools} }
 
-// scripted finds the newest user message with a script, and in it the step
+// nextStep finds the newest user message with a script, and in it the step
 // that follows the assistant messages since.
-func scripted(messages []Message, cues *strings.Replacer) Step {
+func nextStep(messages []Message, cues *strings.Replacer) Step {
 	taken := 0
 	for i := len(messages) - 1; i >= 0; i-- {
 		if messages[i].Role == "assistant" {

@@ -116,6 +116,7 @@ func (c *codexAgent) messagesAtADialog(s *stage) {
 	file, first, second := s.name("pending"), s.name("reply"), s.name("reply")
 	s.play(cue{act: touch, files: []string{file}})
 	s.pane.await(codexDialog)
+	s.awaitPrompts(1)
 	odd := "y\n/quit !ls $(x) `y` 日本\n" + c.prompt(cue{act: finish, reply: first})
 	s.lacode("send", s.id, odd)
 	s.lacode("send", s.id, c.prompt(cue{act: finish, reply: second}))
@@ -150,6 +151,7 @@ func (c *codexAgent) secondTerminal(s *stage) {
 
 	before, asked := len(s.Laptop.Popups(question)), cue{act: ask, reply: s.name("reply"), gate: s.name("gate")}
 	c.submit(c.promptIn(codex.Code, asked))
+	s.awaitPrompts(1) // only after this does "working" mean that Codex has the answer
 	s.Laptop.Press(s.Laptop.AwaitPopups(question, before+1), "SQLite")
 	s.awaitState("working")
 	c.release(asked.gate)

@@ -238,7 +238,12 @@ func (o *opencodeAgent) restarts() {
 
 	o.Devbox.Signal("lacode watch", syscall.SIGKILL)
 	o.Devbox.Signal("lacode plugin", syscall.SIGKILL)
-	o.await("the prompt of the new child", func(got rig.Session) bool { return len(got.Prompts) == 1 && got.Prompts[0] != first })
+	// The new child's prompt may cross before its wait is stored, and until then the laptop may have the old child's.
+	waitsAnew := func(got rig.Session) bool {
+		return got.ID == o.id && got.State == "waiting" && got.Queued == 1 && len(got.Prompts) == 1 && got.Prompts[0] != first
+	}
+	o.Devbox.AwaitSession("the prompt of the new child", waitsAnew)
+	o.await("the prompt of the new child", waitsAnew)
 
 	o.Laptop.Signal("lacode", syscall.SIGKILL)
 	o.Laptop.Systemctl("stop", "lacode-tunnel@devbox")

@@ -119,6 +119,7 @@ func (p *piAgent) twoDialogs() {
 func (p *piAgent) messageAndStopAtADialog() {
 	file, _ := p.submitGuarded()
 	popup, reply := p.awaitPopup("Permission", "mkdir "+file), p.name("reply")
+	p.awaitPrompts(1)
 	p.lacode("send", p.id, "y\n"+p.prompt(cue{act: finish, reply: reply}))
 	waiting := p.await("the queued message", func(got rig.Session) bool { return got.Queued == 1 })
 	p.check(waiting.State == "waiting" && p.pane.shows(piGuardAsks), "the dialog to stay", waiting)

@@ -50,7 +50,7 @@ func TestTheBoardInARealTerminal(t *testing.T) {
 			agent.Finish("修正する", "終わりました。\n\nThe second paragraph.")
 			board.await("1 waiting · 1 done · 1 working", "bash: rm -rf build")
 			rows := regexp.MustCompile(`▌● waiting .*Cleans.*\n ✓ done\* .*修正する.*\n ▸ working .*Works`)
-			equal(r, "the order in\n"+board.screen(), rows.MatchString(board.screen()), true)
+			board.until("the rows in their order", func() bool { return rows.MatchString(board.screen()) })
 		})
 
 		r.Step("pasted keys answer nothing, and typed ones do", func() {
@@ -173,7 +173,7 @@ func TestAnswerWalksThroughWhatWaits(t *testing.T) {
 			title := fmt.Sprint("Session ", i+1)
 			agent.Begin(title)
 			agent.Ask(title, command)
-			asking = append(asking, laptop.AwaitSession(title, func(s rig.Session) bool { return s.Title == title && len(s.Prompts) == 1 }))
+			asking = append(asking, laptop.AwaitPrompt(title))
 		}
 		walk := startTerminal(r, laptop.User, "walk", "lacode answer")
 		reply := func(to, text string) {

@@ -38,8 +38,9 @@ func TestTheLaptopListsAndSteersAHostsSessions(t *testing.T) {
 			agent.Finish("Builds", "# Result\n\nIt builds.\n\n```\nmake\n```")
 			agent.Fail("Breaks", "Invalid API key")
 			agent.Ask("Asks", "rm -rf build")
-			builds, breaks = laptop.AwaitState("Builds", "done"), laptop.AwaitState("Breaks", "failed")
-			asks = laptop.AwaitSession("the prompt", func(s rig.Session) bool { return len(s.Prompts) == 1 })
+			builds, breaks = laptop.AwaitSteerable("Builds", "done"), laptop.AwaitState("Breaks", "failed")
+			laptop.AwaitSteerable("Asks", "waiting")
+			asks = laptop.AwaitPrompt("Asks")
 			var order []string
 			for _, s := range laptop.Sessions() {
 				order = append(order, s.Title)
@@ -131,7 +132,7 @@ func TestAMessageThatMeetsASilentCutArrivesOnce(t *testing.T) {
 		agent := r.Devbox.StartAgent()
 		agent.Begin("Cut")
 		agent.Finish("Cut", "Ready.")
-		id := r.Laptop.AwaitState("Cut", "done").ID
+		id := r.Laptop.AwaitSteerable("Cut", "done").ID
 		// The message waits for a frozen far end, which may still take it once the laptop has given up.
 		r.Devbox.Signal(farEnd, syscall.SIGSTOP)
 		sender := r.Laptop.Start("lacode", "send", id, "only once")
@@ -158,7 +159,7 @@ func TestTheBarFollowsTheLaptopsOwnSessions(t *testing.T) {
 		awaitBar("\n1 working\n")
 		agent.Finish("Here", "Done here.")
 		awaitBar("\n1 working\n1 done\n")
-		contains(r, r.Laptop.Run("lacode", "send", r.Laptop.AwaitState("Here", "done").ID, "again"), "Sent.")
+		contains(r, r.Laptop.Run("lacode", "send", r.Laptop.AwaitSteerable("Here", "done").ID, "again"), "Sent.")
 		awaitBar("\n1 working\n1 done\n1 working\n")
 	})
 }

@@ -23,6 +23,7 @@ func TestUS14_ASilentCutLosesNothingAndBlocksNobody(t *testing.T) {
 		equal(r, "the queue", r.Devbox.Status().Queued, 1000)
 		r.Wire.Up()
 		arrived(r, r.Devbox, r.Laptop, "cut", 1000)
+		r.Laptop.AwaitPopup("cut ")
 		popups := r.Laptop.Popups("cut ")
 		equal(r, "the number of popups", len(popups), 1)
 		equal(r, "the summary", popups[0].Title+"\n"+popups[0].Body,

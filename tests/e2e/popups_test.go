@@ -86,6 +86,9 @@ func TestPopupsLeadToTheirSessionsAndObeyTheLaptop(t *testing.T) {
 			r.Devbox.Run("lacode", "answer", r.Devbox.Status().Waiting[0].ID, "reject", "--reason", "not now")
 			agent.Finish("Asks", "Too quick.")
 			r.Await("the finish", func() bool { return len(laptop.Log("Done: Asks")) == 1 })
+			r.Await("the prompt's ending", func() bool {
+				return strings.Contains(laptop.Run("lacode", "log", "--json", "-n", "1", "--kind", "permission"), `"ended"`)
+			})
 			r.Devbox.AwaitDrained()
 			equal(r, "the popups", len(laptop.Popups("make all"))+len(laptop.Popups("Too quick")), 0)
 			contains(r, laptop.Run("lacode", "log", "--host", "devbox", "--kind", "permission"), "session "+asks.ID, "(switched off)",

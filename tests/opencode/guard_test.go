@@ -36,7 +36,11 @@ func TestUS21_TheGuardHoldsWhileTheChildIsFrozenOrGone(t *testing.T) {
 
 		reach("gone")
 		must(t, os.Remove(d.Lacode))
-		d.signalChild(t, syscall.SIGKILL)
+		// On a slow machine the shim has ended the frozen child by now, and may have started another.
+		for _, child := range d.children(t) {
+			_ = syscall.Kill(child, syscall.SIGKILL)
+		}
+		Eventually(t, "no child is left", func() bool { return len(d.children(t)) == 0 })
 		d.Model.Open("gone")
 		s.Wait()
 

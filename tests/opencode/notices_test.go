@@ -245,17 +245,22 @@ func (d desk) questions(t *testing.T) {
 	d.answer(t, id, "sqlite", "2, my own")
 	contains(t, s.Wait().Reply(), "SQLite", "Tests, my own")
 
+	// A prompt may overtake the finish before it, so each waits for that.
+	told := []string{"question: Which extras?", "done: "}
+	d.expect(t, "questions", told...)
 	d.waiting(t, "questions", 0)
 	s.Prompt(Call(d.Ask(database)))
 	d.answer(t, d.waiting(t, "questions", 1)[0], "use", "the", "staging", "one")
 	contains(t, s.Wait().Reply(), "use the staging one")
 
+	told = append(told, "question: Which database?", "done: ")
+	d.expect(t, "questions", told...)
 	d.waiting(t, "questions", 0)
 	s.Prompt(Call(d.Ask(database)))
 	d.waiting(t, "questions", 1)
 	s.Abort().Wait()
 	d.waiting(t, "questions", 0)
-	d.expect(t, "questions", "question: Which extras?", "done: ", "question: Which database?", "done: ", "question: Which database?")
+	d.expect(t, "questions", append(told, "question: Which database?")...)
 }
 
 func (d desk) settings(t *testing.T) {
@@ -309,9 +314,8 @@ func TestUS15_RunDeliversItsFinishAndRaisesNoPrompt(t *testing.T) {
 		for i, flags := range pick(g, [][]string{nil}, [][]string{{"--standalone"}, nil}) {
 			_, err := h.Run(t, dir, script, flags...)
 			must(t, err)
-			if g == 2 && flags == nil { // the service outlives the run
-				Eventually(t, "the service has sent it", func() bool { return len(h.Notices(t)) > i })
-			}
+			// A run waits only a second for the desktop, and opencode 2's service outlives it.
+			Eventually(t, "the finish has arrived", func() bool { return len(h.Notices(t)) > i })
 			if got := h.Notices(t); len(got) != i+1 || got[i].Kind != "done" || !strings.HasSuffix(got[i].Body, last) {
 				t.Errorf("run %q: got %q", flags, got)
 			}

@@ -3,6 +3,7 @@ package opencode
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -126,10 +127,16 @@ func (s *Server) Request(dir, method, path string, in, out any) error {
 	return json.Unmarshal(answer, out)
 }
 
-// freePort is needed because opencode takes port 0 to mean its usual one.
+// freePort is needed because opencode takes port 0 to mean its usual one. A closed connection is left
+// on the port, so that for a minute the system gives it only to a program that asks for it by number.
 func freePort(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer func() { _ = listener.Close() }()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	must(t, err)
+	accepted, err := listener.Accept()
+	must(t, err)
+	must(t, errors.Join(accepted.Close(), client.Close()))
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }

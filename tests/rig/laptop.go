@@ -67,12 +67,18 @@ func (l *Laptop) Press(p Popup, label string) {
 		l.rig.T.Fatalf("%q has no button %q, only %q", p.Title, label, p.Buttons)
 	}
 	l.rig.Must(os.WriteFile("/run/rig/press-"+l.Name, []byte(","+p.Keys[button]+"]\n"), 0o644))
-	// dunst ignores the request while its last menu is still open.
+	l.activate(p, "the press of "+label, "context")
+}
+
+// activate runs a command of dunstctl's until one of the popup's actions has crossed the bus. dunst ignores it
+// while its last menu is still open. The pause keeps a second try from landing on the popup that follows.
+func (l *Laptop) activate(p Popup, what, command string) {
+	l.rig.T.Helper()
 	var asked time.Time
-	l.rig.Await("the press of "+label, func() bool {
-		pressed := !l.popups.list()[p.index].Pressed.IsZero()
+	l.rig.Await(what, func() bool {
+		pressed := !l.Now(p).Pressed.IsZero()
 		if !pressed && time.Since(asked) > time.Second {
-			l.Run("dunstctl", "context")
+			l.Run("dunstctl", command)
 			asked = time.Now()
 		}
 		return pressed
@@ -85,10 +91,7 @@ func (l *Laptop) Click(p Popup) {
 	if !p.Clickable {
 		l.rig.T.Fatalf("%q takes no click on its text", p.Title)
 	}
-	l.rig.Await("the click", func() bool {
-		l.Run("dunstctl", "action")
-		return !l.Now(p).Pressed.IsZero()
-	})
+	l.activate(p, "the click", "action")
 }
 
 // Now is the popup as it stands, with when it was pressed and whether it has closed.

@@ -47,3 +47,19 @@ func (u *User) AwaitState(title, state string) Session {
 	u.rig.T.Helper()
 	return u.AwaitSession(title+" to be "+state, func(s Session) bool { return s.Title == title && s.State == state && !s.Stale })
 }
+
+// AwaitSteerable is AwaitState for a session that also takes messages, which it begins to a moment after it is listed.
+func (u *User) AwaitSteerable(title, state string) Session {
+	u.rig.T.Helper()
+	return u.AwaitSession(title+" to be "+state+" and take messages", func(s Session) bool {
+		return s.Title == title && s.State == state && !s.Stale && slices.Contains(s.Can, "send")
+	})
+}
+
+// AwaitPrompt is AwaitState for a session that waits with one prompt. The two cross apart, and either may come first.
+func (u *User) AwaitPrompt(title string) Session {
+	u.rig.T.Helper()
+	return u.AwaitSession(title+" to wait with a prompt", func(s Session) bool {
+		return s.Title == title && s.State == "waiting" && !s.Stale && len(s.Prompts) == 1
+	})
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/lacode-dev/lacode/tests/claude"
 	"github.com/lacode-dev/lacode/tests/rig"
@@ -95,23 +94,27 @@ func (c *claudeAgent) fullDisk() {
 
 // anUpgrade changes the mod's file, which Claude Code then loads anew.
 func (c *claudeAgent) anUpgrade() {
+	installed := c.Devbox.Read(claudeMod)
+	c.replaceMod(installed + "// A later release.\n")
+	c.recovers()
+	c.replaceMod(installed)
+}
+
+// replaceMod writes the file during a turn, at whose end Claude Code looks for changes.
+// It can miss one that is made in the moment after that look, which is when a test sees the finish.
+func (c *claudeAgent) replaceMod(source string) {
+	c.T.Helper()
 	const child = "lacode hook claude attend"
-	installed, before := c.Devbox.Read(claudeMod), c.Devbox.PIDs(child)
-	var written time.Time
+	before, asked := c.Devbox.PIDs(child), len(c.heard())
+	turn := c.play(cue{act: finish, gate: c.name("gate")})
+	c.Await("the request to the model", func() bool { return len(c.heard()) > asked })
+	c.Devbox.Write(claudeMod, source)
+	c.release(turn.gate)
+	c.awaitDone(turn.reply)
 	c.Await("the mod's next child", func() bool {
 		now := c.Devbox.PIDs(child)
-		if len(now) == 1 && !slices.Equal(now, before) {
-			return true
-		}
-		// Nothing promises that Claude Code's watch of the folder sees each change.
-		if time.Since(written) > 20*time.Second {
-			written = time.Now()
-			c.Devbox.Write(claudeMod, installed+"// A later release, of "+written.Format(time.TimeOnly)+".\n")
-		}
-		return false
+		return len(now) == 1 && !slices.Equal(now, before)
 	})
-	c.recovers()
-	c.Devbox.Write(claudeMod, installed)
 }
 
 func (c *claudeAgent) reloadPlugins() {

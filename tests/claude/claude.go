@@ -28,6 +28,7 @@ func (m *Model) Environment() []string {
 	return []string{
 		"ANTHROPIC_BASE_URL=" + m.URL, "ANTHROPIC_API_KEY=" + dummyKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"HTTP_PROXY=" + m.URL, "HTTPS_PROXY=" + m.URL, "NO_PROXY=127.0.0.1,localhost", "SHELL=/bin/sh",
+		"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
 	}
 }
 

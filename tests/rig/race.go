@@ -15,8 +15,10 @@ import (
 
 const (
 	racedName = "lacode-race"
-	// raceDir gets a report from each process that has a race. testdata/race_main.go names it too.
+	// raceDir gets a report from each process that has a race.
 	raceDir = "/run/rig/races"
+	// raceOptions are those of testdata/race_main.go. A lacode that has them is spared its second start.
+	raceOptions = "log_path=" + raceDir + "/report atexit_sleep_ms=0"
 )
 
 // raceDetectorOn reports whether the tests were built with -race.
@@ -49,6 +51,7 @@ func (r *Rig) detectRaces() {
 	r.Must(os.Mkdir(raceDir, 0o777))
 	r.Must(os.Chmod(raceDir, 0o777))
 	r.Must(exec.Command("mount", "--bind", filepath.Join(filepath.Dir(Binary), racedName), Binary).Run())
+	r.env = append(r.env, "GORACE="+raceOptions)
 	t := r.T
 	t.Cleanup(func() {
 		for _, path := range raceReports() {

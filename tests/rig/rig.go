@@ -53,6 +53,9 @@ type Rig struct {
 	Laptop *Laptop
 	Devbox *User
 	Wire   *Wire
+
+	// env is in every user's environment.
+	env []string
 }
 
 // Inside is true in the run of the test binary that the rig surrounds.

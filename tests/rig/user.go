@@ -32,10 +32,10 @@ func (r *Rig) User(name string) *User {
 	account, err := user.Lookup(name)
 	r.Must(err)
 	uid, _ := strconv.Atoi(account.Uid)
-	return &User{Name: name, Home: account.HomeDir, UID: uid, rig: r, Env: []string{
+	return &User{Name: name, Home: account.HomeDir, UID: uid, rig: r, Env: append([]string{
 		"HOME=" + account.HomeDir, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8",
 		"PATH=" + account.HomeDir + "/.local/bin:/usr/local/bin:/usr/bin:/bin",
-	}}
+	}, r.env...)}
 }
 
 // With is the same user with more environment.

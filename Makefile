@@ -3,7 +3,7 @@ APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 FUZZTIME ?= 2m
 
-.PHONY: build demo deps base-deps pi-deps test test-packages test-desktops lint bench fuzz dist
+.PHONY: build demo deps base-deps pi-deps lint-deps test test-packages test-desktops lint bench fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/lacode ./cmd/lacode
@@ -26,7 +26,8 @@ pi-deps:
 # the others, because their rigs would leave a real agent too little of the processor.
 # pi's packages can take minutes to fetch, so that goes on beside the tests that do not need them.
 # The tests also depend on installed programs, of which Go's cache of results knows nothing.
-GO_TEST := go test -race -count=1 -timeout 40m -parallel 6
+# The race detector would sleep for a second at each exit, and `make lint` does the vetting.
+GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -timeout 40m -parallel 6
 test: base-deps
 	@$(MAKE) --no-print-directory -j 2 pi-deps test-packages
 	$(GO_TEST) ./tests/agents
@@ -40,6 +41,14 @@ test-packages:
 
 test-desktops: base-deps
 	go test -tags desktops -count=1 -timeout 60m ./tests/desktops
+
+# Every Go module that lint needs. With -n, Go downloads a tool and only prints how it would compile it.
+lint-deps:
+	go mod download
+	tests/api-diff --download
+	@for tool in $(GOLANGCI_LINT) $(APIDIFF); do \
+		said=$$(go install -n $$tool 2>&1) || { echo "$$said" >&2; exit 1; }; \
+	done
 
 lint: js-lint
 	go run $(GOLANGCI_LINT) run --build-tags manpages,desktops

@@ -49,6 +49,9 @@ that asked.`,
 				a.MarkRead(prompt)
 				return nil
 			}
+			if err := a.CheckPrefix(args[0], prompt); err != nil {
+				return err
+			}
 			if err := a.Answer(cmd.Context(), prompt, args[1:], reason); err != nil {
 				return err
 			}

@@ -135,6 +135,21 @@ func (a *App) MarkRead(prompts ...Prompt) {
 	}
 }
 
+// CheckPrefix refuses a prefix, or an id without its host, that led to p only because the prompt that the user read under it has gone.
+func (a *App) CheckPrefix(typed string, p Prompt) error {
+	readings := a.readings()
+	if slices.ContainsFunc(readings, func(r reading) bool { return r.isOf(p) }) {
+		return nil
+	}
+	if strings.EqualFold(typed[strings.LastIndex(typed, "/")+1:], p.ID) {
+		readings = slices.DeleteFunc(readings, func(r reading) bool { return r.ID != p.ID })
+	}
+	if _, err := pick(readings, typed, "prompts", func(r reading) name { return name{r.Host, r.ID} }); errors.Is(err, errNoMatch) {
+		return nil
+	}
+	return fmt.Errorf("%s now means %s/%s, and not the prompt that you read; read it with `lacode answer %[2]s/%[3]s`", typed, p.Host, p.ID)
+}
+
 // Answer answers a prompt with the words of a command line.
 func (a *App) Answer(ctx context.Context, p Prompt, words []string, reason string) error {
 	typed := wire.Answer{Choice: p.Join(words), Reason: reason}

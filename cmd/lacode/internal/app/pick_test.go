@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 func TestAnIDMayBeAnyUniquePrefix(t *testing.T) {
@@ -17,4 +19,19 @@ func TestAnIDMayBeAnyUniquePrefix(t *testing.T) {
 			t.Errorf("%q gives %s, not %s", typed, got, want)
 		}
 	}
+}
+
+func TestAPrefixNeverPassesFromAPromptThatWasReadToAnother(t *testing.T) {
+	laptop := storedHome(t, "laptop", "/home/ada")
+	read, other := Prompt{Host: "devbox", Notice: wire.Notice{ID: "job1"}}, Prompt{Host: "devbox", Notice: wire.Notice{ID: "job10x"}}
+	laptop.MarkRead(read)
+	for typed, answers := range map[string]bool{"j": false, "job1": false, "devbox/job1": false, "job10": true, "devbox/JOB10X": true} {
+		same(t, typed+" answers the other", laptop.CheckPrefix(typed, other) == nil, answers)
+	}
+	namesake := Prompt{Host: "gpubox", Notice: read.Notice}
+	for typed, answers := range map[string]bool{"job1": false, "gpubox/job1": true} {
+		same(t, typed+" answers another host's", laptop.CheckPrefix(typed, namesake) == nil, answers)
+	}
+	laptop.MarkRead(other)
+	must(t, laptop.CheckPrefix("j", other))
 }

@@ -46,6 +46,10 @@ func (p popupSessions) Send(ctx context.Context, host, id, text string) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.app.Send(ctx, s, text)
+	response, err := p.app.Send(ctx, s, text)
+	if err == nil && response.Repeated {
+		// A popup says nothing of a success, and the user may have meant the same words as a new message.
+		return errors.New("an earlier try of the same text had arrived, so it was not sent again; if you meant it twice, send it once more")
+	}
 	return err
 }

@@ -68,6 +68,12 @@ func TestAPlanIsApprovedOnlyOnceItHasBeenRead(t *testing.T) {
 	w.did("answer p reject")
 }
 
+func TestAToolWhoseNameStartsWithPlanIsNotDrawnAsMarkdown(t *testing.T) {
+	input := `{"sql":"select 2 **3** 4","note":"` + strings.Repeat("long ", 40) + `"}`
+	request := approval.Request{Type: "planetscale_query", Calls: []approval.Call{{Tool: "planetscale_query", Input: []byte(input)}}}
+	open(t, listed("asks", session.Waiting, asked("p", request.Notice("Permission", 1)))).shows("select 2 **3** 4")
+}
+
 func TestANewTextUnderTheSameIDMustBeReadAgain(t *testing.T) {
 	plan := func(name string) app.Prompt {
 		return asked("p", approval.Plan{Text: strings.Join(numbered(name, 25), "\n")}.Notice("Plan"))

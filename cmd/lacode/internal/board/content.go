@@ -21,7 +21,7 @@ func promptDocument(p *prompt) (d document) {
 		d.addText(bad, "Your last answer was not used: "+p.Setback)
 	}
 	body, detail := withoutRepeats(p.Notice)
-	isPlan := strings.HasPrefix(p.Body, "plan") && strings.HasPrefix(detail, "plan")
+	isPlan := strings.HasPrefix(p.Body, "plan") && (strings.HasPrefix(detail, "plan:\n") || strings.HasPrefix(detail, "plan ("))
 	if _, heading, _ := strings.Cut(body, ": "); isPlan && strings.Contains(detail, heading) {
 		body, detail = "", strings.TrimPrefix(detail, "plan:\n")
 	}

@@ -129,6 +129,34 @@ func TestAResultIsSeenOnlyWhenSomeoneStaysOnIt(t *testing.T) {
 	w.shows("3/4")
 }
 
+func TestAResultThatWasReadWhileStaleIsSeenOnceTheLinkIsBack(t *testing.T) {
+	stale := finished("one", true)
+	stale.Stale = true
+	w := open(t, stale)
+	w.press("j")
+	w.pass(time.Minute)
+	w.seen = nil // with the link down, the host hears nothing
+	w.become(finished("one", true))
+	w.press("j")
+	w.pass(time.Minute)
+	if !slices.Equal(w.seen, []string{"one"}) {
+		t.Fatalf("it marked %q", w.seen)
+	}
+}
+
+// A session that is resumed counts its results from 1 again.
+func TestAResumedSessionNeverShowsTheReplyOfItsEarlierLife(t *testing.T) {
+	w := open(t)
+	for _, reply := range []string{"The first life.", "The second life."} {
+		s := finished("one", true)
+		s.Since, w.replies["one"] = w.now, reply
+		w.become(s)
+		w.shows(reply)
+		w.become()
+		w.pass(time.Minute)
+	}
+}
+
 func TestTabGoesThroughAllThatNeedsTheUser(t *testing.T) {
 	w := open(t, listed("asks", session.Waiting, permission("a", "make a"), permission("b", "make b")), finished("ends", true), listed("works", session.Working))
 	w.replies["ends"] = "All is well."

@@ -24,6 +24,8 @@ type pane struct {
 	// reply is the text of the result replyOf, and wanted is the result that was last asked for.
 	reply           string
 	replyOf, wanted subject
+	// wantedAt is the session's Since at that time, because one that is resumed counts its results anew.
+	wantedAt time.Time
 }
 
 // A visit is the unbroken time for which one row, with one result, is in the pane.
@@ -48,14 +50,14 @@ func (m *model) result() subject { return subject{row: m.row.key, result: m.row.
 // loadReply fetches the selected session's last result, if the pane does not have it.
 func (m *model) loadReply() tea.Cmd {
 	wanted, src, s := m.result(), m.src, m.row.Session
-	if wanted == m.pane.wanted || wanted.result == 0 {
+	if wanted == m.pane.wanted && s.Since.Equal(m.pane.wantedAt) || wanted.result == 0 {
 		return nil
 	}
-	m.pane.wanted = wanted
+	m.pane.wanted, m.pane.wantedAt = wanted, s.Since
 	return func() tea.Msg {
 		reply := src.Reply(s)
 		return event(func(m *model) tea.Cmd {
-			if m.pane.wanted == wanted {
+			if m.pane.wanted == wanted && m.pane.wantedAt.Equal(s.Since) {
 				m.pane.reply, m.pane.replyOf = reply, wanted
 			}
 			return nil
@@ -72,7 +74,7 @@ func (m *model) watchResult() tea.Cmd {
 	visit := m.pane.visit
 	return m.after(lookTime, event(func(m *model) tea.Cmd {
 		drawn := !m.helping && !m.tooSmall() && m.pane.replyOf == m.result()
-		if m.pane.visit != visit || visit.seen || !drawn || m.blurred || !m.row.Unseen {
+		if m.pane.visit != visit || visit.seen || !drawn || m.blurred || !m.row.Unseen || m.row.Stale {
 			return nil
 		}
 		visit.seen = true

@@ -48,6 +48,20 @@ func TestAFloodOfSessionsIsCapped(t *testing.T) {
 	same(t, "sessions, replies and omitted", []int{len(w.list().Sessions), len(replies), w.list().Omitted}, []int{500, 500, 99_500})
 }
 
+func TestAHostThatNeverEndsItsListCannotFillTheDisk(t *testing.T) {
+	w := newWorld(t)
+	for i := range 3 {
+		near, far := net.Pipe()
+		go func() {
+			_ = json.NewEncoder(far).Encode(update{Session: listed(fmt.Sprint(i)), Reply: new("x")})
+			_ = far.Close()
+		}()
+		same(t, "the error", w.mirror.Follow(t.Context(), near), nil)
+	}
+	replies, _ := os.ReadDir(w.mirror.box().Path(repliesDir))
+	same(t, "the replies", len(replies), 1)
+}
+
 func TestAnHonestHostPastTheCapKeepsWhatNeedsTheUser(t *testing.T) {
 	w := newWorld(t)
 	for i := range MaxSessions + 1 {

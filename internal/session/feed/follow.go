@@ -28,6 +28,7 @@ func (m Mirror) Follow(ctx context.Context, stream io.ReadWriteCloser) error {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
 	m.makeFolders()
+	m.removeOtherReplies()
 	heard := &hearing{Mirror: m, sessions: map[string]session.Session{}}
 	requests := &forwarder{Mirror: m, open: map[string]time.Time{}}
 	in := bufio.NewReader(stream)
@@ -44,7 +45,7 @@ func (m Mirror) Follow(ctx context.Context, stream io.ReadWriteCloser) error {
 		}
 		if first {
 			first = false
-			heard.removeOtherReplies()
+			m.removeOtherReplies()
 			m.box().SetProblem("")
 			attending.Go(func() {
 				defer cancel()
@@ -108,12 +109,18 @@ func byOwnClock(then, hostNow time.Time) time.Time {
 	return moved.Local()
 }
 
-// removeOtherReplies removes those of the sessions that ended while the link was down.
-func (h *hearing) removeOtherReplies() {
-	files, _ := os.ReadDir(h.box().Path(repliesDir))
+// removeOtherReplies removes those of sessions that are not listed: they ended
+// while the link was down, or their host never came to the end of its list.
+func (m Mirror) removeOtherReplies() {
+	list, err := m.List()
+	if err != nil {
+		return
+	}
+	files, _ := os.ReadDir(m.box().Path(repliesDir))
 	for _, file := range files {
-		if _, listed := h.sessions[strings.TrimSuffix(file.Name(), ".json")]; !listed {
-			_ = os.Remove(h.box().Path(repliesDir, file.Name()))
+		id := strings.TrimSuffix(file.Name(), ".json")
+		if !slices.ContainsFunc(list.Sessions, func(s session.Session) bool { return s.ID == id }) {
+			_ = os.Remove(m.box().Path(repliesDir, file.Name()))
 		}
 	}
 }

@@ -178,6 +178,38 @@ func TestARetryAfterACutNeverDoublesAMessage(t *testing.T) {
 	}
 }
 
+func TestAnOutcomeThatCameTooLateIsNotTakenForThatOfTheNextSend(t *testing.T) {
+	for _, failure := range []error{nil, errors.New("pi is not listening")} {
+		w := newWorld(t)
+		ctx, giveUp := context.WithCancel(t.Context())
+		gaveUp := make(chan struct{})
+		var tries atomic.Int32
+		w.publisher.Do = func(context.Context, session.Request) (session.Response, error) {
+			if tries.Add(1) > 1 {
+				return session.Response{Position: 1}, nil
+			}
+			giveUp()
+			<-gaveUp
+			return session.Response{}, failure
+		}
+		w.connect()
+		message := session.Request{Verb: session.Send, Session: "aaaaaaaa", Text: "go on"}
+		_, err := w.mirror.Do(ctx, message)
+		close(gaveUp)
+		same(t, "the sender is left in doubt", errors.Is(err, ErrUnconfirmed), true)
+		w.await("the late outcome", func() bool {
+			late, _ := filepath.Glob(w.mirror.requestFile("[a-z2-7]*", outcomeSuffix))
+			return len(late) == 1
+		})
+		want := session.Response{Position: 1}
+		if failure == nil {
+			want = session.Response{Repeated: true}
+		}
+		response, err := w.mirror.Do(t.Context(), message)
+		same(t, "the same text again", []any{response, err}, []any{want, nil})
+	}
+}
+
 func TestTheLongestMessageCrossesAndAHostsErrorIsCleaned(t *testing.T) {
 	w := newWorld(t)
 	w.publisher.Do = func(_ context.Context, q session.Request) (session.Response, error) {

@@ -59,6 +59,11 @@ func (m Mirror) Do(ctx context.Context, q session.Request) (session.Response, er
 	isRetry := earlier.ID != "" && wire.IsName(earlier.ID)
 	if isRetry {
 		q.ID = earlier.ID
+		// An outcome may have come after its sender gave up. A failure says nothing of this try.
+		if late, came := m.takeOutcome(q.ID); came && late.Error == "" {
+			_ = os.Remove(doubt)
+			return session.Response{Repeated: true}, nil
+		}
 	}
 	earlier.ID = q.ID
 	if err := disk.Replace(doubt, earlier); err != nil {
@@ -75,7 +80,7 @@ func (m Mirror) Do(ctx context.Context, q session.Request) (session.Response, er
 func (m Mirror) exchange(ctx context.Context, q session.Request) (session.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestPatience)
 	defer cancel()
-	posted, outcomeFile := m.requestFile(q.ID, requestSuffix), m.requestFile(q.ID, outcomeSuffix)
+	posted := m.requestFile(q.ID, requestSuffix)
 	if err := disk.Replace(posted, postedRequest{q, time.Now().Add(requestPatience)}); err != nil {
 		return session.Response{}, fmt.Errorf("cannot store the request, so nothing was sent: %w", err)
 	}
@@ -85,9 +90,7 @@ func (m Mirror) exchange(ctx context.Context, q session.Request) (session.Respon
 	for {
 		// The link stores an outcome before it leaves, so it is looked at first.
 		mayCome := m.Live() && ctx.Err() == nil
-		var ended outcome
-		if disk.Load(outcomeFile, &ended) == nil {
-			_ = os.Remove(outcomeFile)
+		if ended, came := m.takeOutcome(q.ID); came {
 			_ = os.Remove(posted) // still there if the outcome is that of an earlier try
 			if ended.Error != "" {
 				return session.Response{}, errors.New(ended.Error)
@@ -103,4 +106,12 @@ func (m Mirror) exchange(ctx context.Context, q session.Request) (session.Respon
 		return session.Response{}, ErrNotSent
 	}
 	return session.Response{}, ErrUnconfirmed
+}
+
+func (m Mirror) takeOutcome(id string) (ended outcome, came bool) {
+	file := m.requestFile(id, outcomeSuffix)
+	if came = disk.Load(file, &ended) == nil; came {
+		_ = os.Remove(file)
+	}
+	return ended, came
 }

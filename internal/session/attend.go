@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
@@ -23,6 +24,12 @@ type Controls struct {
 	Send func(ctx context.Context, text string) error
 	// Stop interrupts the turn.
 	Stop func(ctx context.Context) error
+	// Process, if set, is the only one that they reach. Attend ends once another has taken the session over.
+	Process running.Process
+}
+
+func (c Controls) reach(r Record) bool {
+	return c.Process == running.Process{} || c.Process == r.Process
 }
 
 func (c Controls) verbs() (verbs []string) {
@@ -54,7 +61,7 @@ func (h Handle) Attend(ctx context.Context, controls Controls) error {
 	h.change(ctx, leaveIt, func(r *Record) { r.Verbs = controls.verbs() })
 	for {
 		r, err := store.Record(h.ID())
-		if errors.Is(err, ErrGone) || r.Ended {
+		if errors.Is(err, ErrGone) || r.Ended || err == nil && !controls.reach(r) {
 			return nil
 		}
 		if err == nil {

@@ -26,6 +26,8 @@ func (o *opencodeAgent) steps() (alive, dead []scenario) {
 	}
 	if o.home.Generation == 2 {
 		alive = append(alive, step("two panes in one directory", o.twoPanes), step("a run beside a terminal", o.aRun))
+	} else {
+		alive = append(alive, step("a run continues the terminal's session", o.aRunContinues))
 	}
 	return alive, []scenario{
 		step("an idle session goes with its agent", func() { o.awaitGone(o.older) }),
@@ -305,6 +307,16 @@ func (o *opencodeAgent) aRun() {
 	popup := o.awaitPopup("Done", reply)
 	o.check(!strings.Contains(popup.Body, tmuxSession+":0"), "the run not to get the terminal's pane", popup)
 	o.awaitLeft(reply)
+}
+
+// aRunContinues has a second process take a turn of the session, and end. The terminal's next turn takes it back.
+func (o *opencodeAgent) aRunContinues() {
+	text, reply := o.message()
+	o.openPane(o.project, o.home.Env, "opencode", "run", "--continue", text)
+	o.await("the run's end", func(got rig.Session) bool { return got.Text == reply && !slices.Contains(got.Can, "send") })
+	text, reply = o.message()
+	o.submit(text)
+	o.await("the terminal to take messages again", func(got rig.Session) bool { return got.Text == reply && slices.Contains(got.Can, "send") })
 }
 
 // awaitLeft waits until the session with this reply has ended, and sees that it goes once it is shown.

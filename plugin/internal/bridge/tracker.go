@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -26,6 +27,9 @@ func (b *Bridge) Can(verb string) bool { return slices.Contains(b.verbs, verb) }
 
 // IsService reports whether the agent is opencode 2's background service, which serves many terminals.
 func (b *Bridge) IsService() bool { return b.service }
+
+// Process is the agent's. It is zero if it cannot be seen from here.
+func (b *Bridge) Process() running.Process { return b.process }
 
 // IsStored reports whether an earlier child of this agent process has left a session on the board.
 func (b *Bridge) IsStored(id string) bool {

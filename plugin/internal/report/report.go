@@ -4,7 +4,6 @@
 package report
 
 import (
-	"context"
 	"encoding/json"
 
 	"github.com/lacode-dev/lacode/internal/session/approval"
@@ -24,8 +23,10 @@ type Dialect struct {
 }
 
 // Attach reports the sessions of one agent process.
-func Attach(b *bridge.Bridge, dialect Dialect) {
-	r := &roster{bridge: b, listed: map[string]context.CancelFunc{}}
+func Attach(b *bridge.Bridge, dialect Dialect) { attach(b, dialect) }
+
+func attach(b *bridge.Bridge, dialect Dialect) *roster {
+	r := &roster{bridge: b, listed: map[string]*listing{}}
 	bridge.On(b, "session", r.described)
 	bridge.On(b, "busy", r.began)
 	bridge.On(b, "replayed", r.replayEnded)
@@ -33,4 +34,5 @@ func Attach(b *bridge.Bridge, dialect Dialect) {
 	b.OnEnd(r.ended)
 	r.stopping = attachTurns(b, dialect).stopping
 	attachPrompts(b, dialect)
+	return r
 }

@@ -13,14 +13,22 @@ import (
 // A roster is the sessions that this process has put on the board. Only event handlers use it, so it needs no lock.
 type roster struct {
 	bridge *bridge.Bridge
-	// listed ends the attendance of each.
-	listed map[string]context.CancelFunc
+	listed map[string]*listing
 	// stopping hears of the user's stop before the agent does.
 	stopping func(id string)
 	// resumed starts the attendance of an earlier child's sessions. That waits until the shim has told
 	// of their running turns again, or a queued message would be handed over in the middle of one.
 	resumed  []func()
 	replayed bool
+}
+
+// A listing is one stay of a session on the board.
+type listing struct {
+	// stop ends its attendance.
+	stop context.CancelFunc
+	// lapsed means that the store no longer has it as this process's: another has taken it over or ended it,
+	// the off switch has removed it, or it could not be stored. Its next turn here lists it again.
+	lapsed bool
 }
 
 // isUsers is false for a subagent, for a session of lacode's, and for one of which nothing is known.
@@ -39,6 +47,7 @@ func (r *roster) described(d description) {
 	switch {
 	case !isUsers(r.bridge.Session(id)):
 		r.close(id)
+	case r.listed[id] != nil && r.listed[id].lapsed:
 	case r.listed[id] != nil:
 		r.bridge.Locate(id)
 	case !d.Dormant || r.bridge.IsStored(id):
@@ -49,23 +58,29 @@ func (r *roster) described(d description) {
 
 // began lists the session in which a turn of the user's, or of one of its subagents, has begun.
 func (r *roster) began(e bridge.Ref) {
-	if root := r.bridge.Root(e.Session); isUsers(root) && !r.bridge.IsOwn(e.Session) && r.listed[root.ID] == nil {
+	root := r.bridge.Root(e.Session)
+	if !isUsers(root) || r.bridge.IsOwn(e.Session) {
+		return
+	}
+	// Opening ends the stored turn, which a subagent's start would not begin again.
+	if listed := r.listed[root.ID]; listed == nil || listed.lapsed && (e.Session == root.ID || !root.Busy) {
 		r.open(root.ID)
 	}
 }
 
 func (r *roster) open(id string) {
 	attending, stop := context.WithCancel(context.Background())
-	r.listed[id] = stop
+	listed := &listing{stop: stop}
+	r.listed[id] = listed
 	isResumed := !r.replayed && r.bridge.IsStored(id)
 	r.bridge.Report(id, func(ctx context.Context, h session.Handle) error {
 		h.Open(ctx)
 		return nil
 	})
 	if isResumed {
-		r.resumed = append(r.resumed, func() { r.attend(attending, id) })
+		r.resumed = append(r.resumed, func() { r.attend(attending, id, listed) })
 	} else {
-		r.attend(attending, id)
+		r.attend(attending, id, listed)
 	}
 }
 
@@ -77,7 +92,7 @@ func (r *roster) replayEnded(struct{}) {
 }
 
 // attend looks after a session until attending ends, from when all that has been reported so far is stored.
-func (r *roster) attend(attending context.Context, id string) {
+func (r *roster) attend(attending context.Context, id string, listed *listing) {
 	controls := r.controls(id)
 	r.bridge.Report(id, func(_ context.Context, h session.Handle) error {
 		r.bridge.Go(func(context.Context) { r.closeOnceLeft(attending, id, h) })
@@ -85,8 +100,13 @@ func (r *roster) attend(attending context.Context, id string) {
 			return nil
 		}
 		r.bridge.Go(func(context.Context) {
-			if err := h.Attend(attending, controls); err != nil && attending.Err() == nil {
+			switch err := h.Attend(attending, controls); {
+			case attending.Err() != nil:
+			case err != nil:
 				r.bridge.Log.Warn("a session takes no messages", "error", err)
+			default:
+				listed.stop()
+				r.bridge.Do(func() { listed.lapsed = true })
 			}
 		})
 		return nil
@@ -95,6 +115,7 @@ func (r *roster) attend(attending context.Context, id string) {
 
 func (r *roster) controls(id string) (c session.Controls) {
 	b := r.bridge
+	c.Process = b.Process()
 	if b.Can(session.Send) {
 		c.Send = func(ctx context.Context, text string) error {
 			return b.Call(ctx, b.Session(id).Directory, "send", map[string]string{"session": id, "text": text}, nil)
@@ -126,13 +147,16 @@ func (r *roster) close(id string) {
 
 // end stops attending only once the end is stored, or `lacode watch` could take it for a death.
 func (r *roster) end(id string, store func(context.Context, session.Handle) error) {
-	stop := r.listed[id]
-	if stop == nil {
+	listed := r.listed[id]
+	if listed == nil {
 		return
 	}
 	delete(r.listed, id)
+	if listed.lapsed && !r.bridge.Session(id).Busy {
+		return // it may be another's now
+	}
 	r.bridge.Report(id, func(ctx context.Context, h session.Handle) error {
-		defer stop()
+		defer listed.stop()
 		return store(ctx, h)
 	})
 }

@@ -104,3 +104,28 @@ func TestAStopHitsOnlyTheTurnThatItWasMeantFor(t *testing.T) {
 	expect(t, "a retry", []any{response.Repeated, err, w.stops, w.now().State}, []any{true, nil, 1, Working})
 	expect(t, "the notices", w.titles(), nil)
 }
+
+func TestAStopThatWasNotTakenUpSparesTheTurnAfterAnInterruptedOne(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	request := Request{ID: "stop", Verb: Stop, Session: w.ID()}
+	w.Begin(ctx, time.Time{})
+	w.change(ctx, leaveIt, func(r *Record) { r.Receipts = []receipt{{ID: request.ID, Stop: r.Result + 1}} })
+	w.Interrupt(ctx)
+	w.Begin(ctx, time.Time{})
+	leave := w.attend(w.beginTurn)
+	_, err := w.tracker.Store.Do(ctx, request)
+	leave()
+	expect(t, "refused, stops and state", []any{err != nil, w.stops, w.now().State}, []any{true, 0, Working})
+}
+
+func TestAnAttendantLeavesASessionThatAnotherProcessHasTakenOver(t *testing.T) {
+	w := newWorld(t)
+	left := make(chan error, 1)
+	go func() { left <- w.Attend(t.Context(), Controls{Stop: w.beginTurn, Process: w.facts.Process}) }()
+	w.await("an attendant", func() bool { return len(w.now().Can) > 0 })
+	other := w.facts
+	other.Process.PID++
+	w.tracker.Session(other).Open(t.Context())
+	w.await("the attendant to leave", func() bool { return len(left) > 0 })
+	must(t, <-left)
+}

@@ -102,6 +102,15 @@ func (r *Record) conclude(id, problem string) {
 	}
 }
 
+// outdateStops ends the stops that nobody has taken up. An interrupted turn has no result, so the number would not tell it from the next.
+func (r *Record) outdateStops() {
+	for _, c := range r.Receipts {
+		if c.Stop != 0 && !c.Done {
+			r.conclude(c.ID, "that turn had ended, and the one that has begun since was not stopped")
+		}
+	}
+}
+
 // CheckMessage refuses a text that no session would take, so that a sender need not ask the host.
 func CheckMessage(text string) error {
 	switch {

@@ -140,6 +140,9 @@ func (h Handle) Describe(ctx context.Context) { h.change(ctx, leaveIt, func(*Rec
 func (h Handle) Begin(ctx context.Context, since time.Time) {
 	h.watch(h.change(ctx, createIt, func(r *Record) {
 		r.revive(h.facts)
+		if r.atRest() {
+			r.outdateStops()
+		}
 		if !r.InTurn() {
 			r.Began, r.Outcome, r.Unseen, r.Headless = cmp.Or(since, time.Now()), "", false, h.facts.Headless
 			r.Limit = ""

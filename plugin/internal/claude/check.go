@@ -38,7 +38,7 @@ func check(ctx context.Context, env adapter.Env, site adapter.Site) []adapter.Pr
 	live := slices.DeleteFunc(sessions(env.Tracker.Store), func(r session.Record) bool { return !r.Process.Alive() })
 	for _, r := range live {
 		if !r.Headless {
-			problems = append(problems, checkSession(r, statusFileOf(site.ConfigDir, r.Process.PID))...)
+			problems = append(problems, checkSession(r, findStatusFile(env.Paths.Home, site, r.Process.PID))...)
 		}
 	}
 	return append(problems, checkUnlisted(site.ConfigDir, live)...)

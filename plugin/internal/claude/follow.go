@@ -73,7 +73,7 @@ func (f *follower) look(ctx context.Context, now time.Time) {
 	earlier := f.seen
 	f.seen = map[string]sighting{}
 	for _, r := range sessions(f.env.Tracker.Store) {
-		s, err := statusFileOf(f.site.ConfigDir, r.Process.PID).read(r.Key)
+		s, err := findStatusFile(f.env.Paths.Home, f.site, r.Process.PID).read(r.Key)
 		if err != nil || !r.Process.Alive() {
 			continue
 		}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/config"
+	"github.com/lacode-dev/lacode/internal/running"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/tmux"
 	"github.com/lacode-dev/lacode/internal/wait"
@@ -91,7 +92,9 @@ func (c caller) mayHold(ctx context.Context, e event, d dialog, notify config.No
 	case d.notice.Kind == wire.KindPermission && !notify.Permission, d.notice.Kind == wire.KindQuestion && !notify.Question:
 		return false
 	}
-	return unwatched(ctx, c.pane)
+	// A terminal that was opened from a pane, such as an editor's, has that pane's variables too.
+	claude, _ := running.CommandOf(c.facts.Process.PID)
+	return claude.RunsAt(c.pane.TTY) && unwatched(ctx, c.pane)
 }
 
 // unwatched reports whether tmux says that no client shows the pane's window.

@@ -5,6 +5,10 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -93,6 +97,79 @@ func TestADialogThatCannotBeHeldIsAnnounced(t *testing.T) {
 			w.expect("working", "Permission: Bash: make")
 		})
 	}
+}
+
+func TestACallThatEndsLeavesTheDialogOfASimilarOneOpen(t *testing.T) {
+	asking := func(text string) object { return object{"questions": []object{{"question": text}}} }
+	for tool, inputs := range map[string][2]object{
+		"Grep":       {{"pattern": "TODO", "path": "/srv/one"}, {"pattern": "TODO", "path": "/srv/two"}},
+		questionTool: {asking("Which database?"), asking("Which port?")},
+	} {
+		t.Run(tool, func(t *testing.T) {
+			w := inTurn(t)
+			w.setStatus(nil) // each hook then ends at once, and only a call's end settles its dialog
+			for _, input := range inputs {
+				w.fire(object{"hook_event_name": permissionRequest, "tool_name": tool, "tool_input": input})
+			}
+			for i, want := range []string{"waiting", "working"} {
+				w.fire(object{"hook_event_name": toolDone, "tool_name": tool, "tool_input": inputs[i]})
+				if got := w.state(); got != want {
+					t.Errorf("after call %d the session is %s, want %s", i+1, got, want)
+				}
+			}
+		})
+	}
+}
+
+// An editor that was started in a pane hands that pane's variables on to its own terminals.
+func TestASubagentsDialogIsHeldOnlyIfClaudeCodeRunsInThePaneThatNobodyWatches(t *testing.T) {
+	dir, err := os.MkdirTemp("", "tmux") // short enough for a socket
+	must(t, err)
+	tmux := func(args ...string) *exec.Cmd {
+		return exec.Command("tmux", append([]string{"-f", os.DevNull, "-S", dir + "/s"}, args...)...)
+	}
+	t.Cleanup(func() {
+		_ = tmux("kill-server").Run()
+		_ = os.RemoveAll(dir)
+	})
+	made, err := tmux("new-session", "-dP", "-F", "#{pane_id} #{pane_pid}", "sleep", "600").Output()
+	must(t, err)
+	pane, pid, _ := strings.Cut(strings.TrimSpace(string(made)), " ")
+	for _, inPane := range []bool{false, true} {
+		w, want := newWorld(t), "Permission: Bash: make"
+		w.vars["TMUX"], w.vars["TMUX_PANE"] = dir+"/s,1,0", pane
+		if inPane {
+			w.vars["CLAUDE_PID"], w.file, want = pid, filepath.Join(filepath.Dir(w.file), pid+".json"), "?"+want
+		}
+		w.setStatus(object{"status": busy})
+		// Under load, tmux may be too slow to say who watches, and then the dialog is only announced.
+		w.await("the popup "+want, func() bool {
+			w.fire(object{"hook_event_name": promptSubmit})
+			w.fire(object{"hook_event_name": permissionRequest, "agent_id": "a1", "tool_name": "Bash", "tool_input": object{"command": "make"}})
+			return !inPane || slices.Contains(w.popups(), want)
+		})
+		if !inPane {
+			w.expect("waiting", want)
+		}
+	}
+}
+
+func TestTheWatcherFindsTheSessionFileOfASecondSettingsFolder(t *testing.T) {
+	second, process := t.TempDir(), exec.Command("sleep", "600")
+	process.Env = []string{configVariable + "=" + second}
+	must(t, process.Start())
+	t.Cleanup(func() {
+		_ = process.Process.Kill()
+		_ = process.Wait()
+	})
+	w := newWorld(t)
+	w.vars["CLAUDE_PID"], w.vars[configVariable] = strconv.Itoa(process.Process.Pid), second
+	w.file = string(statusFileOf(second, process.Process.Pid))
+	must(t, os.MkdirAll(filepath.Dir(w.file), 0o700))
+	w.setStatus(object{"status": shell})
+	w.fire(object{"hook_event_name": stop, "last_assistant_message": "It serves.", "background_tasks": []object{{"id": "b1", "type": "shell"}}})
+	w.watch(2 * commandPatience)
+	w.expect("done", "Done: It serves.")
 }
 
 func TestARunThatNobodyAttendsIsNeverHeld(t *testing.T) {

@@ -21,12 +21,13 @@ type call struct {
 }
 
 // sum is equal in every event about one call. A request for a permission lacks the call's id, and
-// a hook that learnt it would have to run before every tool. Only the subject counts where there
-// is one, since an answer adds to the input.
+// a hook that learnt it would have to run before every tool. Only the subject and the path
+// of a search count where they are known, since an answer adds to the input.
 func (c call) sum() string {
 	input := c.Input
 	if t, known := toolNamed(c.Tool); known {
-		input = approval.Find(approval.Fields(c.Input), t.subject).Value
+		fields := approval.Fields(c.Input)
+		input, _ = json.Marshal([]json.RawMessage{approval.Find(fields, t.subject).Value, approval.Find(fields, "path").Value})
 	}
 	var value any
 	_ = json.Unmarshal(input, &value) // this sorts the keys, and nothing is a value too

@@ -41,7 +41,9 @@ func toolNamed(name string) (t tool, known bool) {
 		return tool{subject: "file_path", content: []string{"old_string", "new_string", "replace_all"}}, true
 	case "NotebookEdit":
 		return tool{subject: "notebook_path", content: []string{"new_source"}}, true
-	case questionTool, planTool:
+	case questionTool:
+		return tool{subject: "questions"}, true
+	case planTool:
 		return tool{}, true
 	}
 	return tool{}, false

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,7 +9,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
+	"github.com/lacode-dev/lacode/internal/running"
 )
 
 // The activities that a session file names. shell is idle, with a command in the background.
@@ -39,6 +42,19 @@ type statusFile string
 
 func statusFileOf(settingsDir string, pid int) statusFile {
 	return statusFile(filepath.Join(settingsDir, "sessions", strconv.Itoa(pid)+".json"))
+}
+
+// findStatusFile also finds that of a Claude Code with another settings folder, which links to the installed plugin.
+func findStatusFile(home string, site adapter.Site, pid int) statusFile {
+	usual := statusFileOf(site.ConfigDir, pid)
+	if !disk.Gone(string(usual)) {
+		return usual
+	}
+	claude, _ := running.CommandOf(pid)
+	if own := statusFileOf(cmp.Or(claude.Getenv(configVariable), filepath.Join(home, configDir)), pid); !disk.Gone(string(own)) {
+		return own
+	}
+	return usual
 }
 
 // read gives the status of the session with this key, or of any if key is empty. After an error the status is empty.

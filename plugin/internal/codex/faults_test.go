@@ -153,6 +153,31 @@ func TestARequestTooLongToReadIsAnnouncedWithoutButtons(t *testing.T) {
 	w.locked(func() { equal(t, w.visits, 1) })
 }
 
+func TestAnUnreadRequestIsAnnouncedOnceTheOneBeforeItIsAnswered(t *testing.T) {
+	w := newWorld(t)
+	w.pace.lag = time.Nanosecond
+	w.watch().begin()
+	w.request(commandApproval, params{"command": "make"})
+	w.popup(1)
+	// The status says only that something waits, so it does not change until the last request is settled.
+	w.status("active", "waitingOnApproval")
+	w.request(commandApproval, params{"command": strings.Repeat("x", daemon.MaxMessage)})
+	w.notify("serverRequest/resolved", params{"requestId": 7})
+	w.popup(2)
+	equal(t, w.told(), []string{"Permission: shell: make", "Permission: Codex waits for an approval in its terminal."})
+}
+
+func TestAHookInTheDaemonStartsAWatcherOnlyIfNoneRuns(t *testing.T) {
+	w, starts := newWorld(t), 0
+	hooks := *w
+	hooks.env.Tracker.Watch = func() { starts++ }
+	hooks.hook([]byte("{}"), "app-server", "--managed-daemon")
+	equal(t, starts, 1)
+	w.watch()
+	hooks.hook([]byte("{}"), "app-server", "--managed-daemon")
+	equal(t, starts, 1)
+}
+
 func TestOnlyALongWaitForTheProviderIsALimit(t *testing.T) {
 	retry := func(status int, details string) params {
 		info := params{"responseStreamDisconnected": params{"httpStatusCode": status}}

@@ -55,8 +55,15 @@ func hookOf(ctx context.Context, env adapter.Env, codex program, input []byte) e
 	if err != nil {
 		return err
 	}
-	if codex.isDaemon() && !recall(env.Paths).cannotFollow(process) {
-		return nil
+	if codex.isDaemon() {
+		m := recall(env.Paths)
+		// After a reboot, nothing else starts the watcher on a machine without a link.
+		if env.Tracker.Watch != nil && !m.Watcher.Alive() && env.Tracker.Settings("").Enabled {
+			env.Tracker.Watch()
+		}
+		if !m.cannotFollow(process) {
+			return nil
+		}
 	}
 	var e hookEvent
 	if err := decode(input, &e); err != nil || e.Session == "" {

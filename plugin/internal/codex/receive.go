@@ -71,7 +71,11 @@ func (c *client) handler(m daemon.Message) func(*thread, event) {
 	case "error":
 		return ofSessions(c.retrying)
 	case "serverRequest/resolved":
-		return ofSessions(func(t *thread, e event) { t.withdraw(requestKey(e.RequestID)) })
+		return ofSessions(func(t *thread, e event) {
+			t.withdraw(requestKey(e.RequestID))
+			// If the thread goes on waiting, that may be for a request that could not be read.
+			c.expectDetails(t)
+		})
 	}
 	return nil
 }

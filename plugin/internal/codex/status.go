@@ -18,6 +18,11 @@ func (c *client) setStatus(t *thread, now status) {
 			c.subscribe(t, tries)
 		}
 	}
+	c.expectDetails(t)
+}
+
+// expectDetails gives the details some time to explain the thread's status, unless that changes.
+func (c *client) expectDetails(t *thread) {
 	changes := t.changes
 	c.after(c.pace.lag, t, func() {
 		if t.changes == changes {

@@ -137,6 +137,7 @@ func TestAPiDialogThatIgnoresItsSignalStaysWithTheKeyboard(t *testing.T) {
 		t.Errorf("want a plain notice, got %+v", notice.Notice)
 	}
 	p.awaitProblem("only announced")
+	p.awaitState(session.Waiting)
 	p.play(step{"answer", false})
 	p.awaitSaid("got false")
 }

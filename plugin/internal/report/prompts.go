@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -91,7 +92,8 @@ func (p *prompter) asked(q *prompt) {
 
 // translate makes its calls into the agent with ctx, because a reply settles the prompt before it returns.
 func (p *prompter) translate(ctx context.Context, q *prompt) session.Prompt {
-	out := session.Prompt{Key: q.ID, Since: time.UnixMilli(q.Since)}
+	// A shim may settle a prompt and ask again under its id, and the end of the first must not end the second's wait.
+	out := session.Prompt{Key: fmt.Sprint(q.ID, " ", q.Since), Since: time.UnixMilli(q.Since)}
 	if p.bridge.Terminal(q.Session)().Unattended {
 		out.Grace = runGrace
 	}

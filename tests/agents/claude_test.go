@@ -26,7 +26,7 @@ const (
 
 func claudeDriver() driver {
 	return driver{
-		name: "claude", column: "Claude Code", program: "claude",
+		name: "claude", column: "Claude Code", program: "claude", dialog: claudeAsks,
 		share: func(t testing.TB) map[string]string { return map[string]string{"claude": claude.Folder(t)} },
 		prepare: func(s *stage) agent {
 			s.linkProgram("claude", "/run/rig/share/claude/claude")

@@ -25,7 +25,7 @@ const (
 
 func codexDriver() driver {
 	return driver{
-		name: "codex", column: "Codex", program: "codex",
+		name: "codex", column: "Codex", program: "codex", dialog: codexDialog,
 		share:   func(t testing.TB) map[string]string { return map[string]string{"codex": codex.Package(t)} },
 		prepare: prepareCodex,
 	}

@@ -28,6 +28,8 @@ type driver struct {
 	name, column string
 	// program is the agent as `lacode ls --json` names it.
 	program string
+	// dialog is a text that its terminal shows only while it asks for a permission.
+	dialog string
 	// cannot gives the reason, as the docs word it, for each scenario that the agent has no way to do.
 	cannot map[string]string
 	// share lists the folders that the rig needs, as in rig.Options. It runs outside the rig,

@@ -14,7 +14,7 @@ import (
 
 func opencodeDriver(g opencode.Generation) driver {
 	return driver{
-		name: fmt.Sprint("opencode", g), column: fmt.Sprint("opencode ", g), program: "opencode",
+		name: fmt.Sprint("opencode", g), column: fmt.Sprint("opencode ", g), program: "opencode", dialog: "Allow once",
 		share: func(t testing.TB) map[string]string { return map[string]string{"opencode": filepath.Dir(g.Binary(t))} },
 		prepare: func(s *stage) agent {
 			s.linkProgram("opencode", "/run/rig/share/opencode/opencode")

@@ -28,7 +28,7 @@ const piGuardAsks = "Run this command?"
 
 func piDriver() driver {
 	return driver{
-		name: "pi", column: "pi", program: "pi",
+		name: "pi", column: "pi", program: "pi", dialog: piGuardAsks,
 		cannot: map[string]string{
 			"two permissions at once":  "pi lets its guards ask about one tool call at a time",
 			"permission in a subagent": "A subagent has no dialogs, so a guard gets a no at once",
@@ -58,7 +58,7 @@ func piDriver() driver {
 
 func ompDriver() driver {
 	return driver{
-		name: "omp", column: "omp", program: "omp",
+		name: "omp", column: "omp", program: "omp", dialog: "Approve",
 		cannot: map[string]string{"permission in a subagent": "omp refuses a subagent's request at once"},
 		share:  piShares,
 		prepare: func(s *stage) agent {

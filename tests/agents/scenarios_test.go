@@ -24,6 +24,7 @@ func scenarios() []scenario {
 		{"Esc", escape},
 		{"permission from the laptop", permissionFromTheLaptop},
 		{"permission in the terminal", permissionInTheTerminal},
+		{"permission from the phone", permissionFromThePhone},
 		{"two permissions at once", twoPermissions},
 		{"question", aQuestion},
 		{"permission in a subagent", permissionInASubagent},

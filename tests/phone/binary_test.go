@@ -12,8 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/link"
+	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/phone"
 	"github.com/lacode-dev/lacode/internal/presence"
@@ -45,7 +47,7 @@ func newHome(t testing.TB) *home {
 	h.settings = settingsFor(phone.Account{Server: h.ntfy.URL, Answers: true}, "devbox")
 	h.settings.After = 0
 	t.Cleanup(func() {
-		for pids := h.watchers(); len(pids) > 0; pids = h.watchers() {
+		for pids := h.running(""); len(pids) > 0; pids = h.running("") {
 			_ = syscall.Kill(pids[0], syscall.SIGKILL)
 		}
 	})
@@ -56,7 +58,7 @@ func (h *home) setUp() { must(h.t, h.marker.Phone(h.paths).Save(h.settings)) }
 
 func (h *home) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(h.t.Context(), filepath.Join(rig.BuildDir(), "lacode"), args...)
-	cmd.Env = []string{"HOME=" + h.dir}
+	cmd.Env = []string{"HOME=" + h.dir, "XDG_RUNTIME_DIR=" + h.dir}
 	return cmd
 }
 
@@ -80,7 +82,7 @@ func (h *home) awaitPush(title string) (p server.Push) {
 	h.t.Helper()
 	await(h.t, "the push "+title, func() bool {
 		pushes := h.ntfy.Pushes(h.settings.Topic)
-		i := slices.IndexFunc(pushes, func(p server.Push) bool { return p.Title == "[devbox] "+title })
+		i := slices.IndexFunc(pushes, func(p server.Push) bool { return p.Title == "["+h.settings.Host+"] "+title })
 		if i >= 0 {
 			p = pushes[i]
 		}
@@ -89,11 +91,13 @@ func (h *home) awaitPush(title string) (p server.Push) {
 	return p
 }
 
-// watchers lists the processes of `lacode watch` that this home's commands have started.
-func (h *home) watchers() (pids []int) {
+func (h *home) watchers() []int { return h.running("watch") }
+
+// running lists the processes of a command, or of any, that run in this home. Only this test starts those.
+func (h *home) running(command string) (pids []int) {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range processes {
-		if strings.HasSuffix(read(dir+"/cmdline"), "/lacode\x00watch\x00") && strings.Contains(read(dir+"/environ"), "HOME="+h.dir+"\x00") {
+		if strings.Contains(read(dir+"/cmdline"), "/lacode\x00"+command) && strings.Contains(read(dir+"/environ"), "HOME="+h.dir+"\x00") {
 			pid, _ := strconv.Atoi(filepath.Base(dir))
 			pids = append(pids, pid)
 		}
@@ -127,6 +131,24 @@ func TestNotifyReachesThePhoneThroughAWatcherThatComesAndGoes(t *testing.T) {
 	same(t, h.awaitPush("Build failed").Message, "3 errors")
 	await(t, "the watcher to end", func() bool { return len(h.watchers()) == 0 })
 	same(t, len(h.ntfy.Pushes(h.settings.Topic)), 2)
+}
+
+func TestTheLaptopsOwnPromptIsAnsweredOnThePhoneAndLoggedAsSuch(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	must(t, os.RemoveAll(h.paths.State("laptops")))
+	must(t, disk.Save(link.DesktopFile(h.paths), link.Desktop{}))
+	write(t, h.paths.Config("config.json"), `{"desktop": {"command": ["/bin/true"]}, "phone": {"after": 0}}`)
+	setup := phone.Setup{Account: h.settings.Account, Seed: "seed"}
+	must(t, setup.Save(h.paths.State()))
+	h.settings = setup.For("", machine.Name(), config.Default())
+	p, answer := h.ask("Deploy now?")
+	h.ntfy.Press(p.Button("Cancel"))
+	same(t, answer(), "stop\n")
+	await(t, "the log", func() bool {
+		log, _ := h.command("log").Output()
+		return strings.Contains(string(log), "answered “Cancel” on the phone")
+	})
 }
 
 // BenchmarkPressToAsker runs from the start of the phone's request until `lacode notify -A` has printed the key.

@@ -48,6 +48,7 @@ func buttons(t *testing.T, h *host) {
 		return n
 	}
 	secrets := map[string]bool{}
+	// ntfy would decode what looks like a mail's encoded word. The phone holds no more than these ten prompts.
 	for title, c := range map[string]struct {
 		wire.Notice
 		want string
@@ -60,6 +61,7 @@ func buttons(t *testing.T, h *host) {
 		"many lines":    {choose("1\n2\n3\n4", "Yes", "No"), "No"},
 		"long label":    {choose("?", "Delete staging and production", "Keep", "No"), "No"},
 		"four choices":  {choose("?", "A", "B", "C", "D"), ""},
+		"=?utf-8?q?a?=": {choose("=?utf-8?q?b?=", "=?utf-8?q?No?=", "=?utf-8?q?=22?=", "==??="), "=?utf-8?q?No?=,=?utf-8?q?=22?=,==??="},
 		"three choices": {choose("?", "A", "B", "C"), "A,B,C"},
 	} {
 		c.Title = title

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -58,6 +60,10 @@ func (c Client) Button(label, topic, text string) Button {
 
 // Publish sends a message.
 func (c Client) Publish(ctx context.Context, m Message) error {
+	m.Title, m.Buttons = literal(m.Title), slices.Clone(m.Buttons)
+	for i, b := range m.Buttons {
+		m.Buttons[i].Label = literal(b.Label)
+	}
 	body, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -68,6 +74,9 @@ func (c Client) Publish(ctx context.Context, m Message) error {
 	}
 	return errNotNtfy
 }
+
+// literal keeps a title or a label as it is. The server decodes RFC 2047's words in those, which would let one label pose as another.
+func literal(text string) string { return strings.ReplaceAll(text, "=?", "=?utf-8?q?=3D=3F?=") }
 
 // Clear dismisses a message on the phone. It stays readable on the server.
 func (c Client) Clear(ctx context.Context, topic, sequence string) error {

@@ -160,6 +160,7 @@ func undelivered(t *testing.T, h *host) {
 func answersTurnedOff(t *testing.T, h *host) {
 	a, old := h.pushed("asked")
 	h.set(titlesOnly)
+	h.ntfy.Press(old.Button("Allow once")) // nothing has told the pusher yet
 	h.await("the push without buttons", func() bool { return len(h.pushes()) == 2 })
 	h.ntfy.Press(old.Button("Allow once"))
 	h.set(func(s *phone.Settings) { s.Answers = true })

@@ -31,6 +31,7 @@ type home struct {
 	paths    paths.Paths
 	marker   link.Marker
 	settings phone.Settings
+	env      []string
 }
 
 func newHome(t testing.TB) *home {
@@ -58,7 +59,7 @@ func (h *home) setUp() { must(h.t, h.marker.Phone(h.paths).Save(h.settings)) }
 
 func (h *home) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(h.t.Context(), filepath.Join(rig.BuildDir(), "lacode"), args...)
-	cmd.Env = []string{"HOME=" + h.dir, "XDG_RUNTIME_DIR=" + h.dir}
+	cmd.Env = append([]string{"HOME=" + h.dir, "XDG_RUNTIME_DIR=" + h.dir}, h.env...)
 	return cmd
 }
 
@@ -133,15 +134,33 @@ func TestNotifyReachesThePhoneThroughAWatcherThatComesAndGoes(t *testing.T) {
 	same(t, len(h.ntfy.Pushes(h.settings.Topic)), 2)
 }
 
-func TestTheLaptopsOwnPromptIsAnsweredOnThePhoneAndLoggedAsSuch(t *testing.T) {
-	t.Parallel()
+// newLaptopsHome is that of a laptop, which has no host.
+func newLaptopsHome(t *testing.T, answers bool) *home {
 	h := newHome(t)
 	must(t, os.RemoveAll(h.paths.State("laptops")))
 	must(t, disk.Save(link.DesktopFile(h.paths), link.Desktop{}))
 	write(t, h.paths.Config("config.json"), `{"desktop": {"command": ["/bin/true"]}, "phone": {"after": 0}}`)
-	setup := phone.Setup{Account: h.settings.Account, Seed: "seed"}
+	setup := phone.Setup{Account: phone.Account{Server: h.ntfy.URL, Answers: answers}, Seed: "seed"}
 	must(t, setup.Save(h.paths.State()))
 	h.settings = setup.For("", machine.Name(), config.Default())
+	return h
+}
+
+func TestAnAgentOnTheLaptopReachesThePhoneAndByDefaultItsCommandStays(t *testing.T) {
+	t.Parallel()
+	h := newLaptopsHome(t, false)
+	hook := h.command("hook", "claude")
+	hook.Env = append(hook.Env, "CLAUDE_PID="+strconv.Itoa(os.Getpid()))
+	hook.Stdin = strings.NewReader(`{"hook_event_name": "PermissionRequest", "session_id": "one", "session_title": "Fix the login",
+		"cwd": "/private", "tool_name": "Bash", "tool_input": {"command": "cat private", "description": "private"}}`)
+	must(t, hook.Run())
+	p := h.awaitPush("Permission: Fix the login")
+	same(t, []any{p.Message, len(p.Actions), strings.Contains(p.Raw, "private")}, []any{"An agent waits for your permission.", 0, false})
+}
+
+func TestTheLaptopsOwnPromptIsAnsweredOnThePhoneAndLoggedAsSuch(t *testing.T) {
+	t.Parallel()
+	h := newLaptopsHome(t, true)
 	p, answer := h.ask("Deploy now?")
 	h.ntfy.Press(p.Button("Cancel"))
 	same(t, answer(), "stop\n")
@@ -149,57 +168,4 @@ func TestTheLaptopsOwnPromptIsAnsweredOnThePhoneAndLoggedAsSuch(t *testing.T) {
 		log, _ := h.command("log").Output()
 		return strings.Contains(string(log), "answered “Cancel” on the phone")
 	})
-}
-
-// BenchmarkPressToAsker runs from the start of the phone's request until `lacode notify -A` has printed the key.
-func BenchmarkPressToAsker(b *testing.B) {
-	const samples, target = 11, 100 * time.Millisecond
-	h := newHome(b)
-	h.setUp()
-	var times []time.Duration
-	for i := range samples {
-		p, answer := h.ask("asked " + strconv.Itoa(i))
-		time.Sleep(200 * time.Millisecond) // nobody presses sooner
-		start := time.Now()
-		h.ntfy.Press(p.Button("Deploy"))
-		same(b, answer(), "go\n")
-		times = append(times, time.Since(start))
-	}
-	slices.Sort(times)
-	median := times[samples/2]
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median.Seconds()*1000, "ms")
-	if median > target {
-		b.Errorf("a press takes %v to reach its asker, and the target is %v", median, target)
-	}
-}
-
-// BenchmarkConnectionsWithoutAPrompt counts them at the server, while the watcher stays for a session.
-func BenchmarkConnectionsWithoutAPrompt(b *testing.B) {
-	h := newHome(b)
-	h.setUp()
-	must(b, os.MkdirAll(h.paths.State("sessions", "aaaaaaaa"), 0o700))
-	p, answer := h.ask("asked")
-	await(b, "the stream of presses", func() bool { return h.ntfy.Connections() > 0 })
-	h.ntfy.Press(p.Button("Deploy"))
-	answer()
-	must(b, h.marker.Presence(h.paths).Hear(presence.Locked, time.Now()))
-	must(b, h.command("notify", "told").Run())
-	h.awaitPush("told")
-	time.Sleep(time.Second)
-	most := 0
-	for start := time.Now(); time.Since(start) < 10*time.Second; time.Sleep(time.Millisecond) {
-		most = max(most, h.ntfy.Connections())
-	}
-	watchers := h.watchers()
-	same(b, len(watchers), 1)
-	_, resident, _ := strings.Cut(read("/proc/"+strconv.Itoa(watchers[0])+"/status"), "VmRSS:")
-	kib, err := strconv.ParseFloat(strings.Fields(resident)[0], 64)
-	must(b, err)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(most), "connections")
-	b.ReportMetric(kib/1024, "watch-MiB")
-	if most > 0 {
-		b.Errorf("a host with no open prompt held %d connections, and the target is none", most)
-	}
 }

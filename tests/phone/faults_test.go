@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/phone"
+	"github.com/lacode-dev/lacode/internal/phone/push"
 	"github.com/lacode-dev/lacode/internal/presence"
 	"github.com/lacode-dev/lacode/internal/wire"
 	server "github.com/lacode-dev/lacode/tests/phone"
@@ -119,19 +122,52 @@ func TestARefusedTokenIsReportedAndARightOneIsInNoButton(t *testing.T) {
 	h.set(func(s *phone.Settings) { s.Token = wrong })
 	a := h.ask(permission("asked", "ls"))
 	h.awaitTrouble("refuses the token")
-	same(t, strings.Contains(h.trouble()+read(phone.ByNtfy.Dir(h.dir)+"/ledger.json"), wrong), false)
+	files, _ := filepath.Glob(phone.ByNtfy.Dir(h.dir) + "/[a-z]*.json")
+	same(t, len(files) > 0, true)
+	for _, file := range files {
+		same(t, strings.Contains(read(file), "tk_"), false)
+	}
 	h.set(func(s *phone.Settings) { s.Token = server.Token })
 	same(t, h.trouble(), "")
 	p := h.awaitPush("asked")
 	same(t, strings.Contains(p.Raw, "tk_"), false)
+	ledger, err := os.Stat(phone.ByNtfy.Dir(h.dir) + "/ledger.json") // it has the buttons' secrets
+	must(t, err)
+	same(t, ledger.Mode(), os.FileMode(0o600))
 	h.ignores(a, p)
 }
 
 func TestAServerWithALowerSizeLimitGetsTheTitle(t *testing.T) {
-	h := alone(t, "--message-size-limit=1k")
-	h.send(wire.Notice{Title: "told", Body: strings.Repeat("x", 2000)})
-	h.passUntil("the push", time.Second, h.has("told"))
-	same(t, h.pushes()[0].Message, "There is a notice.")
+	t.Parallel()
+	for name, flags := range map[string][]string{
+		"plain": nil, "with attachments": {"--attachment-cache-dir=attachments", "--base-url=http://127.0.0.1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, long := alone(t, append(flags, "--message-size-limit=1k")...), strings.Repeat("x", 2000)
+			h.ask(wire.Notice{Title: "asked", Kind: wire.KindQuestion, Body: long, Choices: []wire.Choice{{Key: "no", Refuses: true}}})
+			h.send(wire.Notice{Title: "told", Body: long})
+			h.passUntil("the push", time.Second, h.has("told"))
+			same(t, []string{h.pushes()[0].Message, h.pushes()[1].Message}, []string{"A question waits for your answer.", "There is a notice."})
+			h.await("no connection, as there is no button", func() bool { return h.ntfy.Connections() == 0 })
+		})
+	}
+}
+
+func TestOnlyAPusherThatLeftWorkBehindIsLookedAfter(t *testing.T) {
+	h := alone(t)
+	h.send(wire.Notice{Title: "told"})
+	h.look()
+	h.kill()
+	same(t, h.Abandoned(), true)
+	h.start()
+	h.pass(gathered)
+	h.awaitRest()
+	h.kill()
+	h.Recipients = func() []push.Recipient {
+		t.Error("the settings were read")
+		return nil
+	}
+	same(t, []any{h.Abandoned(), h.titles()}, []any{false, []string{"told"}})
 }
 
 func TestAServerThatHangsDelaysNeitherTheDesktopNorTheCommand(t *testing.T) {

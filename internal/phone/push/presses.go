@@ -30,7 +30,8 @@ func (w *worker) listenIfNeeded(ctx context.Context, now time.Time) {
 		return
 	}
 	ctx, w.stopListening = context.WithCancel(ctx)
-	w.Pace.takeRequest(now)
+	w.Pace.takeRequest(now) // the stream
+	w.Pace.takeRequest(now) // the poll that follows it
 	s := w.settings
 	w.helpers.Go(func() { w.listen(ctx, s) })
 }
@@ -83,6 +84,9 @@ func (w *worker) press(ctx context.Context, text string) {
 		for key, secret := range p.Secrets {
 			if secret == "" || subtle.ConstantTimeCompare([]byte(secret), []byte(text)) != 1 {
 				continue
+			}
+			if w.way.Target(w.Settings()) != w.Target {
+				return // the user has taken the buttons back since the last look
 			}
 			p.Secrets = nil
 			o := w.open[p]

@@ -107,12 +107,19 @@ func (p Pusher) revive() {
 // Busy reports whether Run has anything to do.
 func (p Pusher) Busy() bool { return slices.ContainsFunc(p.routes(), route.busy) }
 
+// Abandoned reports whether an earlier Run has left work behind. Unlike Busy, it reads nothing unless that left its bell.
+func (p Pusher) Abandoned() bool { return !disk.Gone(p.Bell) && p.Busy() }
+
 // Run serves every phone until ctx ends. While nothing waits, it has no timer and no connection.
 func (p Pusher) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	rung := wait.NewSignal()
-	defer func() { _ = os.Remove(p.Bell) }()
+	defer func() {
+		if !p.Busy() {
+			_ = os.Remove(p.Bell)
+		}
+	}()
 	defer bell.Listen(p.Bell, rung)()
 	workers := map[string]wait.Signal{}
 	for ok := true; ok; ok = poked(ctx, rung) {

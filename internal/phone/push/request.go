@@ -82,7 +82,9 @@ func (w *worker) noteResult(err error) {
 func (w *worker) promptRequest(p *prompt) *request {
 	words := w.wording(p.Bare)
 	m := words.prompt(w.open[p].Notice)
-	if p.Secrets == nil && len(m.choices) > 0 {
+	if len(m.choices) == 0 {
+		p.Secrets = nil
+	} else if p.Secrets == nil {
 		p.Secrets = map[string]string{}
 		for _, choice := range m.choices {
 			p.Secrets[choice.Key] = rand.Text()
@@ -99,7 +101,7 @@ func (w *worker) promptRequest(p *prompt) *request {
 	exposed := p.Exposed
 	p.Exposed, p.Tries = true, p.Tries+1
 	return &request{send: w.publisher(m, buttons), done: func(err error) {
-		p.Sent, p.Bare = err == nil, p.Bare || refusedText(err)
+		p.Sent, p.Bare = err == nil, p.Bare || m.tooMuch(err)
 		// After any other failure, such as a timeout, the message may have gone out.
 		if ntfy.Refused(err).Status/100 == 4 {
 			p.Exposed = exposed
@@ -145,7 +147,8 @@ func (w *worker) noticeRequest(batch []*waiting) *request {
 	for _, n := range batch {
 		notices, count, n.sending = append(notices, n.decoded()), count+1+n.Older, true
 	}
-	publish, s, way := w.publisher(w.wording(batch[0].Bare).notices(notices, count), nil), w.settings, w.way
+	m := w.wording(batch[0].Bare).notices(notices, count)
+	publish, s, way := w.publisher(m, nil), w.settings, w.way
 	var scarce bool
 	return &request{
 		send: func(ctx context.Context) error {
@@ -161,7 +164,7 @@ func (w *worker) noticeRequest(batch []*waiting) *request {
 		},
 		done: func(err error) {
 			for _, n := range batch {
-				n.sending, n.Bare = false, n.Bare || refusedText(err)
+				n.sending, n.Bare = false, n.Bare || m.tooMuch(err)
 			}
 			if scarce && (err == nil || errors.Is(err, errReserved)) {
 				w.Pace.Scarce = hold{w.Now(), scarcePause}
@@ -174,10 +177,13 @@ func (w *worker) noticeRequest(batch []*waiting) *request {
 	}
 }
 
-// refusedText reports whether a message was too much for a server whose limits are lower than ntfy's own.
-func refusedText(err error) bool {
+// tooMuch reports whether an error means that the server's limit on size is lower than ntfy's own.
+// One that takes attachments says so with a 500, which for a short text is a passing fault.
+func (m message) tooMuch(err error) bool {
+	const shortText = 512
 	status := ntfy.Refused(err).Status
-	return status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge
+	return status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge ||
+		status == http.StatusInternalServerError && len(m.Body) > shortText
 }
 
 // publisher returns the call that sends a message by the worker's way, with the settings as they are now.

@@ -43,16 +43,18 @@ func (a *App) ResumeWatch() {
 	}
 }
 
-// KeepWatch is ResumeWatch, again and again until ctx ends.
+// KeepWatch is ResumeWatch, and then until ctx ends starts the watcher again if it is killed.
 func (a *App) KeepWatch(ctx context.Context) {
 	for a.ResumeWatch(); wait.Sleep(ctx, reviveEvery); {
-		a.ResumeWatch()
+		if !disk.Held(a.watchLock()) && (a.hasAgents() || a.pusher().Abandoned()) {
+			a.startWatch()
+		}
 	}
 }
 
-func (a *App) needsWatch() bool {
-	return len(a.followed()) > 0 || !a.store().Empty() || a.pusher().Busy()
-}
+func (a *App) needsWatch() bool { return a.hasAgents() || a.pusher().Busy() }
+
+func (a *App) hasAgents() bool { return len(a.followed()) > 0 || !a.store().Empty() }
 
 // followed has the sites of the agents that tell lacode nothing unless it follows them.
 func (a *App) followed() map[string]adapter.Site {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,7 +44,8 @@ func paneOf(ctx context.Context, pid int) (_ tmux.Found, found bool) {
 	}
 	// macOS hides the variables of its own ssh and shells. A tmux above them is then tried at the usual socket.
 	if platform.IsMac() && slices.ContainsFunc(line, func(p running.Info) bool { return p.Input == "" && strings.Contains(p.Name, "tmux") }) {
-		pane, err := tmux.FindOn(ctx, fmt.Sprintf("/tmp/tmux-%d/default", os.Getuid()), line[0].Input)
+		socket, _ := filepath.EvalSymlinks(fmt.Sprintf("/tmp/tmux-%d/default", os.Getuid())) // as $TMUX spells it
+		pane, err := tmux.FindOn(ctx, socket, line[0].Input)
 		return pane, err == nil
 	}
 	return tmux.Found{}, false

@@ -13,7 +13,8 @@ import (
 // that text; if there is none, the title and the body are added at the end.
 // Unless the argv has a --, text that starts with - or @ gets a space in front,
 // so that the program cannot take it for an option or a file. The environment
-// has each text exactly, as LACODE_TITLE and so on.
+// has each text exactly, as LACODE_TITLE and so on. A backslash before a
+// placeholder stays before its text, as terminal-notifier needs.
 type Command []string
 
 // Show implements Desktop. A non-zero exit, or anything on stderr, is a failure.

@@ -21,6 +21,7 @@ type Texts struct{ Title, Body, Urgency, Icon, Host, Kind string }
 // {icon}, {host} or {kind} becomes that text; if there is none, the title and the body are added at the end.
 // Unless the command has a --, text that starts with - or @ gets a space in front, so that the program cannot
 // take it for an option or a file. The environment has each text exactly, as LACODE_TITLE and so on.
+// A backslash before a placeholder stays before its text, as terminal-notifier needs.
 // A non-zero exit, or anything on stderr, is a failure.
 func Run(ctx context.Context, command []string, t Texts) error {
 	args, env := slices.Clone(command[1:]), os.Environ()
@@ -34,8 +35,11 @@ func Run(ctx context.Context, command []string, t Texts) error {
 	for name, text := range map[string]string{"title": t.Title, "body": t.Body, "urgency": t.Urgency, "icon": t.Icon, "host": t.Host, "kind": t.Kind} {
 		env = append(env, "LACODE_"+strings.ToUpper(name)+"="+text)
 		for i, arg := range command[1:] {
-			if arg == "{"+name+"}" {
+			switch arg {
+			case "{" + name + "}":
 				args[i], placed = argument(text), true
+			case `\{` + name + "}":
+				args[i], placed = `\`+text, true
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -23,20 +24,24 @@ func serviceWants(files []service.File) (wants []edits.Want) {
 
 // reclaimServices puts the files of each link's service back on record, so that they go with that link.
 func (l *laptop) reclaimServices() error {
-	var goals []edits.Goal
-	claim := func(owner, name string) {
-		if wants := serviceWants(l.manager.HostFiles(name)); len(wants) > 0 {
-			goals = append(goals, edits.Goal{Owner: owner, Wants: wants})
-		}
+	owners := map[string]string{}
+	for _, name := range l.owners(ownerLost) {
+		owners[name] = ownerLost + name
 	}
 	known, _ := link.Hosts(l.paths)
 	for _, h := range known {
-		claim(ownerHost+h.ID, h.Name)
+		owners[h.Name] = ownerHost + h.ID
 	}
-	for _, name := range l.owners(ownerLost) {
-		claim(ownerLost+name, name)
+	for name, owner := range owners {
+		for _, w := range serviceWants(l.manager.HostFiles(name)) {
+			// The lost install may have made the folder. An empty one is no loss.
+			err := cmp.Or(l.record.Claim(edits.Goal{Owner: owner, Wants: []edits.Want{w}}), l.record.RemoveWhenEmpty(filepath.Dir(w.Path)))
+			if err != nil {
+				return l.explain(err)
+			}
+		}
 	}
-	return l.explain(l.record.Claim(goals...))
+	return nil
 }
 
 // supervises reports whether a service manager will run this host's tunnel.

@@ -32,7 +32,7 @@ func TestALaptopThatPlaysAMac(t *testing.T) {
 	}
 	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
 		m := playMac(r)
-		before, hostBefore := m.Snapshot(macos.Folder), r.Devbox.Snapshot(state)
+		before := m.Snapshot(macos.Folder)
 		r.Step("with nobody at the screen, the install says so and leaves nothing", func() {
 			m.Write("mac/logged-out", "yes")
 			failsWith(r, m.Try("Downloads/link", "install", "--remote", "devbox"), "log in at this Mac's screen")
@@ -57,14 +57,21 @@ func TestALaptopThatPlaysAMac(t *testing.T) {
 		})
 		r.Step("a click jumps", m.clickJumps)
 		r.Step("doctor, and an install that mends what it finds", m.doctorAndMend)
-		r.Step("uninstall", func() {
-			m.Sh(`rm "$1"`, state+"/install.json") // without its record, the plist must still be known for lacode's
+		unlink := func() {
 			m.Run("lacode", "uninstall", "--remote", "devbox")
 			equal(r, "the plist", m.Read(agentPlist), "")
 			equal(r, "the tunnels", m.PIDs(nearEnd), nil)
+		}
+		r.Step("the plist goes with its link, also when the record is lost", func() {
+			m.Run("rm", state+"/install.json")
+			unlink()
+		})
+		r.Step("uninstall", func() {
+			m.Run("lacode", "install", "--remote", "devbox")
+			unlink()
 			m.Run("lacode", "uninstall")
 			equal(r, "the laptop", m.Snapshot(macos.Folder, ".local/state"), before)
-			equal(r, "the host's binary", r.Devbox.Snapshot(state)[".local/bin/lacode"], hostBefore[".local/bin/lacode"])
+			equal(r, "the host's binary", r.Devbox.Read(".local/bin/lacode") != "", false)
 		})
 		equal(r, "the popups over D-Bus", len(r.Laptop.Popups("")), 0)
 	})
@@ -76,7 +83,7 @@ func playMac(r *rig.Rig) macLaptop {
 	socket := "SSH_AUTH_SOCK=/tmp/first-login"
 	m := macLaptop{ada.With(platform.PlayMac, socket), macos.Mac{Home: ada.Home}, r}
 	standIn := filepath.Join(filepath.Dir(rig.Binary), macStandIn)
-	m.Sh(`mkdir -p .local/bin mac/popups; file=$1; shift; for name; do ln -s "$file" ".local/bin/$name"; done`, append([]string{standIn}, macos.Programs()...)...)
+	m.Sh(`mkdir -p Library .local/bin mac/popups; file=$1; shift; for name; do ln -s "$file" ".local/bin/$name"; done`, append([]string{standIn}, macos.Programs()...)...)
 	m.Sh(`mkdir -p Downloads/release; cd Downloads; cp "$1" release/lacode; ln release/lacode release/lacode-linux-amd64; ln -s release/lacode link`, rig.Binary)
 	m.Sh(`ssh-agent -a "$SSH_AUTH_SOCK" >/dev/null; ssh-add -q .ssh/id_ed25519; rm .ssh/id_ed25519; launchctl setenv SSH_AUTH_SOCK "$SSH_AUTH_SOCK"`)
 	m.Sh(`mkdir -p Term.app/Contents/MacOS; ln -s "$(command -v xterm)" Term.app/Contents/MacOS/Term`)

@@ -189,6 +189,13 @@ func TestALaptopOfTheFirstReleaseWorksWithANewHost(t *testing.T) {
 		versionsAre(r, firstVersion, version.Number)
 		contains(r, r.Devbox.Run("lacode", "pool", "status", "--json"), `"on":true`)
 		mixedLinkWorks(r)
+		r.Step("the host drops a phone that this laptop could never turn off", func() {
+			stored := r.Devbox.Find(state+"/laptops/*") + "/phone.json"
+			r.Devbox.Write(stored, `{"format":1,"server":"http://127.0.0.1:1"}`)
+			r.Laptop.Systemctl("restart", unit)
+			r.Await("the settings to go", func() bool { return r.Devbox.Read(stored) == "" })
+			delivers(r, r.Devbox, "devbox")
+		})
 		r.Step("an agent's popups need no board", func() {
 			agent := r.Devbox.StartAgent()
 			agent.Begin("mixed")

@@ -26,6 +26,7 @@ func (c *claudeAgent) steps() (alive, dead []scenario) {
 			step("a plan", c.aPlan),
 			step("a plan is read and approved on the board", c.aPlanOnTheBoard),
 			step("a subagent's dialog is never hidden", c.aSubagentsDialogIsNeverHidden),
+			step("a subagent's error is not the session's", c.aSubagentsError),
 			step("a command in the background", c.aCommandInTheBackground),
 			step("messages queue behind a dialog", c.messagesBehindADialog),
 			step("a stop at a dialog", c.stopAtADialog),
@@ -105,6 +106,17 @@ func (c *claudeAgent) messageAtALimit() {
 	reply := c.name("reply")
 	c.lacode("send", c.id, c.prompt(cue{act: finish, reply: reply}))
 	c.awaitDone(reply)
+}
+
+// aSubagentsError is a StopFailure as well, with the session's own id.
+func (c *claudeAgent) aSubagentsError() {
+	gate, cause, interim, reply := c.name("gate"), c.name("cause"), c.name("interim"), c.name("reply")
+	failing := claude.Subagent(c.model.Cue(claude.Step{Gate: gate, Status: 400, Text: cause}))
+	c.submit(c.model.Cue(claude.Call(failing), claude.Step{Text: interim}, claude.Step{Text: reply}))
+	c.pane.await(interim)
+	c.model.Open(gate)
+	c.awaitDone(reply)
+	c.check(len(c.Laptop.Popups(cause)) == 0, "no popup for the subagent's error", c.Laptop.Popups(cause))
 }
 
 func (c *claudeAgent) renameAndClear() {

@@ -83,6 +83,10 @@ func hook(ctx context.Context, env adapter.Env, args []string, stdin io.Reader, 
 		settleCall(ctx, env.Tracker.Session(session.Facts{Agent: name, Key: e.Session}), e.call, heard)
 		return nil
 	}
+	// A subagent's error, too, is a StopFailure, but only its dialogs concern the session.
+	if e.Subagent != "" && e.Name != permissionRequest {
+		return nil
+	}
 	// A compaction may come in the middle of a turn, and changes nothing.
 	if e.Name == sessionStart && e.Source == "compact" {
 		return nil

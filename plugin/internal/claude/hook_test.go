@@ -71,6 +71,14 @@ func TestAHoldEndsWithClaudeCode(t *testing.T) {
 	w.expect("failed", "?Permission: Bash: make", "Cut off: claude ended in the middle of a turn")
 }
 
+func TestASubagentsErrorLeavesTheSessionsOwnDialogOpen(t *testing.T) {
+	w := inTurn(t)
+	w.setStatus(object{"status": waiting})
+	w.askFor("make")
+	w.fire(object{"hook_event_name": stopFailure, "agent_id": "a1", "error": "unknown"})
+	w.expect("waiting", "?Permission: Bash: make")
+}
+
 func TestAskTimeoutRejects(t *testing.T) {
 	w := inTurn(t)
 	w.settings.AskTimeout = config.Duration(time.Millisecond)

@@ -63,13 +63,12 @@ func (p Phone) findings(ctx context.Context) (findings []Finding) {
 }
 
 func (p Phone) checkPresence(ctx context.Context) Finding {
-	state := p.Presence(ctx)
-	switch {
-	case state == presence.Locked:
+	switch p.Presence(ctx) {
+	case presence.Locked:
 		return verdict(presenceHop, "the desktop is locked", nil)
-	case state == presence.Idle:
+	case presence.Idle:
 		return verdict(presenceHop, "the desktop is idle", nil)
-	case state == presence.Present:
+	case presence.Present:
 		return verdict(presenceHop, "you are at the desk", nil)
 	}
 	cause := "unknown, since the desktop gives no idle time"

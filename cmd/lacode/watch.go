@@ -14,8 +14,7 @@ func watchCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			footprint.KeepSmall(cmd.Context())
-			return a.Watch(cmd.Context())
+			return a.Watch(cmd.Context(), footprint.KeepSmall(cmd.Context()))
 		}),
 	}
 }

@@ -17,11 +17,15 @@ const (
 )
 
 // KeepSmall limits the heap, and until ctx ends lets go of code that the process has done with.
-func KeepSmall(ctx context.Context) {
+// Calling tidy makes it do so again soon. That is for rare work that runs much code, such as a TLS handshake.
+func KeepSmall(ctx context.Context) (tidy func()) {
 	debug.SetGCPercent(gcPercent)
+	asked := wait.NewSignal()
 	go func() {
-		for pause := settleTime; wait.Sleep(ctx, pause); pause = unmapEvery {
+		for wait.Sleep(ctx, settleTime) {
 			unmapProgram()
+			asked.Wait(ctx, unmapEvery)
 		}
 	}()
+	return asked.Poke
 }

@@ -71,6 +71,7 @@ func BenchmarkConnectionsWithoutAPrompt(b *testing.B) {
 func BenchmarkWatchWithAPhone(b *testing.B) {
 	const target = 15
 	h := newHome(b)
+	h.install()
 	h.overTLS()
 	h.setUp()
 	h.keepWatcher()
@@ -93,6 +94,19 @@ func BenchmarkWatchWithAPhone(b *testing.B) {
 	if kib/1024 > target {
 		b.Errorf("the watcher takes %.1f MiB, and the target is %d", kib/1024, target)
 	}
+}
+
+// install copies the binary in pieces of the size that `lacode install` writes, which decides how much of it Linux keeps resident.
+func (h *home) install() {
+	content := []byte(read(h.binary))
+	h.binary = filepath.Join(h.dir, "lacode")
+	file, err := os.OpenFile(h.binary, os.O_CREATE|os.O_WRONLY, 0o700)
+	must(h.t, err)
+	for piece := range slices.Chunk(content, 64<<10) {
+		_, err := file.Write(piece)
+		must(h.t, err)
+	}
+	must(h.t, file.Close())
 }
 
 // keepWatcher gives it a session to stay for.

@@ -28,6 +28,7 @@ type home struct {
 	t        testing.TB
 	ntfy     *server.Server
 	dir      string
+	binary   string
 	paths    paths.Paths
 	marker   link.Marker
 	settings phone.Settings
@@ -40,6 +41,7 @@ func newHome(t testing.TB) *home {
 	}
 	h := &home{t: t, ntfy: server.Start(t), dir: t.TempDir(), marker: link.Marker{Laptop: "aaaaaaaaaaaaaaaa"}}
 	must(t, rig.BuildRelease())
+	h.binary = filepath.Join(rig.BuildDir(), "lacode")
 	var err error
 	h.paths, err = paths.Find(func(name string) string { return map[string]string{"HOME": h.dir}[name] })
 	must(t, err)
@@ -58,7 +60,7 @@ func newHome(t testing.TB) *home {
 func (h *home) setUp() { must(h.t, h.marker.Phone(h.paths).Save(h.settings)) }
 
 func (h *home) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(h.t.Context(), filepath.Join(rig.BuildDir(), "lacode"), args...)
+	cmd := exec.CommandContext(h.t.Context(), h.binary, args...)
 	cmd.Env = append([]string{"HOME=" + h.dir, "XDG_RUNTIME_DIR=" + h.dir}, h.env...)
 	return cmd
 }

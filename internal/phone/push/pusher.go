@@ -44,6 +44,8 @@ type Pusher struct {
 	Start func()
 	Now   func() time.Time
 	Log   *slog.Logger
+	// AfterRequest, if set, is called when a request to a phone has ended.
+	AfterRequest func()
 }
 
 // Sender returns one for these outboxes, whose notices and prompts also reach the phones.

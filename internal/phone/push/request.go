@@ -56,6 +56,9 @@ func (w *worker) start(ctx context.Context, r *request) {
 	target := w.Target
 	w.helpers.Go(func() {
 		err := r.send(ctx)
+		if w.AfterRequest != nil {
+			w.AfterRequest()
+		}
 		w.post(ctx, func() {
 			w.requesting = false
 			if target != w.Target {

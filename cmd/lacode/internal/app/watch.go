@@ -70,7 +70,8 @@ func (a *App) followed() map[string]adapter.Site {
 
 // Watch is `lacode watch`. It notices deaths, follows the agents that need it, and feeds the phone.
 // It ends when it has no work, at an uninstall, and in favour of an upgraded lacode.
-func (a *App) Watch(ctx context.Context) error {
+// afterPush is called after each request to a phone.
+func (a *App) Watch(ctx context.Context, afterPush func()) error {
 	// A short wait lets another process finish its look at the lock.
 	locking, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 	unlock, err := disk.LockExisting(locking, a.watchLock())
@@ -81,7 +82,7 @@ func (a *App) Watch(ctx context.Context) error {
 		return err
 	}
 	a.Log = troublelog.New(func() string { return a.store().Dir })
-	a.watchUntilOutdated(ctx)
+	a.watchUntilOutdated(ctx, afterPush)
 	unlock()
 	// A session that opened just now saw the lock, and relies on one more look.
 	if ctx.Err() == nil {
@@ -90,7 +91,7 @@ func (a *App) Watch(ctx context.Context) error {
 	return nil
 }
 
-func (a *App) watchUntilOutdated(ctx context.Context) {
+func (a *App) watchUntilOutdated(ctx context.Context, afterPush func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	defer following.Wait()
@@ -102,7 +103,9 @@ func (a *App) watchUntilOutdated(ctx context.Context) {
 			following.Go(func() { ad.Follow(ctx, env, site) })
 		}
 	}
-	following.Go(func() { a.pusher().Run(ctx) })
+	pusher := a.pusher()
+	pusher.AfterRequest = afterPush
+	following.Go(func() { pusher.Run(ctx) })
 	following.Go(func() {
 		for wait.Sleep(ctx, renameEvery) {
 			a.store().RenamePanes(ctx)

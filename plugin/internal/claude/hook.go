@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,7 +170,7 @@ func titleFrom(prompt string) string {
 func claudeOf(env adapter.Env) (running.Process, statusFile) {
 	pid, _ := strconv.Atoi(env.Getenv("CLAUDE_PID"))
 	process, _ := running.Find(pid) // if it has ended, the record keeps what it knew
-	return process, statusFileOf(cmp.Or(env.Getenv(configVariable), filepath.Join(env.Paths.Home, configDir)), pid)
+	return process, ownStatusFile(env.Getenv, env.Paths.Home, pid)
 }
 
 // sessions lists those of Claude Code that have not ended.

@@ -44,6 +44,11 @@ func statusFileOf(settingsDir string, pid int) statusFile {
 	return statusFile(filepath.Join(settingsDir, "sessions", strconv.Itoa(pid)+".json"))
 }
 
+// ownStatusFile is where a Claude Code with this environment keeps its file.
+func ownStatusFile(getenv func(string) string, home string, pid int) statusFile {
+	return statusFileOf(cmp.Or(getenv(configVariable), filepath.Join(home, configDir)), pid)
+}
+
 // findStatusFile also finds that of a Claude Code with another settings folder, which links to the installed plugin.
 func findStatusFile(home string, site adapter.Site, pid int) statusFile {
 	usual := statusFileOf(site.ConfigDir, pid)
@@ -51,7 +56,7 @@ func findStatusFile(home string, site adapter.Site, pid int) statusFile {
 		return usual
 	}
 	claude, _ := running.CommandOf(pid)
-	if own := statusFileOf(cmp.Or(claude.Getenv(configVariable), filepath.Join(home, configDir)), pid); !disk.Gone(string(own)) {
+	if own := ownStatusFile(claude.Getenv, home, pid); !disk.Gone(string(own)) {
 		return own
 	}
 	return usual

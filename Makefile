@@ -30,14 +30,14 @@ pi-deps:
 GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -timeout 40m -parallel 6
 test: base-deps
 	@$(MAKE) --no-print-directory -j 2 pi-deps test-packages
-	$(GO_TEST) ./tests/agents
+	$(GO_TEST) ./tests/agents ./tests/pi
 	$(GO_TEST) ./tests/e2e
 	@tests/install-packages --report
 	@tests/pi/install --report
 	@tests/phone/install --report
 
 test-packages:
-	$(GO_TEST) -p 3 $$(go list ./... | grep -vE '/tests/(agents|e2e)')
+	$(GO_TEST) -p 3 $$(go list ./... | grep -vE '/tests/(agents|e2e|pi)$$')
 
 test-desktops: base-deps
 	go test -tags desktops -count=1 -timeout 60m ./tests/desktops

@@ -383,6 +383,9 @@ func (h *host) summarize(request setupRequest, response setupResponse) {
 	} else {
 		l.Warn(h.Name + ": its lacode is too old to say whether the pool is on there, and for which providers; see its config.json and pool.json")
 	}
+	if response.PoolCopy != nil {
+		_ = h.RecordPoolCopy(l.paths, *response.PoolCopy) // without it, `pool set` takes the host to have an older list
+	}
 	if response.Protocol < protocol && len(request.Agents) > 0 {
 		l.Warn(h.Name + ": its lacode is too old for --agent, and has set up opencode alone")
 	}

@@ -69,6 +69,8 @@ type setupResponse struct {
 	Said     []string `json:"said"`
 	Warnings []string `json:"warnings"`
 	Sharing  *sharing `json:"sharing"`
+	// PoolCopy is nil from 0.1.0.
+	PoolCopy *link.PoolCopy `json:"pool_copy,omitempty"`
 	// Advice is what the agents there need of the user, once the install is kept.
 	Advice []string `json:"advice"`
 }

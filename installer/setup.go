@@ -166,6 +166,7 @@ func (s *setup) link(ctx context.Context, laptop *tunnel.Line) error {
 	s.response.Advice = advice
 	state := s.sharing()
 	s.response.ID, s.response.Sharing = me.ID, &state
+	s.response.PoolCopy = &link.PoolCopy{Sum: consent.PoolSum(s.paths), Own: s.hasOwnPool(s.request.Pool)}
 	if err := laptop.Send(s.answer(), nil); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/lacode-dev/lacode/internal/paths"
+	"github.com/lacode-dev/lacode/internal/slotcheck"
 	"github.com/lacode-dev/lacode/plugin/codemap"
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/plugin/internal/opencode"
@@ -18,15 +19,19 @@ import (
 
 // attach gives an agent its features. Their order is also the order in which they see each event.
 func attach(b *bridge.Bridge) {
-	switch b.Name {
-	case "opencode":
+	// An agent that `lacode pool check` has started is none of the user's sessions, so it reports nothing.
+	isCheck := b.Getenv(slotcheck.Variable) != ""
+	switch {
+	case b.Name == "opencode" && isCheck:
+		merge.Attach(b)
+	case b.Name == "opencode":
 		opencode.Attach(b)
 		merge.Attach(b)
 		codemap.Attach(b)
-		routing.Attach(b)
-	case "pi", "omp":
+	case !isCheck:
 		pi.Attach(b)
 	}
+	routing.Attach(b)
 }
 
 // Serve talks with a shim until it says goodbye, its agent dies or ctx ends.

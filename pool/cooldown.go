@@ -18,6 +18,8 @@ type cooldown struct {
 	Strikes int       `json:"strikes"`
 	// Struck is the time of the last strike.
 	Struck time.Time `json:"struck"`
+	// Guessed means that the limit may well go on after Until, so that only one spawn should try then.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 type cooldowns map[Model]cooldown
@@ -46,7 +48,7 @@ func (cs cooldowns) strike(m Model, v Verdict, asked, now time.Time) {
 		wait = min(firstCooldown<<min(c.Strikes-1, 10), longestCooldown)
 	}
 	if until := now.Add(wait); until.After(c.Until) {
-		c.Until, c.Reason = until, v.Reason
+		c.Until, c.Reason, c.Guessed = until, v.Reason, v.Guessed
 	}
 	cs[m] = c
 }

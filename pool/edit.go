@@ -16,7 +16,10 @@ var ErrSlot = errors.New("bad slot")
 // SetSlot adds a slot to the text of a pool file, or gives the one that is
 // there a new weight. Weight 0 means the weight that it has, else 1. The rest
 // of the text stays as it is.
-func SetSlot(file []byte, slot Slot) ([]byte, error) {
+func SetSlot(file []byte, slot Slot) ([]byte, error) { return setSlotIn(file, slot, "slots") }
+
+// setSlotIn is SetSlot for the list at a path.
+func setSlotIn(file []byte, slot Slot, path ...string) ([]byte, error) {
 	entry := Slot{slot.Model, cmp.Or(slot.Weight, 1)}
 	if err := cmp.Or(entry.Model.check(), checkWeight(entry.Weight)); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSlot, err)
@@ -25,17 +28,17 @@ func SetSlot(file []byte, slot Slot) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := (&reader{}).list(root.Get("slots"))
+	list := (&reader{}).list(root.Get(path...))
 	switch i := slices.IndexFunc(list, names(slot.Model)); {
 	case i < 0 && len(list) >= maxSlots:
 		err = fmt.Errorf("it has %d slots, which is the most; remove one first", maxSlots)
 	case i < 0:
-		file, _, err = jsonc.Append(file, entry, "slots")
-	case slot.Weight == 0:
+		file, _, err = jsonc.Append(file, entry, path...)
+	case slot.Weight == 0, slot.Weight == (&reader{}).weight(list[i]) && list[i].Get("tier") == nil:
 	case list[i].IsObject():
-		file, _, err = jsonc.Set(file, slot.Weight, "slots", strconv.Itoa(i), "weight")
+		file, _, err = jsonc.Set(file, slot.Weight, append(slices.Clone(path), strconv.Itoa(i), "weight")...)
 	default:
-		file, _, err = jsonc.Set(file, entry, "slots", strconv.Itoa(i))
+		file, _, err = jsonc.Set(file, entry, append(slices.Clone(path), strconv.Itoa(i))...)
 	}
 	return file, err
 }

@@ -47,6 +47,8 @@ type health struct {
 	Reaped    int       `json:"reaped"`
 	// Lacking are the slots' models that opencode did not have when it was last asked.
 	Lacking []Model `json:"lacking,omitempty"`
+	// Refused are the models that are out of use until they are checked again.
+	Refused []refusal `json:"refused,omitempty"`
 }
 
 // turns lists the models last picked, the latest at the end.

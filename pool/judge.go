@@ -33,17 +33,20 @@ type Cause string
 const (
 	// Limited is a refusal for lack of allowance or capacity.
 	Limited Cause = "limited"
-	// Unauthorized is a refused key or login.
+	// Unauthorized is a refused key or login, or a rule of the provider's that forbids the request.
 	Unauthorized Cause = "not authorised"
 	// Missing is a model that the provider does not have.
 	Missing Cause = "model not found"
-	// Unavailable is a server error or a broken connection.
+	// Unavailable is every failure that is not recognised as one of the others.
 	Unavailable Cause = "unavailable"
 	// Hung is a model that fell silent; see [Patience].
 	Hung Cause = "hung"
-	// BadRequest is every other failure, such as a prompt that is too long.
+	// BadRequest is a failure that is plainly the request's own fault, such as a prompt that is too long.
 	BadRequest Cause = "failed"
 )
+
+// Lasts reports whether the cause stays until somebody mends it, so that waiting will not help.
+func (c Cause) Lasts() bool { return c == Unauthorized || c == Missing }
 
 // A Verdict is what a failure means for the pool.
 type Verdict struct {
@@ -51,13 +54,18 @@ type Verdict struct {
 	// Reset is the wait that the provider stated. Stated tells a wait of 0 from none.
 	Reset  time.Duration
 	Stated bool
+	// Guessed means that the provider named a time with no zone. Reset is then at most 15 minutes.
+	Guessed bool
 	// Account means that the limit covers all of the provider's models.
 	Account bool
 	// Reason is one short line for the user.
 	Reason string
 }
 
-// Judge reads a failure that happened at now. A clock time with no zone is taken to be in now's.
+// Judge reads a failure that happened at now.
+//
+// A failure that it does not recognise is Unavailable, which moves the subagent and cools
+// the model briefly. So the rules here need not be complete: they only choose how long to wait.
 func Judge(f Failure, now time.Time) Verdict {
 	message := f.Message[:min(len(f.Message), maxMessage)]
 	// Bodies come quoted inside other bodies, to any depth.
@@ -69,8 +77,9 @@ func Judge(f Failure, now time.Time) Verdict {
 	}
 	v := Verdict{Cause: causeOf(status, words)}
 	if v.Cause == Limited {
-		v.Reset, v.Stated = statedReset(f.Headers, text, now)
-		v.Account = coversAccount(status, words)
+		var reset wait
+		reset, v.Stated = statedReset(f.Headers, text, now)
+		v.Reset, v.Guessed, v.Account = reset.length, reset.guessed, coversAccount(status, words)
 	}
 	v.Reason = string(v.Cause)
 	if detail := cmp.Or(gist(message), http.StatusText(status)); detail != "" {
@@ -79,38 +88,34 @@ func Judge(f Failure, now time.Time) Verdict {
 	return v
 }
 
-// causeOf lets the status decide, and consults the text only for what
-// providers are known to send under that status.
+// causeOf goes by the status first, and then by the words. status is 0 if it is not known.
 func causeOf(status int, words string) Cause {
+	const overloaded = 529
 	p := phrases()
-	const overloaded, flexCapacity = 529, 498
-	var limited bool
+	// Too many tokens in a minute is a limit, and too many in one request is not.
+	ownFault := (status == http.StatusRequestEntityTooLarge || p.ownFault.MatchString(words)) && !p.perPeriod.MatchString(words)
 	switch {
-	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired, status == overloaded, status == flexCapacity:
-		limited = true
-	case status == http.StatusUnauthorized, status == http.StatusPreconditionFailed:
-		limited = p.unpaid.MatchString(words)
-	case status == http.StatusBadRequest:
-		limited = p.unpaid.MatchString(words) || p.planSpent.MatchString(words) || p.exception.MatchString(words)
-	case status == http.StatusRequestEntityTooLarge:
-		limited = p.perPeriod.MatchString(words)
-	case status == 0, status == http.StatusForbidden, status >= http.StatusInternalServerError:
-		limited = p.unpaid.MatchString(words) || p.planSpent.MatchString(words) ||
-			(p.throttled.MatchString(words) || p.crowded.MatchString(words)) && (!p.oversized.MatchString(words) || p.perPeriod.MatchString(words))
-	}
-	switch {
-	case limited:
+	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired, status == overloaded:
 		return Limited
-	case status == http.StatusNotFound, status == http.StatusGone, status < http.StatusInternalServerError && p.missing.MatchString(words):
+	case status == http.StatusNotFound, status == http.StatusGone:
 		return Missing
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, status < http.StatusInternalServerError && p.refused.MatchString(words):
-		return Unauthorized
-	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == 0 && p.broken.MatchString(words):
+	case p.unpaid.MatchString(words):
+		return Limited
+	case ownFault && status != http.StatusUnauthorized:
+		return BadRequest
+	case p.planSpent.MatchString(words), p.throttled.MatchString(words) && status != http.StatusUnauthorized:
+		return Limited
+	case status >= http.StatusInternalServerError:
 		return Unavailable
+	case p.missing.MatchString(words):
+		return Missing
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, p.badKey.MatchString(words):
+		return Unauthorized
 	}
-	return BadRequest
+	return Unavailable
 }
 
+// coversAccount reports whether a limit holds for all of the provider's models.
 func coversAccount(status int, words string) bool {
 	p := phrases()
 	if status == http.StatusPaymentRequired || p.unpaid.MatchString(words) {
@@ -148,72 +153,45 @@ func gist(message string) string {
 }
 
 type phraseBook struct {
-	// Each of these is a kind of limit.
-	unpaid, planSpent, throttled, crowded, exception *regexp.Regexp
+	// These are the kinds of limit: money, a plan's allowance, and speed or capacity.
+	unpaid, planSpent, throttled *regexp.Regexp
 	// These tell what a limit is on.
-	oversized, perPeriod, oneModel, account *regexp.Regexp
+	perPeriod, oneModel, account *regexp.Regexp
 	// These are the other causes.
-	missing, refused, broken *regexp.Regexp
+	ownFault, missing, badKey *regexp.Regexp
 	// These apply to the text as it came.
 	status, quoted, link, hump *regexp.Regexp
 }
 
 var phrases = sync.OnceValue(func() phraseBook {
-	const (
-		// few stays within one sentence.
-		few    = `(?: [^ .;"]+){0,4}? `
-		spent  = `(?:exceeded|reached|exhausted|hit|depleted|used up)`
-		spend  = `\b(?:exceed(?:s|ed)?|reach(?:ed|ing)|exhausted|depleted|hit|used up|used all|out of|over)`
-		money  = `(?:credits?|balance|funds)`
-		plan   = `(?:usage|spend(?:ing)?|billing|budget|plan|subscription|session|credit|key|hour(?:ly)?|daily|weekly|monthly)(?: hard)? (?:limits?|caps?|quota|allowance)`
-		purse  = `(?:spend(?:ing)? (?:limit|cap)|(?:available|included|remaining) credits)`
-		period = `(?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)`
-	)
+	// few is up to five words of the same sentence.
+	const few = `(?: [^ .;"]+){0,5}? `
 	anyOf := func(alternatives ...string) *regexp.Regexp {
 		return regexp.MustCompile(strings.Join(alternatives, "|"))
 	}
+	// spent is the one general rule: a word for an allowance near a word for its end, in either order.
+	spent := func(allowance string) string {
+		const end = `(?:exceed\w*|reach(?:ed|ing)|exhausted|depleted|hit|used (?:up|all)|out of|insufficient|not enough|too low|limited)\b`
+		return `\b(?:` + allowance + `)\b` + few + end + `|\b` + end + few + `(?:` + allowance + `)\b`
+	}
 	return phraseBook{
-		unpaid: anyOf(
-			`\b(?:insufficient|not enough|out of|no remaining|no more|requires more|used all)`+few+money,
-			`\b(?:no|any) credits\b`, money+few+`(?:too low|insufficient|exhausted|depleted|used up|run out|not enough)`,
-			`insufficient (?:user )?quota`, spend+few+purse, `payment required`, `no payment method`, `credits error`, `billing not active`,
-			`check your billing`, `(?:increase|add more)\b.*upgrade to a paid`, `arrear`, `(?:余额|额度)(?:不足|已用[尽完])`, `欠费`),
-		planSpent: anyOf(
-			plan+few+spent, spend+few+plan, `usage limit error`, `out of`+few+`usage`,
-			`(?:usage|allowance|free (?:tier|trial))(?: of the model)?`+few+spent, `budget (?:is |has been )?`+spent,
-			spend+few+`(?:(?:your|monthly|daily) budget|allowance|free allocation|premium requests)`, spend+` your`+few+`usage`, `(?:使用|限额)上限`),
+		unpaid:    anyOf(spent(`credits?|balance|funds|spend(?:ing)?`), `\b(?:no|more) (?:credits|payment)|payment required|insufficient (?:user )?quota`, `额度?不足|欠费`),
+		planSpent: anyOf(spent(`usage|allowance|allocation|free tier|budget (?:is|has)|(?:billing|budget|plan|key|session|hour|hourly|daily|weekly|monthly)(?: hard)? (?:limit|quota)s?`), `usage limit error`, `上限`),
 		throttled: anyOf(
-			`rate ?limit(?:ed|ing| error| exception)`, `rate ?limits?`+few+spent, spend+few+`rate ?limit`, `^rate ?limit\b`,
-			`too many`+few+`(?:requests|connections)`, `too many tokens(?:, please wait| per| processed)`, `throttl(?:ed|ing)`,
-			`quota`+few+spent, spend+few+`quota`, `\bno quota(?:$|[^ ]| left| remaining| available)`, `resource`+few+`exhausted`,
-			`(?:requests?|tokens?) per `+period+few+`(?:limit|`+spent+`)`,
-			`(?:requests?|concurrency|message|rpm|tpm|rpd|tpd) limit`+few+spent, spend+few+`(?:your|the)`+few+`(?:requests?|concurrency|message) limit`,
-			`(?:hit|reached) your (?:\w+ )?limit`, `limit reached\W+resets`, `(?:sending|making) requests too`, `high concurrency`, `\bslow down\b`,
-			`\brate (?:exceeded|increased too)`, `limiting requests`, `cooling down`, `\bcooldown\b`, spend+few+`(?:[rt]p[mhd]|concurrency)\b`,
-			`limit`+few+spent+`\W+(?:please )?(?:try again|retry) (?:in|after) \d`,
-			`\b(?:exceed|reach|limited to)[^.;]*(?:tokens|requests|calls|messages) ?(?:per |/ ?)`+period,
-			`频率(?:过高|超限)`, `速率限制`, `过于频繁`, `并发数过高`, `限流`),
-		crowded: anyOf(
-			`overload(?:ed|ing| error)`, `capacity`+few+spent, spend+few+`capacity`, `\b(?:at|over|no|out of|insufficient)(?: \w+)? capacity`, `capacity (?:constraints|limit)`,
-			`(?:high|heavy) (?:demand|traffic|load)`, `(?:server|service|model|system)s?`+few+`busy`, `too hot right now`, `负载已饱和`, `访问量过大`, `繁忙`),
-		// Amazon's services send these under 400.
-		exception: anyOf(`(?:throttling|quota exceeded) exception`),
-		oversized: anyOf(`context (?:length|window|size|limit)`, `too (?:long|large)`, `(?:input|output|max(?:imum)?) tokens?\b`, `\bdisk quota`),
-		perPeriod: anyOf(`per `+period+`\b`, `\b[rt]p[mhd]\b`, `rate limit`),
-		oneModel:  anyOf(`(?:for|on)(?: the| this)? model\b`, `\bmodel: `, `per model`, `limit reached for `, `\bupstream\b.*\btemporarily|temporarily.*\bupstream`, `resource exhausted`, `\b(?:opus|sonnet)\b`),
+			spent(`rate|quota|capacity|resource|frequency|concurrency|[rt]p[mhd]|your limit|(?:tokens|requests|calls) per`),
+			`rate ?limit(?:ed|ing| error| exception)|^rate ?limit\b|too many`+few+`requests|too many tokens(?: per|, please wait)|throttl|tokens per minute`,
+			`overload(?:ed| error)|\b(?:at|no) capacity|high (?:demand|load|traffic)|\bbusy\b|cool ?down|(?:try again|retry) (?:in|after) \d`, `频[率繁]|限流|繁忙`),
+		perPeriod: anyOf(`per (?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)\b`, `\b[rt]p[mhd]\b`, `rate limit|please wait`, `(?:try again|retry) (?:in|after) \d`),
+		oneModel:  anyOf(`(?:for|on)(?: the| this)? model\b`, `\bmodel: `, `per model`, `limit reached for `, `\bupstream\b.*\btemporarily|temporarily.*\bupstream`, `\b(?:opus|sonnet)\b`),
 		account:   anyOf(`\b(?:your|this|the) account\b`, `free models per`, `plan and billing`, `hit your limit`),
-		missing: anyOf(
-			`model not found`, `\b(?:unknown|invalid|unsupported|no such) model`, `not a valid model`, `no endpoints found`,
-			`\bmodel(?: \S+){0,3} (?:not found|does not exist|not (?:supported|available)|no longer|decommissioned|deprecated|retired|disabled)`),
-		refused: anyOf(
-			`unauthori[sz]ed`, `unauthenticated`, `authentication`, `\bauth error`, `forbidden`, `permission (?:error|denied)`, `access denied`,
-			`(?:invalid|incorrect|missing|expired|bad)`+few+`(?:key|credentials?)`, `\b(?:key|token)`+few+`(?:invalid|not valid|expired|revoked|missing)`),
-		broken: anyOf(
-			`timed? ?out`, `econn`, `enotfound`, `socket`, `network`, `fetch failed`, `(?:cannot|unable to) connect`,
-			`connection`+few+`(?:error|refused|reset|closed)`, `server error`, `server had an error`, `bad gateway`, `unavailable`),
-		status: anyOf(`(?i)(?:^|\b(?:status|code|statuscode|status_code|http|http/[\d.]+|error)["']?\s*[:=]?\s*["'(\[]?)([45]\d\d)(?:$|[\s,:;"')\]}]|\.(?:\s|$))`),
-		quoted: anyOf(`"message"\s*:\s*("(?:[^"\\]|\\.)+")`),
-		link:   anyOf(`https?://[^\s"']+`),
-		hump:   anyOf(`([a-z])([A-Z])`),
+		ownFault: anyOf(
+			`context (?:length|window|size|limit)`, `(?:prompt|input|request|message)s?`+few+`too (?:long|large)`, `too many (?:tokens|tools|images)`,
+			`(?:input|output|model) token (?:count|limit)`, `(?:maximum|limit of)`+few+`(?:tokens|tools|images)`, `content (?:filter|policy)|\bflagged\b`),
+		missing: anyOf(`\b(?:unknown|invalid|no such) model`, `\bmodel(?: \S+){0,3} (?:not found|does not exist|not supported|decommissioned|retired)`),
+		badKey:  anyOf(`unauthori[sz]ed|authentication error|permission error`, `(?:invalid|incorrect|expired) api key|api key`+few+`(?:invalid|not valid|expired)`),
+		status:  anyOf(`(?i)(?:^|\b(?:status|code|statuscode|status_code|http|http/[\d.]+|error)["']?\s*[:=]?\s*["'(\[]?)([45]\d\d)(?:$|[\s,:;"')\]}]|\.(?:\s|$))`),
+		quoted:  anyOf(`"message"\s*:\s*("(?:[^"\\]|\\.)+")`),
+		link:    anyOf(`https?://[^\s"']+`),
+		hump:    anyOf(`([a-z])([A-Z])`),
 	}
 })

@@ -20,10 +20,14 @@ type Ledger struct {
 	// Guard, if set before the first use, is asked before each use of the
 	// folder. An error from it is returned, and leaves the folder untouched.
 	Guard func() error
+	// Agent, if set before the first use, names the program whose subagents this
+	// ledger places. Only refusals depend on it; see [Ledger.Refuse].
+	Agent string
 
 	dir string
 	now func() time.Time
 
+	// mu guards held and file. It is taken after the folder's lock.
 	mu sync.Mutex
 	// held is the truth about this process's claims; its file is a copy for the others.
 	held map[*Claim]struct{}
@@ -54,6 +58,7 @@ func (l *Ledger) Close() {
 
 // Claim picks a slot and claims it, in one step for the whole machine. It
 // passes over the models in tried, and prefers a provider that is not among them.
+// With no slot left it returns [ErrRefused] if all have refused for good, and else [ErrExhausted].
 func (l *Ledger) Claim(ctx context.Context, slots []Slot, tried ...Model) (*Claim, error) {
 	claim := &Claim{}
 	err := l.locked(ctx, func() error {
@@ -61,14 +66,20 @@ func (l *Ledger) Claim(ctx context.Context, slots []Slot, tried ...Model) (*Clai
 		if err != nil {
 			return err
 		}
-		if claim.model = s.next(slots, tried); claim.model == "" {
+		willing := s.willing(l.Agent, slots)
+		if len(willing) == 0 && len(slots) > 0 {
+			return ErrRefused
+		}
+		claim.model = s.next(willing, tried)
+		if claim.model == "" {
 			return ErrExhausted
 		}
 		if err := l.saveTurn(s.turns, claim.model); err != nil {
 			return err
 		}
 		l.held[claim] = struct{}{}
-		if err = l.publish(); err != nil {
+		err = l.publish()
+		if err != nil {
 			delete(l.held, claim)
 		}
 		return err
@@ -126,9 +137,13 @@ func (l *Ledger) Failed(ctx context.Context, m Model, v Verdict, asked time.Time
 	return until, err
 }
 
-// Succeeded ends a model's cooldown and its provider's, unless they began after asked.
+// Succeeded ends a model's cooldown, its provider's and its refusal, unless they began after asked.
 func (l *Ledger) Succeeded(ctx context.Context, m Model, asked time.Time) error {
-	return l.amend(ctx, func(h *health) bool { return h.Cooldowns.forgive(m, asked) })
+	return l.amend(ctx, func(h *health) bool {
+		cooled := h.Cooldowns.forgive(m, asked)
+		refused := h.dropRefusals(func(r refusal) bool { return r.Agent == l.Agent && r.Model == m && !asked.Before(r.Since) })
+		return cooled || refused
+	})
 }
 
 // Reaped counts a subagent that was stopped as hung.
@@ -139,7 +154,7 @@ func (l *Ledger) Reaped(ctx context.Context) error {
 	})
 }
 
-// Clear ends all cooldowns, forgets their strikes, and says how many were running.
+// Clear ends all cooldowns and refusals, forgets the strikes, and says how many were in force.
 func (l *Ledger) Clear(ctx context.Context) (ended int, err error) {
 	err = l.amend(ctx, func(h *health) bool {
 		for _, c := range h.Cooldowns {
@@ -147,7 +162,9 @@ func (l *Ledger) Clear(ctx context.Context) (ended int, err error) {
 				ended++
 			}
 		}
+		ended += len(h.Refused)
 		clear(h.Cooldowns)
+		h.Refused = nil
 		return true
 	})
 	return ended, err
@@ -171,10 +188,12 @@ func (l *Ledger) Offered(ctx context.Context, has map[Model]bool) error {
 
 func (l *Ledger) snapshot() (s snapshot, err error) {
 	s.now = l.now()
-	if s.health, err = l.loadHealth(); err != nil {
+	s.health, err = l.loadHealth()
+	if err != nil {
 		return s, err
 	}
-	if s.turns, err = l.loadTurns(); err != nil {
+	s.turns, err = l.loadTurns()
+	if err != nil {
 		return s, err
 	}
 	s.holders, err = l.holders(s.now)

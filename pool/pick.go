@@ -21,6 +21,22 @@ func (s snapshot) load(m Model) (load int) {
 	return load
 }
 
+// coolsUntil is when a model is back in use, or zero if it is in use now. After a cooldown whose
+// end was a guess, the model counts as cooling while one subagent finds out whether it is back.
+func (s snapshot) coolsUntil(m Model) time.Time {
+	if until := s.Cooldowns.on(m, s.now).Until; !until.IsZero() {
+		return until
+	}
+	for _, holder := range s.holders {
+		for claimed := range holder.Claims {
+			if claimed == m && s.Cooldowns[m].Guessed || claimed.Provider() == m.Provider() && s.Cooldowns[wholeProvider(m)].Guessed {
+				return s.now
+			}
+		}
+	}
+	return time.Time{}
+}
+
 // next is the model to claim, or "" if every slot has been tried.
 func (s snapshot) next(slots []Slot, tried []Model) Model {
 	var candidates []candidate
@@ -29,7 +45,7 @@ func (s snapshot) next(slots []Slot, tried []Model) Model {
 			continue
 		}
 		candidates = append(candidates, candidate{
-			Slot: slot, load: s.load(slot.Model), coolsUntil: s.Cooldowns.on(slot.Model, s.now).Until,
+			Slot: slot, load: s.load(slot.Model), coolsUntil: s.coolsUntil(slot.Model),
 			suspect: slices.ContainsFunc(tried, func(m Model) bool { return m.Provider() == slot.Model.Provider() }),
 			turn:    slices.Index(s.turns, slot.Model),
 		})

@@ -29,6 +29,12 @@ func (m Model) ID() string {
 	return id
 }
 
+// OnlyInOpencode reports whether it is one of the free models that opencode's makers offer to opencode alone.
+func (m Model) OnlyInOpencode() bool {
+	theirs := slices.Contains([]string{"opencode", "opencode-zen"}, m.Provider())
+	return theirs && (strings.HasSuffix(m.ID(), "-free") || m.ID() == "big-pickle")
+}
+
 // check is all that the pool asks of a model: that it can be addressed.
 func (m Model) check() error {
 	if m.Provider() == "" || m.ID() == "" || strings.ContainsFunc(string(m), unicode.IsControl) {
@@ -53,6 +59,8 @@ type Profile struct {
 	Agents []string
 	// Slots, when empty, are the pool's own.
 	Slots []Slot
+	// Number is its place in the source, counted from 1. Profiles that were dropped count too.
+	Number int
 }
 
 // A Pool is the slot lists in force.
@@ -82,6 +90,19 @@ func (p Pool) For(agent string, parent Model) []Slot {
 		return p.Slots
 	}
 	return nil
+}
+
+// Named is the pool as an agent sees it that has no built-in subagents: it has only the profiles that name
+// their agents. Its [Pool.For] returns no slots for any other, and its [Pool.Models] are those profiles' alone.
+func (p Pool) Named() Pool {
+	named := Pool{Source: p.Source}
+	for _, profile := range p.Profiles {
+		if len(profile.Agents) > 0 {
+			profile.Slots = p.slotsOf(profile)
+			named.Profiles = append(named.Profiles, profile)
+		}
+	}
+	return named
 }
 
 func (p Pool) slotsOf(profile Profile) []Slot {

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,7 +36,8 @@ type Sources struct {
 // no slots and a warning says why: the next source may name providers that the
 // user meant to avoid.
 func Resolve(from Sources) (p Pool, warnings []string) {
-	for _, source := range []string{optionsSource, projectFile(from.Dir), from.User} {
+	project, _ := projectFiles(from.Dir)
+	for _, source := range []string{optionsSource, project, from.User} {
 		root, err := from.load(source)
 		if root == nil && err == nil {
 			continue
@@ -73,23 +75,29 @@ func preset() Pool {
 	return p
 }
 
-// projectFile finds the nearest project file. Outside git, only dir's own counts.
-func projectFile(dir string) string {
+// ProjectFile is the project's pool file that counts in a directory. If there is none, it is where a new one belongs.
+func ProjectFile(dir string) string {
+	nearest, atRoot := projectFiles(dir)
+	return cmp.Or(nearest, atRoot)
+}
+
+// projectFiles finds the nearest project file up to the git root, and the place of the root's own.
+// Outside git, only dir's own counts.
+func projectFiles(dir string) (nearest, atRoot string) {
 	if dir == "" {
-		return ""
+		return "", ""
 	}
 	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
 	in := func(dir string) string { return filepath.Join(dir, ".opencode", "lacode-pool.json") }
-	nearest := ""
 	for at := dir; ; at = filepath.Dir(at) {
 		if nearest == "" && exists(in(at)) {
 			nearest = in(at)
 		}
 		if exists(filepath.Join(at, ".git")) {
-			return nearest
+			return nearest, in(at)
 		}
 		if at == filepath.Dir(at) {
-			return in(dir)
+			return in(dir), in(dir)
 		}
 	}
 }
@@ -112,8 +120,9 @@ func (r *reader) pool(root *jsonc.Node) (Pool, error) {
 	p := Pool{Source: r.source}
 	if r.object(root, "slots", "profiles") {
 		p.Slots = r.slots(root.Get("slots"))
-		for _, n := range r.list(root.Get("profiles")) {
+		for i, n := range r.list(root.Get("profiles")) {
 			if profile, ok := r.profile(n); ok {
+				profile.Number = i + 1
 				p.Profiles = append(p.Profiles, profile)
 			}
 		}

@@ -35,6 +35,8 @@ type SlotStatus struct {
 	CoolingUntil *time.Time `json:"cooling_until"`
 	// Reason says why the slot is cooling or passed over.
 	Reason string `json:"reason"`
+	// Refused means that the slot has refused an agent for good.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // ProfileStatus is one profile's use.
@@ -69,17 +71,46 @@ func (l *Ledger) Status(ctx context.Context, p Pool) (Status, error) {
 }
 
 func (s snapshot) describe(slots []Slot) (all []SlotStatus) {
-	next := s.next(slices.DeleteFunc(slices.Clone(slots), func(slot Slot) bool { return slices.Contains(s.Lacking, slot.Model) }), nil)
+	passedOver := func(slot Slot) bool {
+		return slices.Contains(s.Lacking, slot.Model) || len(s.refusalsBy(slot.Model)) > 0
+	}
+	next := s.next(slices.DeleteFunc(slices.Clone(slots), passedOver), nil)
 	for _, slot := range slots {
-		status := SlotStatus{Slot: slot, Load: s.load(slot.Model), Next: slot.Model == next}
-		if c := s.Cooldowns.on(slot.Model, s.now); !c.Until.IsZero() {
+		refusals := s.refusalsBy(slot.Model)
+		status := SlotStatus{Slot: slot, Load: s.load(slot.Model), Next: slot.Model == next, Refused: len(refusals) > 0}
+		switch c := s.Cooldowns.on(slot.Model, s.now); {
+		case !c.Until.IsZero():
 			status.CoolingUntil, status.Reason = &c.Until, c.Reason
-		} else if slices.Contains(s.Lacking, slot.Model) {
+		case status.Refused:
+			var agents []string
+			for _, r := range refusals {
+				agents = append(agents, cmp.Or(r.Agent, "this program"))
+			}
+			status.Reason = fmt.Sprintf("passed over: it refused %s (%s)", strings.Join(agents, " and "), refusals[0].Reason)
+		case slices.Contains(s.Lacking, slot.Model):
 			status.Reason = "passed over: opencode does not have this model"
 		}
 		all = append(all, status)
 	}
 	return all
+}
+
+func (s snapshot) refusalsBy(m Model) (all []Refusal) {
+	for _, r := range s.Refused {
+		if r.Model == m {
+			all = append(all, r.Refusal)
+		}
+	}
+	return all
+}
+
+// hasRefusals reports whether any slot has refused an agent.
+func (s Status) hasRefusals() bool {
+	slots := slices.Clone(s.Slots)
+	for _, p := range s.Profiles {
+		slots = append(slots, p.Slots...)
+	}
+	return slices.ContainsFunc(slots, func(slot SlotStatus) bool { return slot.Refused })
 }
 
 // String lays the status out for a terminal or a model to read.
@@ -104,6 +135,9 @@ func (s Status) String() string {
 		fmt.Fprintf(&out, "Process %d holds %s\n", holder.PID, strings.Join(claims, ", "))
 	}
 	fmt.Fprintf(&out, "Hung subagents reaped: %d\n", s.Reaped)
+	if s.hasRefusals() {
+		out.WriteString("A slot that refused stays out of use until `lacode pool check` finds that it works.\n")
+	}
 	return wire.Clean(out.String())
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/lacode-dev/lacode/internal/wire"
@@ -41,4 +42,12 @@ func interruptibly(ctx context.Context, read func() ([]byte, error)) ([]byte, er
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+// listOf joins words as a sentence would: "a", "a and b", or "a, b and c".
+func listOf(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }

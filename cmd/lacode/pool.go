@@ -1,86 +1,119 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/pool"
+	"github.com/lacode-dev/lacode/tunnel"
 )
 
 func poolCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "pool",
-		Short: "Show and change the models that opencode's subagents share",
-		Args:  cobra.NoArgs,
+		Use:     "pool",
+		Short:   "Show, check and change the models that subagents share",
+		Example: "  lacode pool status\n  lacode pool check",
+		Args:    knownCommand,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name one of status, set, remove, clear and explain")
+			return errors.New("name one of status, check, set, remove, profile, clear and explain")
 		},
 	}
-	cmd.AddCommand(poolStatusCommand(), poolSetCommand(), poolRemoveCommand(), poolClearCommand(), poolExplainCommand())
+	cmd.AddCommand(poolStatusCommand(), poolCheckCommand(), poolSetCommand(), poolRemoveCommand(), poolProfileCommand(), poolClearCommand(), poolExplainCommand())
 	return cmd
 }
 
 func poolStatusCommand() *cobra.Command {
 	var asJSON bool
+	var host string
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show each slot's load and cooldown, and which is next",
-		Args:  cobra.NoArgs,
-		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			if asJSON {
-				status, err := poolStatus(cmd, a)
-				if err != nil {
-					return err
-				}
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+		Use:     "status",
+		Short:   "Show each slot's load and cooldown, and which is next",
+		Example: "  lacode pool status\n  lacode pool status --remote devbox",
+		Args:    cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) (err error) {
+			var report app.PoolReport
+			if host == "" {
+				report, err = a.PoolReport(cmd.Context())
+			} else {
+				report, err = a.HostPoolReport(cmd.Context(), host, func(login *tunnel.LoginError) { warn(login.Error()) })
 			}
-			return printPool(cmd, a)
+			if err != nil {
+				return err
+			}
+			return printPool(cmd, report, asJSON)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().StringVar(&host, "remote", "", "show the pool of a linked `HOST`")
+	_ = cmd.RegisterFlagCompletionFunc("remote", complete(completeHost)) // the flag exists
 	return cmd
 }
 
-func poolStatus(cmd *cobra.Command, a *app.App) (app.PoolStatus, error) {
-	status, warnings, err := a.PoolStatus(cmd.Context())
-	for _, warning := range warnings {
+func printPool(cmd *cobra.Command, report app.PoolReport, asJSON bool) error {
+	for _, warning := range report.Warnings {
 		warn(warning)
 	}
-	return status, err
-}
-
-// printPool also follows an edit, to show whether the edited file is the one in force.
-func printPool(cmd *cobra.Command, a *app.App) error {
-	status, err := poolStatus(cmd, a)
-	if err != nil {
-		return err
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), report.Status)
 	}
-	if !status.On {
-		printer(cmd.OutOrStdout())("The pool is off: " + status.Off + ".")
-	}
-	if len(status.Slots)+len(status.Profiles) > 0 {
-		fmt.Fprint(cmd.OutOrStdout(), status.Status)
-	}
+	fmt.Fprint(cmd.OutOrStdout(), wire.Clean(report.Text))
 	return nil
 }
 
-func reportPoolEdit(cmd *cobra.Command, a *app.App, created bool, err error) error {
+// reportPoolEdit says what an edit did, and shows the pool that now holds, which may come from another file.
+func reportPoolEdit(cmd *cobra.Command, a *app.App, edit app.PoolEdit, err error) error {
+	say := printer(cmd.OutOrStdout())
 	switch {
-	case errors.Is(err, pool.ErrSlot):
+	case errors.Is(err, pool.ErrSlot), errors.Is(err, pool.ErrProfile):
 		return misuse{err}
 	case err != nil:
 		return err
-	case created:
-		fmt.Fprintf(cmd.OutOrStdout(), "Created %s, which replaces the bundled preset.\n", a.PoolFile())
+	case edit.CopiedFrom != "":
+		say(fmt.Sprintf("Created %s as a copy of %s, which it replaces in this project.", edit.File, edit.CopiedFrom))
+	case edit.Created:
+		say("Created " + edit.File + ".")
+	case edit.Deleted:
+		say("Deleted " + edit.File + ", which had nothing left in it.")
 	default:
-		fmt.Fprintf(cmd.OutOrStdout(), "Saved %s.\n", a.PoolFile())
+		say("Saved " + edit.File + ".")
 	}
-	return printPool(cmd, a)
+	report, err := a.PoolReport(cmd.Context())
+	if err == nil {
+		err = printPool(cmd, report, false)
+	}
+	if edit.File == a.PoolFile() {
+		adviseOnHosts(say, a, edit)
+	}
+	return err
+}
+
+// adviseOnHosts names the hosts that an edit of the laptop's pool.json has not reached.
+func adviseOnHosts(say func(string), a *app.App, edit app.PoolEdit) {
+	behind, own := a.HostsWithOtherPool()
+	if len(behind)+len(own) > 0 {
+		say("")
+	}
+	if len(behind) > 0 {
+		say("The older list is still on " + listOf(behind) + ".")
+	}
+	switch {
+	case len(behind) == 0:
+	case edit.Deleted:
+		say("An install leaves that copy in place. To go back to the preset there, delete ~/.config/lacode/pool.json on the host.")
+	case len(behind) == 1:
+		say("Update it with `lacode install --remote " + behind[0] + "`, and add --yes if the list has a new provider.")
+	default:
+		say("Update them with `lacode install --all`, and add --yes if the list has a new provider.")
+	}
+	for _, host := range own {
+		say(host + " has a pool.json of its own, which no install replaces. Run this command there too.")
+	}
 }
 
 func poolSetCommand() *cobra.Command {
@@ -91,39 +124,55 @@ func poolSetCommand() *cobra.Command {
 
 MODEL is provider/model-id, as "opencode models" prints it. WEIGHT is how many
 subagents it takes at once, 1 by default; the heaviest slot with room goes first.
-Running opencode processes use the change from their next subagent.`,
+A new pool.json holds this model alone, and replaces the bundled preset.
+Running agents use the change from their next subagent.`,
 		Example: "  lacode pool set opencode/big-pickle 3",
 		Args:    cobra.RangeArgs(1, 2),
-		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) (err error) {
-			slot := pool.Slot{Model: pool.Model(args[0])}
-			if len(args) == 2 {
-				if slot.Weight, err = strconv.ParseFloat(args[1], 64); err != nil || slot.Weight == 0 {
-					return misuse{fmt.Errorf("the weight %q is not a number above 0", args[1])}
-				}
+		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
+			slot, err := parseSlot(args...)
+			if err != nil {
+				return err
 			}
-			created, err := a.PoolSet(cmd.Context(), slot)
-			return reportPoolEdit(cmd, a, created, err)
+			edit, err := a.PoolSet(cmd.Context(), slot)
+			return reportPoolEdit(cmd, a, edit, err)
 		}),
 	}
 }
 
+// parseSlot reads a model and, if it follows, a weight. Without one the weight is 0.
+func parseSlot(words ...string) (pool.Slot, error) {
+	slot := pool.Slot{Model: pool.Model(strings.TrimSpace(words[0]))}
+	if len(words) == 1 {
+		return slot, nil
+	}
+	text := strings.Join(words[1:], "=")
+	weight, err := strconv.ParseFloat(text, 64)
+	if err != nil || weight == 0 {
+		return slot, misuse{fmt.Errorf("the weight %q is not a number above 0", text)}
+	}
+	slot.Weight = weight
+	return slot, nil
+}
+
 func poolRemoveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "remove MODEL",
-		Short: "Take a model out of pool.json and its profiles",
-		Args:  cobra.ExactArgs(1),
+		Use:     "remove MODEL",
+		Short:   "Take a model out of pool.json and its profiles",
+		Example: "  lacode pool remove opencode/big-pickle",
+		Args:    cobra.ExactArgs(1),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
-			created, err := a.PoolRemove(cmd.Context(), pool.Model(args[0]))
-			return reportPoolEdit(cmd, a, created, err)
+			edit, err := a.PoolRemove(cmd.Context(), pool.Model(args[0]))
+			return reportPoolEdit(cmd, a, edit, err)
 		}),
 	}
 }
 
 func poolClearCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "clear",
-		Short: "End all cooldowns on this machine",
-		Args:  cobra.NoArgs,
+		Use:     "clear",
+		Short:   "End all cooldowns and refusals on this machine",
+		Example: "  lacode pool clear",
+		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			ended, err := a.PoolClear(cmd.Context())
 			if err == nil {
@@ -145,7 +194,8 @@ left out and "now" is an RFC 3339 time. Each gets a line {"limited","reset_secon
 		Example: `  echo '{"status":429,"message":"Try again in 2h"}' | lacode pool explain`,
 		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ *app.App, _ []string) error {
-			return app.ExplainErrors(cmd.InOrStdin(), cmd.OutOrStdout())
+			_, err := interruptibly(cmd.Context(), func() ([]byte, error) { return nil, app.ExplainErrors(cmd.InOrStdin(), cmd.OutOrStdout()) })
+			return err
 		}),
 	}
 }

@@ -29,6 +29,10 @@ type Adapter struct {
 	// It gets the site, and the variables above, as the user's interactive shell has them now.
 	Check func(context.Context, Env, Site) []Problem
 
+	// PromptArgs gives the arguments with which the agent's program answers one prompt without a terminal, and
+	// with as little of the user's own context as it can. Only an agent that uses the pool has it, for `lacode pool check`.
+	PromptArgs func(ctx context.Context, env Env, site Site, prompt string) []string
+
 	// Hook serves `lacode hook NAME ARGS`. Its error is only logged: a hook always exits 0.
 	Hook func(ctx context.Context, env Env, args []string, stdin io.Reader, stdout io.Writer) error
 	// Follow runs inside `lacode watch`, on a machine that has the agent, until ctx ends.

@@ -1,6 +1,7 @@
 package consent
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,6 +50,15 @@ func providersOf(from pool.Sources) ([]string, error) {
 func PoolFile(p paths.Paths) string {
 	r, _, _ := Load(p)
 	return r.poolFile(p)
+}
+
+// PoolSum is the SHA-256 of the user's pool.json, or "" if there is none to read.
+func PoolSum(p paths.Paths) string {
+	text, err := jsonc.ReadFile(PoolFile(p))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
 func (r Record) poolFile(p paths.Paths) string {

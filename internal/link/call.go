@@ -17,6 +17,7 @@ const (
 	DoTunnel = "tunnel"
 	DoCheck  = "check"
 	DoProve  = "prove"
+	DoPool   = "pool"
 	// DoSayIfInstalling tells a second alias of a home from a copy of it.
 	DoSayIfInstalling = "installing"
 )

@@ -61,13 +61,13 @@ var FROZEN_MS = 5e3;
 var RESTART_MS = { first: 200, last: 6e4 };
 function within(ms, work) {
   const tick = 100;
-  return new Promise((resolve2, reject) => {
+  return new Promise((resolve3, reject) => {
     const timer = setInterval(() => {
       if ((ms -= tick) > 0) return;
       clearInterval(timer);
-      resolve2(void 0);
+      resolve3(void 0);
     }, tick);
-    work.then(resolve2, reject).finally(() => clearInterval(timer));
+    work.then(resolve3, reject).finally(() => clearInterval(timer));
   });
 }
 var Child = class {
@@ -155,7 +155,7 @@ var Child = class {
   #flush() {
     const pipe = Object(this.#process?.stdin);
     const sink = Object.getOwnPropertySymbols(pipe).find(({ description }) => description === "kWriteStreamFastPath");
-    if (sink && !this.#stopped) new Promise((resolve2) => resolve2(pipe[sink].flush())).catch(() => {
+    if (sink && !this.#stopped) new Promise((resolve3) => resolve3(pipe[sink].flush())).catch(() => {
     });
   }
   /**
@@ -181,7 +181,7 @@ var Child = class {
   async #exchange(frame, patience) {
     if (!this.#process || this.#stopped) return {};
     const id = ++this.#lastID;
-    const result = new Promise((resolve2) => this.#waiting.set(id, resolve2));
+    const result = new Promise((resolve3) => this.#waiting.set(id, resolve3));
     this.#write({ ...frame, id });
     return within(patience, result).finally(() => this.#waiting.delete(id));
   }
@@ -471,7 +471,7 @@ var Instance = class {
    */
   request(name, data = {}, patience) {
     return new Promise(
-      (resolve2) => this.hub.inOrder(this, data.session, () => resolve2(this.hub.child.request(name, { directory: this.directory, ...data }, patience)))
+      (resolve3) => this.hub.inOrder(this, data.session, () => resolve3(this.hub.child.request(name, { directory: this.directory, ...data }, patience)))
     );
   }
   /**
@@ -799,6 +799,35 @@ function translate2(instance, { type, data }) {
   if (/^session\.(text|reasoning|tool|compaction)\./.test(type)) instance.active(session);
 }
 
+// check.js
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+var IS_CHECK = Boolean(process.env.LACODE_POOL_CHECK);
+var NOT_THE_NOTE = "Only note.txt may be read here.";
+var ANSWER_MS = 1e4;
+var TRIAL_MS = 9e4;
+async function tryNextSlot(go, run) {
+  const { model, task } = await go.request("check.next", {}, ANSWER_MS) ?? {};
+  if (!model) return false;
+  const began = performance.now();
+  const ended = run(model, task).catch((error) => ({ kind: "lacode", message: String(error) }));
+  const { failure } = await within(TRIAL_MS, ended.then((found) => ({ failure: found }))) ?? { failure: { hung: true } };
+  return Boolean(await go.request("check.tried", { model, failure, seconds: (performance.now() - began) / 1e3 }, ANSWER_MS));
+}
+async function endCheck(go) {
+  await go.request("check.done", {}, ANSWER_MS);
+  return new Promise(() => {
+  });
+}
+function readsTheNote(directory, tool, args) {
+  const paths = [args?.filePath, args?.path].filter((path) => path !== void 0);
+  try {
+    return tool === "read" && paths.length > 0 && paths.every((path) => realpathSync(resolve(directory, path)) === realpathSync(resolve(directory, "note.txt")));
+  } catch {
+    return false;
+  }
+}
+
 // routing.js
 import { setTimeout as pause } from "node:timers/promises";
 var STOP_TRIES = 100;
@@ -872,6 +901,8 @@ var Run = class {
   #resumed = 0;
   #moving = false;
   #idle = false;
+  /** True once no slot was left, and it went on with its parent's model. */
+  #unpooled = false;
   /** The error that Go gave in place of a retry. @type {string | undefined} */
   #doom;
   /** @type {(outcome: Outcome) => void} */
@@ -890,8 +921,8 @@ var Run = class {
     this.agent = agent;
     this.parent = parent;
     this.model = model;
-    this.outcome = new Promise((resolve2) => this.#settle = resolve2);
-    this.fate = Promise.race([this.outcome, new Promise((resolve2) => this.#announce = resolve2)]);
+    this.outcome = new Promise((resolve3) => this.#settle = resolve3);
+    this.fate = Promise.race([this.outcome, new Promise((resolve3) => this.#announce = resolve3)]);
     this.#publish();
   }
   /**
@@ -994,6 +1025,7 @@ var Run = class {
     if (move.model) {
       this.model = move.model;
       this.#tried = move.tried;
+      this.#unpooled = Boolean(move.unpooled);
       this.#tools.clear();
     }
     this.#publish();
@@ -1004,14 +1036,387 @@ var Run = class {
   }
   #publish() {
     const { session, agent, parent, model } = this;
-    if (!this.ended) this.router.instance.remember(`run ${session}`, "pool.run", { session, agent, parent, model, tried: this.#tried, tools: [...this.#tools.values()] });
+    if (this.#unpooled) this.router.instance.forget(`run ${session}`);
+    else if (!this.ended) this.router.instance.remember(`run ${session}`, "pool.run", { session, agent, parent, model, tried: this.#tried, tools: [...this.#tools.values()] });
   }
 };
 
+// v1-routing.js
+function routingV1(instance, { client }) {
+  if (instance.settings?.pool === false) return;
+  let models;
+  const router = new Router(instance, {
+    // The list is fixed until opencode disposes of this instance.
+    models: () => models ??= listModels(client).catch((error) => (models = void 0, Promise.reject(error))),
+    resume: (run, text) => resume(instance, run, text)
+  });
+  const calls = new Calls(instance);
+  const lastModel = /* @__PURE__ */ new Map();
+  let config;
+  if (instance.settings) instance.tools.pool_status = { description: STATUS_DESCRIPTION, args: {}, execute: () => router.status() };
+  instance.hook("config", (value) => void (config = value));
+  instance.hook("experimental.chat.messages.transform", (_, { messages }) => calls.mend(messages));
+  instance.hook("chat.message", async (input, { message }) => {
+    const { sessionID } = input;
+    const parent = (await instance.session(sessionID))?.parent;
+    const named = input.messageID ? config?.command?.[calls.commandOf(sessionID)]?.model : input.model;
+    let model = router.runs.get(sessionID)?.model;
+    if (parent && !model && !named) {
+      model = await router.route(sessionID, message.agent, lastModel.get(parent));
+      calls.follow(router.runs.get(sessionID));
+    }
+    if (model) message.model = reference(model);
+    lastModel.set(sessionID, `${message.model.providerID}/${message.model.modelID}`);
+  });
+  instance.onEvent(({ type, properties: { sessionID, part, status, error } }) => {
+    const run = router.runs.get(sessionID);
+    if (type === "message.part.updated" && part.type === "tool") {
+      if (part.tool === "task") calls.see(part);
+      if (part.state.time?.end) run?.toolEnded(part.id);
+      else run?.toolRuns(part.id, { name: part.tool, timeout: part.state.input?.timeout });
+    } else if (type === "session.status" && status.type === "retry") {
+      run?.fail(failureOfRetry(status));
+    } else if (type === "session.status" && status.type === "idle") {
+      run?.idle();
+      return calls.idle(sessionID);
+    } else if (type === "session.error" && error && error.name !== "MessageAbortedError" && !run?.rescued) {
+      run?.fail(failureOf(error));
+    } else if (type === "session.deleted") {
+      lastModel.delete(sessionID);
+      return run?.stop();
+    }
+  });
+}
+function failureOfRetry({ action, message, attempt, next }) {
+  return { kind: action?.reason, message, attempt, at: next };
+}
+function reference(model) {
+  const { providerID, id } = splitModel(model);
+  return { providerID, modelID: id };
+}
+async function listModels(client) {
+  const { data } = await client.config.providers({ throwOnError: true });
+  return data.providers.flatMap((provider) => Object.keys(provider.models).map((id) => `${provider.id}/${id}`));
+}
+async function resume(instance, { session, agent, model }, text) {
+  const { info, parts } = await instance.http("post", `/session/${session}/message`, { agent, model: reference(model), parts: [{ type: "text", text }] });
+  if (info.error && info.error.name !== "MessageAbortedError") return { failure: failureOf(info.error) };
+  if (info.error || !info.finish || parts.some((part) => part.state?.status === "error")) return {};
+  return { text: parts.findLast((part) => part.type === "text")?.text ?? "" };
+}
+var Calls = class {
+  /** @type {Map<string, Call>} */
+  #calls = /* @__PURE__ */ new Map();
+  #instance;
+  /** @param {import("./v1.js").InstanceV1} instance */
+  constructor(instance) {
+    this.#instance = instance;
+  }
+  /** @param {string} child */
+  commandOf(child) {
+    return this.#calls.get(child)?.part.state.input?.command;
+  }
+  /** @param {any} part */
+  see(part) {
+    const { status, metadata } = part.state;
+    if (!metadata?.sessionId) return;
+    const call = this.#calls.get(metadata.sessionId);
+    if (!call || call.part.id !== part.id) {
+      if (status === "running" && (!call?.run || call.run.ended)) this.#calls.set(metadata.sessionId, { part });
+      return;
+    }
+    call.part = part;
+    if (status === "error" && call.run && !call.writes) this.#write(call, part, call.run);
+  }
+  /** @param {import("./routing.js").Run | undefined} run */
+  follow(run) {
+    const call = run && this.#calls.get(run.session);
+    if (!run || !call) return;
+    call.run = run;
+    this.#instance.guard(async () => {
+      const outcome = await run.outcome;
+      const { background } = call.part.state.metadata;
+      if (!run.rescued || background) this.#calls.delete(run.session);
+      if (run.rescued && background && (outcome.text ?? outcome.error) !== void 0) await this.#report(call.part.sessionID, run.session, outcome);
+    });
+  }
+  /**
+   * Holds a parent's request until its rescued children have ended, and gives it their results.
+   * @param {any[]} messages
+   */
+  async mend(messages) {
+    for (const part of this.#calls.size ? messages.flatMap((message) => message.parts) : []) {
+      const call = this.#calls.get(part.state?.metadata?.sessionId);
+      if (!call?.run || call.part.id !== part.id || part.state.status === "completed") continue;
+      if (!call.writes) this.#write(call, structuredClone(part), call.run);
+      part.state = await call.writes;
+      this.#calls.delete(call.run.session);
+    }
+  }
+  /**
+   * A session that is idle waits for no child: if one still runs, the user has interrupted its parent.
+   * @param {string} session
+   */
+  async idle(session) {
+    if (!this.#calls.get(session)?.run) this.#calls.delete(session);
+    const waiting = [...this.#calls].filter(([, { part }]) => part.sessionID === session && !part.state.metadata?.background);
+    for (const [child] of waiting) this.#calls.delete(child);
+    await Promise.all(waiting.map(([, { run }]) => run?.stop()));
+  }
+  /**
+   * Stores a failed call as running, and then with its real outcome.
+   * @param {Call} call
+   * @param {any} part
+   * @param {import("./routing.js").Run} run
+   */
+  #write(call, part, run) {
+    const { input, metadata, time } = part.state;
+    const title = input.description;
+    const store = (state) => this.#instance.http("patch", `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`, { ...part, state }).catch(() => {
+    });
+    call.writes = (async () => {
+      await run.fate;
+      if (!run.rescued) return part.state;
+      await store({ status: "running", input, title, metadata, time: { start: time.start } });
+      const { text, error } = await run.outcome;
+      const ended = { input, metadata: { ...metadata, model: reference(run.model) }, time: { start: time.start, end: Date.now() } };
+      const state = text === void 0 ? { ...ended, status: "error", error: error ?? "Task cancelled" } : { ...ended, status: "completed", title, output: envelope(run.session, { text }) };
+      await store(state);
+      return state;
+    })();
+  }
+  /**
+   * Wakes the parent of a background task, as opencode would have.
+   * @param {string} parent
+   * @param {string} child
+   * @param {import("./routing.js").Outcome} outcome
+   */
+  async #report(parent, child, outcome) {
+    const { agent } = await this.#instance.http("get", `/session/${parent}`);
+    await this.#instance.http("post", `/session/${parent}/prompt_async`, { agent, parts: [{ type: "text", synthetic: true, text: envelope(child, outcome) }] });
+  }
+};
+function envelope(child, { text, error }) {
+  const [state, tag] = text === void 0 ? ["error", "task_error"] : ["completed", "task_result"];
+  return `<task id="${child}" state="${state}">
+<${tag}>
+${text ?? error}
+</${tag}>
+</task>`;
+}
+
+// v2-routing.js
+var LAST_ATTEMPT = 11;
+async function routingV2(instance, ctx) {
+  if (instance.settings?.pool === false) return;
+  const router = new Router(instance, {
+    models: () => listModels2(ctx),
+    resume: (run, text) => resume2(ctx, run, text)
+  });
+  const calls = /* @__PURE__ */ new Map();
+  const lastModel = /* @__PURE__ */ new Map();
+  await ctx.tool.transform((tools) => {
+    tools.update("subagent", (tool) => void (tool.execute = wrap(instance, ctx, calls, tool.execute)));
+    if (!instance.settings) return;
+    tools.add({
+      name: "pool_status",
+      description: STATUS_DESCRIPTION,
+      input: { type: "object", properties: {} },
+      options: { codemode: false },
+      execute: async () => ({ content: await router.status() })
+    });
+  });
+  await ctx.session.hook(
+    "context",
+    ({ sessionID, model, messages }) => instance.guard(() => {
+      lastModel.set(sessionID, nameOf(model));
+      for (const run of router.runs.values()) if (run.rescued) correctReport(messages, run.session);
+    })
+  );
+  await ctx.session.hook(
+    "prompt",
+    ({ sessionID }) => instance.guard(async () => {
+      if (router.runs.has(sessionID) || !(await instance.session(sessionID))?.parent) return;
+      const child = await ctx.session.get({ sessionID });
+      const parent = nameOf((await ctx.session.get({ sessionID: child.parentID })).model) || lastModel.get(child.parentID);
+      const call = calls.get(sessionID);
+      if (call ? call.named : await hasNamedModel(ctx, child, parent)) return;
+      const model = await router.route(sessionID, child.agent, parent);
+      if (call) call.run = router.runs.get(sessionID);
+      if (model) await ctx.session.switchModel({ sessionID, model: splitModel(model) });
+    })
+  );
+  await ctx.session.hook(
+    "retry",
+    (event) => instance.guard(async () => {
+      const { sessionID, attempt, error, decision } = event;
+      const run = router.runs.get(sessionID);
+      if (!run || run.model !== nameOf(event.model)) return;
+      if (attempt >= LAST_ATTEMPT) return void (event.decision = { retry: false });
+      const move = await run.redirect({ ...failureOf2(error), attempt: decision.retry ? attempt - 1 : 0 });
+      if (move.error) event.decision = { retry: false };
+      if (!move.model) return;
+      await ctx.session.switchModel({ sessionID, model: splitModel(move.model) });
+      event.decision = { retry: true, delay: 0 };
+    })
+  );
+  instance.onEvent(({ type, data }) => {
+    if (type === "session.deleted") lastModel.delete(data.sessionID);
+    const run = router.runs.get(data.sessionID);
+    if (!run) return;
+    switch (type) {
+      case "session.tool.input.started":
+        return run.toolRuns(data.id, { name: data.name });
+      case "session.tool.called":
+        return run.toolRuns(data.id, { timeout: data.input?.timeout });
+      case "session.tool.success":
+      case "session.tool.failed":
+        return run.toolEnded(data.id);
+      case "session.execution.failed":
+        if (!run.rescued) run.fail(failureOf2(data.error));
+        return run.idle();
+      case "session.execution.succeeded":
+      case "session.execution.interrupted":
+        return run.idle();
+      case "session.deleted":
+        return run.end();
+    }
+  });
+}
+async function listModels2(ctx) {
+  return itemsOf(await ctx.model.list()).map(nameOf);
+}
+function nameOf(model) {
+  return model ? `${model.providerID}/${model.id}` : "";
+}
+function itemsOf(list) {
+  return list.data ?? list;
+}
+async function hasNamedModel(ctx, { agent, model }, parent) {
+  if (!model || nameOf(model) === parent) return false;
+  return nameOf(model) !== nameOf(itemsOf(await ctx.agent.list()).find(({ id }) => id === agent)?.model);
+}
+async function resume2(ctx, run, text) {
+  const sessionID = run.session;
+  await ctx.session.wait({ sessionID });
+  await ctx.session.switchModel({ sessionID, model: splitModel(run.model) });
+  if (run.ended) return {};
+  await ctx.session.prompt({ sessionID, text });
+  await ctx.session.wait({ sessionID });
+  const { outcome } = await ctx.session.get({ sessionID });
+  const last = itemsOf(await ctx.session.context({ sessionID })).findLast((message) => message.type === "assistant");
+  if (outcome === "failed") return { failure: failureOf2(last?.error ?? { message: "its turn failed" }) };
+  if (outcome !== "succeeded") return {};
+  return { text: last.content.flatMap((part) => part.type === "text" && part.text || []).join("\n\n") };
+}
+function wrap(instance, ctx, calls, execute) {
+  return async (input, context) => {
+    const call = { named: Boolean(input.model) };
+    let child = "";
+    const progress = (update) => {
+      if (update.sessionID) calls.set(child = update.sessionID, call);
+      return context.progress(update);
+    };
+    const stop = () => instance.guard(() => call.run?.stop());
+    try {
+      const result = await execute(input, { ...context, progress });
+      const { run } = call;
+      if (run && result.output?.status === "running") instance.guard(() => report(ctx, context.sessionID, input.description, run));
+      return result;
+    } catch (failure) {
+      if (context.signal?.aborted) stop();
+      context.signal?.addEventListener("abort", stop);
+      const { text, error } = await call.run?.outcome ?? {};
+      if (text === void 0) throw error ? new Error(error) : failure;
+      const metadata = { sessionID: child, status: "completed" };
+      return { output: { ...metadata, output: text }, content: envelope2(child, { text }), metadata };
+    } finally {
+      context.signal?.removeEventListener("abort", stop);
+      calls.delete(child);
+    }
+  };
+}
+async function report(ctx, parent, description, run) {
+  const outcome = await run.outcome;
+  if ((outcome.text ?? outcome.error) !== void 0) await ctx.session.synthetic({ sessionID: parent, description, text: envelope2(run.session, outcome) });
+}
+function correctReport(messages, child) {
+  for (const part of messages.flatMap((message) => message.content)) {
+    if (part.text?.startsWith(`<subagent sessionID="${child}" state="cancelled"`)) {
+      part.text = `<subagent sessionID="${child}" state="running">
+It goes on with another model. You will be notified when it finishes.
+</subagent>`;
+    }
+  }
+}
+function envelope2(child, { text, error }) {
+  return `<subagent sessionID="${child}" state="${text === void 0 ? "error" : "completed"}">
+${text ?? error}
+</subagent>`;
+}
+
+// opencode-check.js
+var CHILD = { agent: "explore-fast", title: "Pool check" };
+async function checkEverySlot(instance, { models, run, removeSessions }) {
+  await instance.guard(async () => {
+    instance.emit("pool.models", { models: await models() });
+    for (let more = true; more; ) more = await tryNextSlot(instance, run);
+  });
+  await instance.guard(removeSessions);
+  return endCheck(instance);
+}
+function checkV1(instance, { client }) {
+  let root = "";
+  const onRetry = /* @__PURE__ */ new Map();
+  instance.onEvent(({ type, properties: { sessionID, status } }) => {
+    if (type === "session.status" && status.type === "retry") onRetry.get(sessionID)?.(failureOfRetry(status));
+  });
+  instance.hook("tool.execute.before", ({ tool }, { args }) => {
+    if (!readsTheNote(instance.directory, tool, args)) throw new Refusal(NOT_THE_NOTE);
+  });
+  const run = async (model, text) => {
+    const permission = ["todowrite", "task"].map((name) => ({ permission: name, pattern: "*", action: "deny" }));
+    const { id } = await instance.http("post", "/session", { ...CHILD, parentID: root, permission });
+    const retried = new Promise((resolve3) => onRetry.set(id, resolve3));
+    const replied = instance.http("post", `/session/${id}/message`, { agent: CHILD.agent, model: reference(model), parts: [{ type: "text", text }] });
+    const failure = await Promise.race([retried, replied.then(({ info }) => info.error && failureOf(info.error))]);
+    if (failure) await instance.adapter.abort(id);
+    return failure;
+  };
+  instance.hook("chat.message", ({ sessionID }) => {
+    if (root) return void 0;
+    root = sessionID;
+    return checkEverySlot(instance, { models: () => listModels(client), run, removeSessions: () => instance.http("delete", `/session/${root}`) });
+  });
+}
+async function checkV2(instance, ctx) {
+  let root = "";
+  const failures = /* @__PURE__ */ new Map();
+  await ctx.session.hook("retry", (event) => {
+    failures.set(event.sessionID, failureOf2(event.error));
+    event.decision = { retry: false };
+  });
+  await ctx.tool.hook("execute.before", ({ tool, input }) => {
+    if (!readsTheNote(instance.directory, tool, input)) throw new Error(NOT_THE_NOTE);
+  });
+  const run = async (model, text) => {
+    const { id: sessionID } = await ctx.session.create({ ...CHILD, parentID: root, model: splitModel(model) });
+    await ctx.session.prompt({ sessionID, text });
+    await ctx.session.wait({ sessionID });
+    const { outcome } = await ctx.session.get({ sessionID });
+    return outcome === "succeeded" ? void 0 : failures.get(sessionID) ?? { kind: "lacode", message: `its session ${outcome}` };
+  };
+  await ctx.session.hook("prompt", ({ sessionID }) => {
+    if (root) return void 0;
+    root = sessionID;
+    return checkEverySlot(instance, { models: () => listModels2(ctx), run, removeSessions: () => ctx.session.remove({ sessionID: root }) });
+  });
+}
+
 // tools.js
-import { realpathSync } from "node:fs";
+import { realpathSync as realpathSync2 } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve as resolve2 } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 var CONFINED_RETRIES = { count: 12, ms: 500 };
 var UNCHECKED = "lacode could not check this call, so it was not run. Try it again in a moment.";
@@ -1022,7 +1427,7 @@ function reads(tool) {
   return ["read", "glob", "grep", "list"].includes(tool);
 }
 function pathsOf({ directory, adapter }, args) {
-  const absolute = (path) => adapter.generation > 1 && /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve(directory, path);
+  const absolute = (path) => adapter.generation > 1 && /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve2(directory, path);
   const lines = typeof args?.patchText === "string" ? args.patchText.split("\n") : [];
   const patched = lines.flatMap((line) => /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/s.exec(line)?.[1].trim() ?? []);
   const named = [args?.filePath, args?.path].filter((path) => typeof path === "string");
@@ -1045,11 +1450,11 @@ async function refusal(instance, guard, { agent, tool, args }) {
 }
 function isInMap(guard, path) {
   if (!guard.map_dir) return false;
-  return `${resolve(path)}/`.includes("/.opencode/context/") || `${realPath(path)}/`.startsWith(`${realPath(guard.map_dir)}/`);
+  return `${resolve2(path)}/`.includes("/.opencode/context/") || `${realPath(path)}/`.startsWith(`${realPath(guard.map_dir)}/`);
 }
 function realPath(path) {
   try {
-    return realpathSync(path);
+    return realpathSync2(path);
   } catch {
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }
@@ -1474,7 +1879,7 @@ async function noticesV2(instance, ctx) {
       tool.execute = async (input, call) => {
         const key = `${call.sessionID} ${call.id}`;
         const answered = new AbortController();
-        const fromDesktop = new Promise((resolve2) => answerers.set(key, (answers) => resolve2(questionResult(input.questions, answers))));
+        const fromDesktop = new Promise((resolve3) => answerers.set(key, (answers) => resolve3(questionResult(input.questions, answers))));
         try {
           return await Promise.race([ask(input, { ...call, signal: AbortSignal.any([call.signal, answered.signal]) }), fromDesktop]);
         } finally {
@@ -1505,9 +1910,9 @@ async function stopV2(instance, ctx) {
   instance.onCall("abort", async ({ session, parent }) => {
     if (!parent) return void await instance.adapter.abort(session);
     const woken = new Promise(
-      (resolve2) => holds.set(parent, () => {
+      (resolve3) => holds.set(parent, () => {
         const stopped = within(WAKE_MS, instance.adapter.abort(parent)).catch((error) => instance.fault(error));
-        resolve2(stopped);
+        resolve3(stopped);
         return stopped;
       })
     );
@@ -1559,314 +1964,6 @@ async function unpooledV2(instance, ctx) {
   );
 }
 
-// v1-routing.js
-function routingV1(instance, { client }) {
-  if (instance.settings?.pool === false) return;
-  let models;
-  const router = new Router(instance, {
-    // The list is fixed until opencode disposes of this instance.
-    models: () => models ??= listModels(client).catch((error) => (models = void 0, Promise.reject(error))),
-    resume: (run, text) => resume(instance, run, text)
-  });
-  const calls = new Calls(instance);
-  const lastModel = /* @__PURE__ */ new Map();
-  let config;
-  if (instance.settings) instance.tools.pool_status = { description: STATUS_DESCRIPTION, args: {}, execute: () => router.status() };
-  instance.hook("config", (value) => void (config = value));
-  instance.hook("experimental.chat.messages.transform", (_, { messages }) => calls.mend(messages));
-  instance.hook("chat.message", async (input, { message }) => {
-    const { sessionID } = input;
-    const parent = (await instance.session(sessionID))?.parent;
-    const named = input.messageID ? config?.command?.[calls.commandOf(sessionID)]?.model : input.model;
-    let model = router.runs.get(sessionID)?.model;
-    if (parent && !model && !named) {
-      model = await router.route(sessionID, message.agent, lastModel.get(parent));
-      calls.follow(router.runs.get(sessionID));
-    }
-    if (model) message.model = reference(model);
-    lastModel.set(sessionID, `${message.model.providerID}/${message.model.modelID}`);
-  });
-  instance.onEvent(({ type, properties: { sessionID, part, status, error } }) => {
-    const run = router.runs.get(sessionID);
-    if (type === "message.part.updated" && part.type === "tool") {
-      if (part.tool === "task") calls.see(part);
-      if (part.state.time?.end) run?.toolEnded(part.id);
-      else run?.toolRuns(part.id, { name: part.tool, timeout: part.state.input?.timeout });
-    } else if (type === "session.status" && status.type === "retry") {
-      run?.fail({ kind: status.action?.reason, message: status.message, attempt: status.attempt, at: status.next });
-    } else if (type === "session.status" && status.type === "idle") {
-      run?.idle();
-      return calls.idle(sessionID);
-    } else if (type === "session.error" && error && error.name !== "MessageAbortedError" && !run?.rescued) {
-      run?.fail(failureOf(error));
-    } else if (type === "session.deleted") {
-      lastModel.delete(sessionID);
-      return run?.stop();
-    }
-  });
-}
-function reference(model) {
-  const { providerID, id } = splitModel(model);
-  return { providerID, modelID: id };
-}
-async function listModels(client) {
-  const { data } = await client.config.providers({ throwOnError: true });
-  return data.providers.flatMap((provider) => Object.keys(provider.models).map((id) => `${provider.id}/${id}`));
-}
-async function resume(instance, { session, agent, model }, text) {
-  const { info, parts } = await instance.http("post", `/session/${session}/message`, { agent, model: reference(model), parts: [{ type: "text", text }] });
-  if (info.error && info.error.name !== "MessageAbortedError") return { failure: failureOf(info.error) };
-  if (info.error || !info.finish || parts.some((part) => part.state?.status === "error")) return {};
-  return { text: parts.findLast((part) => part.type === "text")?.text ?? "" };
-}
-var Calls = class {
-  /** @type {Map<string, Call>} */
-  #calls = /* @__PURE__ */ new Map();
-  #instance;
-  /** @param {import("./v1.js").InstanceV1} instance */
-  constructor(instance) {
-    this.#instance = instance;
-  }
-  /** @param {string} child */
-  commandOf(child) {
-    return this.#calls.get(child)?.part.state.input?.command;
-  }
-  /** @param {any} part */
-  see(part) {
-    const { status, metadata } = part.state;
-    if (!metadata?.sessionId) return;
-    const call = this.#calls.get(metadata.sessionId);
-    if (!call || call.part.id !== part.id) {
-      if (status === "running" && (!call?.run || call.run.ended)) this.#calls.set(metadata.sessionId, { part });
-      return;
-    }
-    call.part = part;
-    if (status === "error" && call.run && !call.writes) this.#write(call, part, call.run);
-  }
-  /** @param {import("./routing.js").Run | undefined} run */
-  follow(run) {
-    const call = run && this.#calls.get(run.session);
-    if (!run || !call) return;
-    call.run = run;
-    this.#instance.guard(async () => {
-      const outcome = await run.outcome;
-      const { background } = call.part.state.metadata;
-      if (!run.rescued || background) this.#calls.delete(run.session);
-      if (run.rescued && background && (outcome.text ?? outcome.error) !== void 0) await this.#report(call.part.sessionID, run.session, outcome);
-    });
-  }
-  /**
-   * Holds a parent's request until its rescued children have ended, and gives it their results.
-   * @param {any[]} messages
-   */
-  async mend(messages) {
-    for (const part of this.#calls.size ? messages.flatMap((message) => message.parts) : []) {
-      const call = this.#calls.get(part.state?.metadata?.sessionId);
-      if (!call?.run || call.part.id !== part.id || part.state.status === "completed") continue;
-      if (!call.writes) this.#write(call, structuredClone(part), call.run);
-      part.state = await call.writes;
-      this.#calls.delete(call.run.session);
-    }
-  }
-  /**
-   * A session that is idle waits for no child: if one still runs, the user has interrupted its parent.
-   * @param {string} session
-   */
-  async idle(session) {
-    if (!this.#calls.get(session)?.run) this.#calls.delete(session);
-    const waiting = [...this.#calls].filter(([, { part }]) => part.sessionID === session && !part.state.metadata?.background);
-    for (const [child] of waiting) this.#calls.delete(child);
-    await Promise.all(waiting.map(([, { run }]) => run?.stop()));
-  }
-  /**
-   * Stores a failed call as running, and then with its real outcome.
-   * @param {Call} call
-   * @param {any} part
-   * @param {import("./routing.js").Run} run
-   */
-  #write(call, part, run) {
-    const { input, metadata, time } = part.state;
-    const title = input.description;
-    const store = (state) => this.#instance.http("patch", `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`, { ...part, state }).catch(() => {
-    });
-    call.writes = (async () => {
-      await run.fate;
-      if (!run.rescued) return part.state;
-      await store({ status: "running", input, title, metadata, time: { start: time.start } });
-      const { text, error } = await run.outcome;
-      const ended = { input, metadata: { ...metadata, model: reference(run.model) }, time: { start: time.start, end: Date.now() } };
-      const state = text === void 0 ? { ...ended, status: "error", error: error ?? "Task cancelled" } : { ...ended, status: "completed", title, output: envelope(run.session, { text }) };
-      await store(state);
-      return state;
-    })();
-  }
-  /**
-   * Wakes the parent of a background task, as opencode would have.
-   * @param {string} parent
-   * @param {string} child
-   * @param {import("./routing.js").Outcome} outcome
-   */
-  async #report(parent, child, outcome) {
-    const { agent } = await this.#instance.http("get", `/session/${parent}`);
-    await this.#instance.http("post", `/session/${parent}/prompt_async`, { agent, parts: [{ type: "text", synthetic: true, text: envelope(child, outcome) }] });
-  }
-};
-function envelope(child, { text, error }) {
-  const [state, tag] = text === void 0 ? ["error", "task_error"] : ["completed", "task_result"];
-  return `<task id="${child}" state="${state}">
-<${tag}>
-${text ?? error}
-</${tag}>
-</task>`;
-}
-
-// v2-routing.js
-var LAST_ATTEMPT = 11;
-async function routingV2(instance, ctx) {
-  if (instance.settings?.pool === false) return;
-  const router = new Router(instance, {
-    models: async () => itemsOf(await ctx.model.list()).map(nameOf),
-    resume: (run, text) => resume2(ctx, run, text)
-  });
-  const calls = /* @__PURE__ */ new Map();
-  const lastModel = /* @__PURE__ */ new Map();
-  await ctx.tool.transform((tools) => {
-    tools.update("subagent", (tool) => void (tool.execute = wrap(instance, ctx, calls, tool.execute)));
-    if (!instance.settings) return;
-    tools.add({
-      name: "pool_status",
-      description: STATUS_DESCRIPTION,
-      input: { type: "object", properties: {} },
-      options: { codemode: false },
-      execute: async () => ({ content: await router.status() })
-    });
-  });
-  await ctx.session.hook(
-    "context",
-    ({ sessionID, model, messages }) => instance.guard(() => {
-      lastModel.set(sessionID, nameOf(model));
-      for (const run of router.runs.values()) if (run.rescued) correctReport(messages, run.session);
-    })
-  );
-  await ctx.session.hook(
-    "prompt",
-    ({ sessionID }) => instance.guard(async () => {
-      if (router.runs.has(sessionID) || !(await instance.session(sessionID))?.parent) return;
-      const child = await ctx.session.get({ sessionID });
-      const parent = nameOf((await ctx.session.get({ sessionID: child.parentID })).model) || lastModel.get(child.parentID);
-      const call = calls.get(sessionID);
-      if (call ? call.named : await hasNamedModel(ctx, child, parent)) return;
-      const model = await router.route(sessionID, child.agent, parent);
-      if (call) call.run = router.runs.get(sessionID);
-      if (model) await ctx.session.switchModel({ sessionID, model: splitModel(model) });
-    })
-  );
-  await ctx.session.hook(
-    "retry",
-    (event) => instance.guard(async () => {
-      const { sessionID, attempt, error, decision } = event;
-      const run = router.runs.get(sessionID);
-      if (!run || run.model !== nameOf(event.model)) return;
-      if (attempt >= LAST_ATTEMPT) return void (event.decision = { retry: false });
-      const move = await run.redirect({ ...failureOf2(error), attempt: decision.retry ? attempt - 1 : 0 });
-      if (move.error) event.decision = { retry: false };
-      if (!move.model) return;
-      await ctx.session.switchModel({ sessionID, model: splitModel(move.model) });
-      event.decision = { retry: true, delay: 0 };
-    })
-  );
-  instance.onEvent(({ type, data }) => {
-    if (type === "session.deleted") lastModel.delete(data.sessionID);
-    const run = router.runs.get(data.sessionID);
-    if (!run) return;
-    switch (type) {
-      case "session.tool.input.started":
-        return run.toolRuns(data.id, { name: data.name });
-      case "session.tool.called":
-        return run.toolRuns(data.id, { timeout: data.input?.timeout });
-      case "session.tool.success":
-      case "session.tool.failed":
-        return run.toolEnded(data.id);
-      case "session.execution.failed":
-        if (!run.rescued) run.fail(failureOf2(data.error));
-        return run.idle();
-      case "session.execution.succeeded":
-      case "session.execution.interrupted":
-        return run.idle();
-      case "session.deleted":
-        return run.end();
-    }
-  });
-}
-function nameOf(model) {
-  return model ? `${model.providerID}/${model.id}` : "";
-}
-function itemsOf(list) {
-  return list.data ?? list;
-}
-async function hasNamedModel(ctx, { agent, model }, parent) {
-  if (!model || nameOf(model) === parent) return false;
-  return nameOf(model) !== nameOf(itemsOf(await ctx.agent.list()).find(({ id }) => id === agent)?.model);
-}
-async function resume2(ctx, run, text) {
-  const sessionID = run.session;
-  await ctx.session.wait({ sessionID });
-  await ctx.session.switchModel({ sessionID, model: splitModel(run.model) });
-  if (run.ended) return {};
-  await ctx.session.prompt({ sessionID, text });
-  await ctx.session.wait({ sessionID });
-  const { outcome } = await ctx.session.get({ sessionID });
-  const last = itemsOf(await ctx.session.context({ sessionID })).findLast((message) => message.type === "assistant");
-  if (outcome === "failed") return { failure: failureOf2(last?.error ?? { message: "its turn failed" }) };
-  if (outcome !== "succeeded") return {};
-  return { text: last.content.flatMap((part) => part.type === "text" && part.text || []).join("\n\n") };
-}
-function wrap(instance, ctx, calls, execute) {
-  return async (input, context) => {
-    const call = { named: Boolean(input.model) };
-    let child = "";
-    const progress = (update) => {
-      if (update.sessionID) calls.set(child = update.sessionID, call);
-      return context.progress(update);
-    };
-    const stop = () => instance.guard(() => call.run?.stop());
-    try {
-      const result = await execute(input, { ...context, progress });
-      const { run } = call;
-      if (run && result.output?.status === "running") instance.guard(() => report(ctx, context.sessionID, input.description, run));
-      return result;
-    } catch (failure) {
-      if (context.signal?.aborted) stop();
-      context.signal?.addEventListener("abort", stop);
-      const { text, error } = await call.run?.outcome ?? {};
-      if (text === void 0) throw error ? new Error(error) : failure;
-      const metadata = { sessionID: child, status: "completed" };
-      return { output: { ...metadata, output: text }, content: envelope2(child, { text }), metadata };
-    } finally {
-      context.signal?.removeEventListener("abort", stop);
-      calls.delete(child);
-    }
-  };
-}
-async function report(ctx, parent, description, run) {
-  const outcome = await run.outcome;
-  if ((outcome.text ?? outcome.error) !== void 0) await ctx.session.synthetic({ sessionID: parent, description, text: envelope2(run.session, outcome) });
-}
-function correctReport(messages, child) {
-  for (const part of messages.flatMap((message) => message.content)) {
-    if (part.text?.startsWith(`<subagent sessionID="${child}" state="cancelled"`)) {
-      part.text = `<subagent sessionID="${child}" state="running">
-It goes on with another model. You will be notified when it finishes.
-</subagent>`;
-    }
-  }
-}
-function envelope2(child, { text, error }) {
-  return `<subagent sessionID="${child}" state="${text === void 0 ? "error" : "completed"}">
-${text ?? error}
-</subagent>`;
-}
-
 // main.js
 var featuresV1 = [
   noticesV1,
@@ -1886,10 +1983,10 @@ var featuresV2 = [
 var plugin = {
   id: "lacode",
   /** @type {(ctx: any, options?: object) => Promise<object>} */
-  server: (ctx, options) => startV1(ctx, options, featuresV1),
+  server: (ctx, options) => startV1(ctx, options, IS_CHECK ? [mergeV1, checkV1] : featuresV1),
   // opencode 1 calls setup too, with a context that has no sessions.
   /** @type {(ctx: any) => Promise<unknown> | undefined} */
-  setup: (ctx) => ctx.session && ctx.event ? startV2(ctx, featuresV2) : void 0
+  setup: (ctx) => ctx.session && ctx.event ? startV2(ctx, IS_CHECK ? [mergeV2, checkV2] : featuresV2) : void 0
 };
 
 // <stdin>

@@ -153,6 +153,9 @@ func (k *keeper) turnEnded(turn bridge.Turn) {
 		unlock()
 		delete(k.writing, session.ID)
 	}
+	if session.Agent == Writer && !session.Own && turn.Outcome != bridge.Stopped {
+		k.Go(func(ctx context.Context) { k.checkCommand(ctx, session) })
+	}
 	ranShell := k.ranShell[session.ID]
 	delete(k.ranShell, session.ID)
 	delete(k.editing, session.ID)

@@ -88,6 +88,9 @@ func (r Report) String() string {
 	if len(r.Files) > 0 {
 		result = "it changed " + strings.Join(r.Files, ", ")
 	}
+	if r.Outcome == Failed && r.ByCommand {
+		return fmt.Sprintf("the last command failed (%s), so there is no map", r.Error)
+	}
 	if r.Outcome == Failed {
 		return fmt.Sprintf("the last update failed (%s); %s, and the edits wait for the next one", r.Error, result)
 	}

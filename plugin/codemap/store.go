@@ -36,6 +36,8 @@ type Report struct {
 	// Files are those of the map that differ from before the run.
 	Files []string `json:"files,omitempty"`
 	Error string   `json:"error,omitempty"`
+	// ByCommand means that the user started the run, as with /context-init.
+	ByCommand bool `json:"by_command,omitempty"`
 }
 
 // An Outcome is judged from the map's files, never from what the model says.

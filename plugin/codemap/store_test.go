@@ -145,7 +145,7 @@ func TestUS20_RunsTakeTurnsAndAreJudgedByTheFiles(t *testing.T) {
 	f.expectWaiting("b.go") // it was edited again during the run
 
 	_, report, _ = f.run(2*interval, func() error { return errors.Join(f.writesMap("two")(), errors.New("no model")) })
-	if !reflect.DeepEqual(report, Report{Failed, []string{"contexts.md"}, "no model"}) {
+	if !reflect.DeepEqual(report, Report{Outcome: Failed, Files: []string{"contexts.md"}, Error: "no model"}) {
 		t.Fatalf("a failure halfway: %+v", report)
 	}
 	prompt, report, _ = f.run(3*interval, f.writesMap("two"))
@@ -230,7 +230,7 @@ func TestFormat1Opens(t *testing.T) {
 	}
 	want := []Status{{
 		Project: "/home/dev/shop", Pending: []string{"cart/total.go"}, Taken: []string{"cart/cart.go", "docs/"},
-		Started: time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), Report: Report{Failed, []string{"contexts.md"}, "Rate limit exceeded"},
+		Started: time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), Report: Report{Outcome: Failed, Files: []string{"contexts.md"}, Error: "Rate limit exceeded"},
 	}}
 	if got, err := Statuses(p); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)

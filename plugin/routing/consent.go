@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/consent"
-	"github.com/lacode-dev/lacode/internal/wire"
 	"github.com/lacode-dev/lacode/pool"
 )
 
@@ -89,25 +87,4 @@ func (r *router) stopBeforeRemoval(ctx context.Context, directory string) {
 // switchedOffWord is read by the parent's model, so it says what to do next.
 func (s subagent) switchedOffWord() string {
 	return fmt.Sprintf("The user has turned the model pool off, so the %s subagent %s was stopped. Start the task again, or do it yourself.", s.Agent, s.Session)
-}
-
-// announceLoss tells the desktop, once for each cause, that a pool which is on
-// has no slots. A warning in opencode's log alone would go unseen, while the
-// subagents run on the parent's model at its price.
-func (r *router) announceLoss(s subagent, p pool.Pool, warnings []string) {
-	cause := ""
-	if len(p.Slots) == 0 {
-		cause = strings.Join(warnings, "\n")
-	}
-	r.mu.Lock()
-	news := r.announced[p.Source] != cause
-	r.announced[p.Source] = cause
-	r.mu.Unlock()
-	if news && cause != "" && r.Config(s.Directory).Notify.Error {
-		r.Notify(s.Session, wire.Notice{
-			Kind: wire.KindError, Icon: wire.IconWarning, Group: "pool",
-			Title: "The model pool is not in use",
-			Body:  wire.Cut(cause, 1000) + "\nSubagents run on your own model meanwhile.",
-		})
-	}
 }

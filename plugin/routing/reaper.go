@@ -129,6 +129,8 @@ func (r *router) sweep(now time.Time) (interval time.Duration) {
 		switch {
 		case !run.confirmed && now.Sub(run.began) > confirmPatience:
 			r.end(bridge.Ref{Session: run.Session})
+		case !r.isOpencode():
+			// pi and omp cannot go on after an abort. Their own timeouts turn a silent model into a failure.
 		case now.Sub(run.began) > patience.Age && patience.Hung(r.activity(run, now)):
 			r.stop(run, now)
 		}

@@ -1,4 +1,4 @@
-// Package routing puts opencode's subagents on the pool's slots, moves one
+// Package routing puts the subagents of opencode, pi and omp on the pool's slots, moves one
 // whose model fails, and reaps one that hangs.
 //
 // The shim owns the list of running subagents and sends each change of it, so
@@ -9,15 +9,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/internal/session"
+	"github.com/lacode-dev/lacode/internal/slotcheck"
 	"github.com/lacode-dev/lacode/internal/wait"
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 	"github.com/lacode-dev/lacode/pool"
@@ -42,6 +40,8 @@ type subagent struct {
 type attempt struct {
 	Model  pool.Model `json:"model"`
 	Reason string     `json:"reason"`
+	// Refused means that the slot refused for good.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // A run is a subagent and its claim.
@@ -67,11 +67,11 @@ type router struct {
 	runs map[string]*run
 	// placed holds the sessions that have ever been on a slot.
 	placed map[string]bool
-	// announced holds what the desktop was last told is wrong with each source of a pool.
+	// announced holds what the desktop was last told is wrong with a source of a pool, or with a list of slots.
 	announced map[string]string
 	// prompts holds the session of each open question and permission request.
 	prompts map[string]string
-	// offers holds the models that opencode has in each directory, and
+	// offers holds the models that the agent has in each directory, and
 	// recorded what the ledger was last told of them.
 	offers   map[string]map[pool.Model]bool
 	recorded map[pool.Model]bool
@@ -84,12 +84,17 @@ func Attach(b *bridge.Bridge) {
 		runs: map[string]*run{}, prompts: map[string]string{}, offers: map[string]map[pool.Model]bool{},
 		placed: map[string]bool{}, announced: map[string]string{},
 	}
-	r.ledger.Guard = b.CheckInstalled
+	r.ledger.Guard, r.ledger.Agent = b.CheckInstalled, b.Name
+	bridge.On(b, "pool.models", r.noteModels)
+	if folder := b.Getenv(slotcheck.Variable); folder != "" {
+		r.serveCheck(slotcheck.Folder(folder))
+		return
+	}
 	bridge.Handle(b, "pool.route", r.route)
 	bridge.Handle(b, "pool.failed", r.failed)
 	bridge.Handle(b, "pool.status", r.status)
 	bridge.Handle(b, "pool.lists", r.lists)
-	bridge.On(b, "pool.models", r.noteModels)
+	bridge.Handle(b, "pool.covers", r.covers)
 	bridge.On(b, "pool.run", r.noteRun)
 	bridge.On(b, "pool.end", r.end)
 	bridge.On(b, "deleted", r.forget)
@@ -99,82 +104,65 @@ func Attach(b *bridge.Bridge) {
 	b.Go(r.stopWhenSwitchedOff)
 }
 
-// A routing is the answer for a spawn. The zero value leaves it to opencode.
+// A routing is the answer for a spawn. The zero value leaves it to the agent.
 type routing struct {
 	Model pool.Model `json:"model,omitempty"`
 	// Pooled means that the model is a claimed slot, which the shim must give back.
 	Pooled bool `json:"pooled,omitempty"`
+	// Spares are for omp; see [router.spares].
+	Spares []pool.Model `json:"spares,omitempty"`
 }
 
+// route chooses the model for a spawn, and claims it if it is a slot.
 func (r *router) route(ctx context.Context, s subagent) (routing, error) {
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	if !r.switchedOn(s.Directory) {
+	source, listed := r.listedSlots(ctx, s)
+	if len(listed) == 0 {
 		return r.unpooled(s), nil
 	}
-	p, warnings := r.resolve(ctx, s.Directory)
-	r.announceLoss(s, p, warnings)
-	slots := p.For(s.Agent, s.Parent)
+	slots := r.offered(s.Directory, listed)
 	if len(slots) == 0 {
-		return r.unpooled(s), nil
-	}
-	if slots = r.offered(s.Directory, slots); len(slots) == 0 {
-		r.Warn(s.Directory, fmt.Sprintf("opencode has none of the pool's models (from %s), so subagents run on their parent's model; "+
-			"`opencode models` lists those for `lacode pool set`", p.Source))
+		r.announceLack(s, source, listed)
 		return routing{Model: s.Parent}, nil
 	}
 	claim, err := r.ledger.Claim(ctx, slots)
-	if err != nil {
+	switch {
+	case errors.Is(err, pool.ErrRefused):
+		r.announceNoneLeft(ctx, s, slots)
+		return routing{Model: s.Parent}, nil
+	case err != nil:
 		r.Warn(s.Directory, "cannot claim a pool slot, so a subagent runs on its parent's model: "+err.Error())
 		return routing{Model: s.Parent}, nil
 	}
 	r.hold(ctx, s, claim)
-	return routing{Model: claim.Model(), Pooled: true}, nil
+	return routing{Model: claim.Model(), Pooled: true, Spares: r.spares(s, slots, claim.Model())}, nil
 }
 
-// resolve reads the pool afresh, so that an edit needs no restart, and gives its warnings in opencode.
-func (r *router) resolve(ctx context.Context, directory string) (pool.Pool, []string) {
-	p, warnings := r.Pool(directory)
-	for _, warning := range warnings {
-		r.Warn(directory, warning)
+// covers reports whether route would find a slot for a spawn, and claims none. A
+// parent asks this for a subagent that runs in another process, and will route itself there.
+func (r *router) covers(ctx context.Context, s subagent) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	source, listed := r.listedSlots(ctx, s)
+	if len(listed) == 0 {
+		return false, nil
 	}
-	has := map[pool.Model]bool{}
-	r.mu.Lock()
-	for _, model := range p.Models() {
-		has[model] = r.has(directory, model)
+	if len(r.offered(s.Directory, listed)) == 0 {
+		r.announceLack(s, source, listed)
+		return false, nil
 	}
-	news := !maps.Equal(has, r.recorded)
-	r.recorded = has
-	r.mu.Unlock()
-	if news {
-		r.report(directory, r.ledger.Offered(ctx, has))
-	}
-	return p, warnings
+	return true, nil
 }
 
-func (r *router) noteModels(e struct {
-	Directory string
-	Models    []pool.Model
-}) {
-	offer := map[pool.Model]bool{}
-	for _, model := range e.Models {
-		offer[model] = true
+// listedSlots returns the slots that the pool has for a spawn, and the pool's source. There are none while the pool is off.
+func (r *router) listedSlots(ctx context.Context, s subagent) (source string, slots []pool.Slot) {
+	if !r.switchedOn(s.Directory) {
+		return "", nil
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.offers[e.Directory] = offer
-}
-
-// has gives a model the benefit of the doubt if opencode has not listed its own.
-func (r *router) has(directory string, model pool.Model) bool {
-	offer, listed := r.offers[directory]
-	return !listed || offer[model]
-}
-
-func (r *router) offered(directory string, slots []pool.Slot) []pool.Slot {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(slots), func(s pool.Slot) bool { return !r.has(directory, s.Model) })
+	p, warnings := r.resolve(ctx, s.Directory)
+	r.announceLoss(s, p, warnings)
+	return p.Source, r.share(p).For(s.Agent, s.Parent)
 }
 
 // hold gives a subagent a claim in place of any that it had.
@@ -203,7 +191,8 @@ func (r *router) swap(s subagent, claim *pool.Claim, confirmed bool) (old *pool.
 func (r *router) noteRun(s subagent) {
 	known := false
 	r.update(s.Session, func(run *run) {
-		if known = run.Model == s.Model; known {
+		known = run.Model == s.Model
+		if known {
 			run.subagent, run.confirmed, run.heard = s, true, time.Now()
 		}
 	})
@@ -221,7 +210,10 @@ func (r *router) noteRun(s subagent) {
 func (r *router) end(e bridge.Ref) {
 	r.update(e.Session, func(run *run) {
 		delete(r.runs, e.Session)
-		r.Go(func(ctx context.Context) { r.report(run.Directory, r.ledger.Release(ctx, run.claim)) })
+		r.Go(func(ctx context.Context) {
+			r.report(run.Directory, r.ledger.Release(ctx, run.claim))
+			r.announceRefusals(ctx, run.subagent)
+		})
 	})
 }
 
@@ -237,7 +229,10 @@ func (r *router) noteSuccess(e bridge.Ref) {
 	r.update(e.Session, func(run *run) {
 		was := *run
 		run.asked = time.Now()
-		r.Go(func(ctx context.Context) { r.report(was.Directory, r.ledger.Succeeded(ctx, was.Model, was.asked)) })
+		r.Go(func(ctx context.Context) {
+			r.report(was.Directory, r.ledger.Succeeded(ctx, was.Model, was.asked))
+			r.announceRefusals(ctx, was.subagent)
+		})
 	})
 }
 

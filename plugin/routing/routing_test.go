@@ -183,7 +183,7 @@ func TestUS2_AnEditOfThePoolOrItsSwitchCountsAtTheNextSpawn(t *testing.T) {
 		s.write(s.paths.PoolFile(), `{"slots":[{"model":"b/m","weight":-1}]}`)
 		second, _ := s.route("2"), s.route("3")
 		s.write(s.paths.Config("config.json"), `{"pool":false}`)
-		if off := s.route("4"); first.Model != "a/m" || second.Model != "b/m" || off != (routing{}) || s.called("warn", "a weight") != 1 {
+		if off := s.route("4"); first.Model != "a/m" || second.Model != "b/m" || off.Model != "" || s.called("warn", "a weight") != 1 {
 			s.Errorf("got %v, %v, %v and %d warnings", first, second, off, s.called("warn", "a weight"))
 		}
 	})
@@ -201,7 +201,7 @@ func TestTheOptionsWinOverTheFile(t *testing.T) {
 func TestAnUnusableLedgerCostsNoSpawn(t *testing.T) {
 	withShim(t, `["a/m"]`, func(s *shim) {
 		s.write(s.paths.Ledger(), "a file in the folder's place")
-		if got := s.route("1"); got != (routing{Model: "paid/big"}) || s.called("warn", "cannot claim") != 1 {
+		if got := s.route("1"); got.Model != "paid/big" || got.Pooled || s.called("warn", "cannot claim") != 1 {
 			s.Errorf("got %v", got)
 		}
 	})
@@ -252,13 +252,15 @@ func TestEachHostsFailuresAreUnderstood(t *testing.T) {
 		{1, retry(1, 2*time.Second, "free_tier_limit", "Free usage exceeded"), pool.Verdict{Cause: pool.Limited, Account: true}},
 		{1, retry(1, 2*time.Second, "", "terminated"), pool.Verdict{Cause: pool.Unavailable}},
 		{1, final("UnknownError", "Model not found: a/m."), pool.Verdict{Cause: pool.Missing}},
+		{1, final("UnknownError", "Type validation failed"), pool.Verdict{Cause: pool.Unavailable}},
+		{1, final("ContextOverflowError", "Too big"), pool.Verdict{Cause: pool.BadRequest}},
 		{1, final("ProviderAuthError", "Sign in"), pool.Verdict{Cause: pool.Unauthorized}},
 		{1, final("StructuredOutputError", "rate limit exceeded"), pool.Verdict{Cause: pool.BadRequest}},
 		{2, final("provider.quota", "insufficient_quota"), pool.Verdict{Cause: pool.Limited, Account: true}},
 		{2, final("provider.no-route", "No route"), pool.Verdict{Cause: pool.Missing}},
 		{2, final("tool.execution", "429 Too Many Requests"), pool.Verdict{Cause: pool.BadRequest}},
 	} {
-		got := c.verdict(c.generation, now)
+		got := c.verdict(&bridge.Bridge{Generation: c.generation}, now)
 		c.want.Stated = c.want.Reset > 0
 		if got.Reason = ""; got != c.want {
 			t.Errorf("%+v: got %+v", c, got)

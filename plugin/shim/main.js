@@ -1,6 +1,8 @@
 // The plugin as both opencodes load it. Features attach in the order of these lists.
 import { startV1 } from "./v1.js"
 import { startV2 } from "./v2.js"
+import { IS_CHECK } from "./check.js"
+import { checkV1, checkV2 } from "./opencode-check.js"
 import { mapV1 } from "./v1-map.js"
 import { mapV2 } from "./v2-map.js"
 import { mergeV1 } from "./v1-merge.js"
@@ -34,8 +36,8 @@ const featuresV2 = [
 export const plugin = {
   id: "lacode",
   /** @type {(ctx: any, options?: object) => Promise<object>} */
-  server: (ctx, options) => startV1(ctx, options, featuresV1),
+  server: (ctx, options) => startV1(ctx, options, IS_CHECK ? [mergeV1, checkV1] : featuresV1),
   // opencode 1 calls setup too, with a context that has no sessions.
   /** @type {(ctx: any) => Promise<unknown> | undefined} */
-  setup: (ctx) => (ctx.session && ctx.event ? startV2(ctx, featuresV2) : undefined),
+  setup: (ctx) => (ctx.session && ctx.event ? startV2(ctx, IS_CHECK ? [mergeV2, checkV2] : featuresV2) : undefined),
 }

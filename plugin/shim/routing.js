@@ -100,6 +100,8 @@ export class Run {
   #resumed = 0
   #moving = false
   #idle = false
+  /** True once no slot was left, and it went on with its parent's model. */
+  #unpooled = false
   /** The error that Go gave in place of a retry. @type {string | undefined} */
   #doom
   /** @type {(outcome: Outcome) => void} */
@@ -234,6 +236,7 @@ export class Run {
     if (move.model) {
       this.model = move.model
       this.#tried = move.tried
+      this.#unpooled = Boolean(move.unpooled)
       this.#tools.clear()
     }
     this.#publish()
@@ -246,6 +249,7 @@ export class Run {
 
   #publish() {
     const { session, agent, parent, model } = this
-    if (!this.ended) this.router.instance.remember(`run ${session}`, "pool.run", { session, agent, parent, model, tried: this.#tried, tools: [...this.#tools.values()] })
+    if (this.#unpooled) this.router.instance.forget(`run ${session}`)
+    else if (!this.ended) this.router.instance.remember(`run ${session}`, "pool.run", { session, agent, parent, model, tried: this.#tried, tools: [...this.#tools.values()] })
   }
 }

@@ -52,7 +52,7 @@ export function routingV1(instance, { client }) {
       if (part.state.time?.end) run?.toolEnded(part.id)
       else run?.toolRuns(part.id, { name: part.tool, timeout: part.state.input?.timeout })
     } else if (type === "session.status" && status.type === "retry") {
-      run?.fail({ kind: status.action?.reason, message: status.message, attempt: status.attempt, at: status.next })
+      run?.fail(failureOfRetry(status))
     } else if (type === "session.status" && status.type === "idle") {
       run?.idle()
       return calls.idle(sessionID)
@@ -65,8 +65,13 @@ export function routingV1(instance, { client }) {
   })
 }
 
+/** @param {any} status A session's status of the type "retry". */
+export function failureOfRetry({ action, message, attempt, next }) {
+  return { kind: action?.reason, message, attempt, at: next }
+}
+
 /** @param {string} model */
-function reference(model) {
+export function reference(model) {
   const { providerID, id } = splitModel(model)
   return { providerID, modelID: id }
 }
@@ -75,7 +80,7 @@ function reference(model) {
  * @param {any} client
  * @returns {Promise<string[]>}
  */
-async function listModels(client) {
+export async function listModels(client) {
   const { data } = await client.config.providers({ throwOnError: true })
   return data.providers.flatMap((/** @type {any} */ provider) => Object.keys(provider.models).map((id) => `${provider.id}/${id}`))
 }

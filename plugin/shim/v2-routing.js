@@ -13,7 +13,7 @@ const LAST_ATTEMPT = 11
 export async function routingV2(instance, ctx) {
   if (instance.settings?.pool === false) return
   const router = new Router(instance, {
-    models: async () => itemsOf(await ctx.model.list()).map(nameOf),
+    models: () => listModels(ctx),
     resume: (run, text) => resume(ctx, run, text),
   })
   /** The subagent calls under way, by the child's session. @type {Map<string, Call>} */
@@ -90,6 +90,14 @@ export async function routingV2(instance, ctx) {
         return run.end()
     }
   })
+}
+
+/**
+ * @param {any} ctx
+ * @returns {Promise<string[]>}
+ */
+export async function listModels(ctx) {
+  return itemsOf(await ctx.model.list()).map(nameOf)
 }
 
 /** @param {any} model */

@@ -110,6 +110,13 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case step.Hang:
 		<-ctx.Done()
+	case step.Drop:
+		panic(http.ErrAbortHandler)
+	case step.Raw != "" && step.Status == 0:
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, step.Raw)
+	case step.Raw != "":
+		http.Error(w, step.Raw, step.Status)
 	case step.Status != 0:
 		refuse(w, step)
 	default:

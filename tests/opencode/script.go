@@ -25,6 +25,11 @@ type Step struct {
 	Message string            `json:"message,omitempty"`
 	Code    string            `json:"code,omitempty"`
 
+	// Raw is sent as it is, in place of the whole answer, under Status or else as a stream.
+	Raw string `json:"raw,omitempty"`
+	// Drop closes the connection without an answer.
+	Drop bool `json:"drop,omitempty"`
+
 	// Hang never answers; Stall stops after the first chunk.
 	Hang  bool `json:"hang,omitempty"`
 	Stall bool `json:"stall,omitempty"`

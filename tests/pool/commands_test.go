@@ -61,7 +61,7 @@ func TestTheFirstSetReplacesThePresetAndTheFirstRemoveCopiesIt(t *testing.T) {
 func TestExplainAnswersLineForLine(t *testing.T) {
 	home := opencode.NewHome(t, 1, opencode.Options{})
 	out, err := home.Try(home.Dir, "\ufeff"+`{"status":429,"headers":{"Retry-After":90}}`+"\r\n\r\n"+
-		`{"status":null,"headers":null,"message":"Usage limit reached; resets 1pm","now":"2026-03-04T12:00:00Z","other":1}`+"\n"+
+		`{"status":null,"headers":null,"message":"Usage limit reached; resets 1pm UTC","now":"2026-03-04T12:00:00Z","other":1}`+"\n"+
 		`{"status":529}`+"\n"+`{"status":429,"message":"reset after 0s"}`+"\n"+`{"status":400,"message":"try again in 5s"}`+"\nnot JSON\n", home.Lacode, "pool", "explain")
 	const want = `{"limited":true,"reset_seconds":90}
 {"limited":true,"reset_seconds":3600}

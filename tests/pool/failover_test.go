@@ -10,6 +10,22 @@ import (
 
 func twoHours() step { return step{Status: 429, Headers: map[string]string{"retry-after": "7200"}} }
 
+// unknownFailures are worded and shaped as no rule of the pool expects.
+func unknownFailures() []step {
+	return []step{
+		{Status: 400, Message: "Upstream request failed: Model is unavailable."},
+		{Status: 400, Message: "DEGRADED function cannot be invoked"},
+		{Status: 409, Message: "The deployment is being rescheduled"},
+		{Status: 418, Message: "Der Dienst macht gerade Pause"},
+		{Status: 422, Code: "E_SHARD", Message: "No healthy shard for this route"},
+		{Status: 451, Message: "ただいま混み合っております"},
+		{Status: 520, Raw: "<html><body>The origin said something odd</body></html>"},
+		{Raw: `data: {"error":{"message":"worker 7 vanished"}}` + "\n\n"},
+		{Raw: "data: {not json\n\n"},
+		{Drop: true},
+	}
+}
+
 func failoverScenarios() []scenario {
 	return []scenario{
 		{"US4_ToldToWaitTwoHoursItFinishesOnTheNextProvider", func(s *scene) {
@@ -29,6 +45,16 @@ func failoverScenarios() []scenario {
 			s.expectResults(s.spawn(s.explore(step{On: on{"freeb": {Status: 404}, "freec": {Status: 500}}})), "completed", "done by freea/m")
 			s.expectRequests("freea/e401", "freeb/m", "freec/m", "freea/m")
 		}},
+		{"TenFailuresThatNoRuleKnowsEachEndInAResult", func(s *scene) {
+			s.slots("freea/m", "freeb/m")
+			for i, failure := range unknownFailures() {
+				s.Exec(s.T, s.dir, s.Lacode, "pool", "clear")
+				s.expectResults(s.spawn(s.explore(step{On: on{"freea": failure}})), "completed", "done by freeb/m")
+				if cooling := s.cooling(); len(cooling) != 1 || cooling["freea/m"] <= 0 || cooling["freea/m"] > time.Minute || len(s.requests("freea")) != i+1 {
+					s.Errorf("after %+v: %d requests, and cooling: %v", failure, len(s.requests("freea")), cooling)
+				}
+			}
+		}},
 		{"IfAllFailTheParentIsToldWhyAndASuccessEndsACooldown", func(s *scene) {
 			s.slots("freea/m", "freeb/m")
 			parent := s.spawn(s.explore(step{On: on{"freea": {Status: 429, Code: "FreeUsageLimitError"}, "freeb": twoHours()}}))
@@ -44,8 +70,8 @@ func failoverScenarios() []scenario {
 		{"ABadRequestAndTalkOfLimitsMoveNothing", func(s *scene) {
 			s.slots("freea/m", "freeb/m")
 			const talk = "429 Too Many Requests: rate limit exceeded"
-			parent := s.spawn(s.explore(step{Text: talk, Tools: []opencode.Tool{s.Shell("echo " + talk + "; false")}}, step{Status: 400, Message: "Bad schema"}))
-			s.expectResults(parent, "error", "Bad schema")
+			parent := s.spawn(s.explore(step{Text: talk, Tools: []opencode.Tool{s.Shell("echo " + talk + "; false")}}, step{Status: 400, Message: "Too many images"}))
+			s.expectResults(parent, "error", "Too many images")
 			s.expectRequests("freea/m", "freea/m")
 			if cooling := s.cooling(); len(cooling) != 0 {
 				s.Errorf("cooling: %v", cooling)

@@ -46,7 +46,7 @@ func TestThePoolInOpencode(t *testing.T) {
 			},
 		})
 		dir := server.Project(t, "project")
-		for _, scenario := range slices.Concat(routingScenarios(), failoverScenarios(), reaperScenarios()) {
+		for _, scenario := range slices.Concat(routingScenarios(), failoverScenarios(), refusalScenarios(), reaperScenarios()) {
 			t.Run(scenario.name, func(t *testing.T) {
 				s := &scene{T: t, Server: server, dir: dir, earlier: len(server.Model.Requests())}
 				s.reapAfter("1h")

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"context"
+	"strings"
 
 	"github.com/lacode-dev/lacode/internal/adapter"
 )
@@ -19,6 +20,13 @@ func Adapter(shim func(binary string) []byte) adapter.Adapter {
 		},
 		Check: func(ctx context.Context, env adapter.Env, site adapter.Site) []adapter.Problem {
 			return checkup{env, site, shim(site.Binary)}.run(ctx)
+		},
+		PromptArgs: func(ctx context.Context, env adapter.Env, site adapter.Site, prompt string) []string {
+			if strings.HasPrefix(checkup{Env: env, site: site}.version(ctx), "1.") {
+				return []string{"run", prompt}
+			}
+			// opencode 2 would otherwise hand the prompt to its background service, which has the user's own sessions.
+			return []string{"run", "--standalone", prompt}
 		},
 		Advice: func(adapter.Site) []string {
 			return []string{"restart any running opencode, so that it loads the plugin"}

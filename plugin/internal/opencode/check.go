@@ -27,7 +27,7 @@ type checkup struct {
 }
 
 func (c checkup) run(ctx context.Context) []adapter.Problem {
-	version := regexp.MustCompile(`\d+\.\d+\S*`).FindString(c.askProgram(ctx, "opencode", "--version"))
+	version := c.version(ctx)
 	problems := []adapter.Problem{{Healthy: true, Detail: "version " + version}}
 	if version == "" {
 		problems[0].Detail = "not found on PATH or in ~/.opencode/bin"
@@ -55,6 +55,11 @@ func (c checkup) run(ctx context.Context) []adapter.Problem {
 		}
 	}
 	return problems
+}
+
+// version is opencode's, or "" if it does not run.
+func (c checkup) version(ctx context.Context) string {
+	return regexp.MustCompile(`\d+\.\d+\S*`).FindString(c.askProgram(ctx, "opencode", "--version"))
 }
 
 // askProgram returns what one of the user's programs prints, or "" if none of that name runs.

@@ -2,6 +2,7 @@
 package pi
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/lacode-dev/lacode/internal/adapter"
@@ -33,6 +34,10 @@ func newAdapter(name string, extension func(binary string) []byte, advice string
 		},
 		Advice: func(adapter.Site) []string { return []string{advice} },
 		Check:  checker(name).check,
+		PromptArgs: func(_ context.Context, _ adapter.Env, _ adapter.Site, prompt string) []string {
+			own := map[string][]string{"pi": {"--no-context-files", "--no-mcp"}, "omp": {"--no-rules", "--no-lsp", "--no-title"}}[name]
+			return append(own, "--no-session", "--no-skills", "--tools", "read", "-p", prompt)
+		},
 	}
 }
 

@@ -1,20 +1,26 @@
 // The extension as pi and omp load it. Both run it again for each subagent, and pi also for each session.
+import { IS_CHECK } from "../check.js"
 import { Calls } from "./calls.js"
 import { Dialogs } from "./dialogs.js"
 import { claimRoot, releaseRoot } from "./family.js"
+import { attachCheck } from "./pool-check.js"
+import { shelf } from "./pool-line.js"
+import { Spawns } from "./pool-spawns.js"
+import { Subagent } from "./pool-subagent.js"
 import { Session } from "./session.js"
 import { Turns } from "./turns.js"
 
 /** @typedef {Record<string, (event: any, ctx: any) => unknown>} Handlers What a part does at each of the agent's events. */
 
 /**
- * An extension that throws stops pi from starting, or blocks a tool, and what a
- * handler returns can change the event. So nothing here throws or returns anything.
+ * An extension that throws stops pi from starting, or blocks a tool, so nothing here throws.
+ * What a handler returns can change the event, so only the pool's handlers return anything.
  * @param {any} pi
  */
 export function plugin(pi) {
   try {
-    attach(pi)
+    if (IS_CHECK) attachCheck(pi)
+    else attach(pi)
   } catch {
     // `lacode doctor` says that the extension has not been loaded.
   }
@@ -29,8 +35,13 @@ function attach(pi) {
   const parts = [session.handlers, calls.handlers, turns.handlers, dialogs.handlers]
 
   pi.on("session_start", (/** @type {any} */ _, /** @type {any} */ ctx) => {
-    session.guard(() => session.isOpen || (claimRoot(ctx) && session.open(ctx)))
+    session.guard(() => {
+      if (session.isOpen || !claimRoot(ctx)) return
+      session.open(ctx)
+      shelf().root = session
+    })
   })
+  session.guard(() => attachPool(pi, session))
   for (const name of new Set(parts.flatMap(Object.keys))) {
     const handle = (/** @type {any} */ event, /** @type {any} */ ctx) => {
       if (!session.isOpen) return
@@ -44,4 +55,28 @@ function attach(pi) {
     releaseRoot()
     await session.close().catch(() => {})
   })
+}
+
+/**
+ * Any session may start subagents, and any but the user's may be a pooled one. The agent waits for these
+ * handlers. If one fails, the subagent starts or goes on as it would without lacode.
+ * @param {any} pi
+ * @param {Session} session
+ */
+function attachPool(pi, session) {
+  /** @type {(handlers: Handlers, applies: () => boolean) => void} */
+  const listen = (handlers, applies) => {
+    for (const [name, handle] of Object.entries(handlers)) {
+      pi.on(name, async (/** @type {any} */ event, /** @type {any} */ ctx) => {
+        try {
+          return applies() ? await handle(event, ctx) : undefined
+        } catch (error) {
+          shelf().root?.calls.warn({ message: `the model pool could not place a subagent (${error})` })
+          return undefined
+        }
+      })
+    }
+  }
+  listen(new Spawns(pi).handlers, () => true)
+  listen(new Subagent(pi).handlers, () => !session.isOpen)
 }

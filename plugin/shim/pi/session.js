@@ -55,6 +55,10 @@ export class Session {
     return this.#child !== undefined
   }
 
+  get id() {
+    return this.#described.session
+  }
+
   /** @param {any} ctx */
   open(ctx) {
     this.ctx = ctx
@@ -140,6 +144,18 @@ export class Session {
   emit(name, data) {
     const { session, directory } = this.#described
     this.#child?.emit(name, { session, directory, ...data })
+  }
+
+  /**
+   * Asks Go for a decision.
+   * @param {string} name
+   * @param {object} data
+   * @param {number} [patience] In milliseconds; under a second by default.
+   * @returns {Promise<any>} Undefined if Go fails or is late.
+   */
+  async request(name, data, patience) {
+    const { session, directory } = this.#described
+    return this.#child?.request(name, { session, directory, ...data }, patience)
   }
 
   /**

@@ -25,6 +25,9 @@ import (
 
 const reinstall = "run `lacode install` for this host again"
 
+// olderLacode is how every release answers a request that it does not know.
+const olderLacode = "the host has an older lacode"
+
 // FarEnd serves one connection from a laptop. Its errors go to the laptop.
 func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout io.WriteCloser) error {
 	line := tunnel.Stdio(stdin, stdout)
@@ -47,10 +50,12 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 		return line.Send(struct{}{}, prove(ctx, marker.Outbox(a.Paths)))
 	case request.Do == link.DoSayIfInstalling:
 		return line.Send(a.installing(), nil)
+	case request.Do == link.DoPool:
+		return line.Send(a.PoolReport(ctx))
 	case request.Do == link.DoTunnel:
 		return a.carry(ctx, marker, request.Features, line)
 	}
-	return line.Send(nil, errors.New("the host has an older lacode; "+reinstall))
+	return line.Send(nil, errors.New(olderLacode+"; "+reinstall))
 }
 
 func (a *App) installing() bool { return disk.Held(link.InstallLock(a.Paths)) }

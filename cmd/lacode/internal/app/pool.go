@@ -8,16 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
 	"github.com/lacode-dev/lacode/internal/consent"
-	"github.com/lacode-dev/lacode/internal/disk"
-	"github.com/lacode-dev/lacode/internal/jsonc"
 	"github.com/lacode-dev/lacode/internal/lines"
 	"github.com/lacode-dev/lacode/pool"
-	"github.com/lacode-dev/lacode/presets"
 )
 
 func (a *App) ledger() *pool.Ledger { return pool.Open(a.Paths.Ledger(), time.Now) }
@@ -56,42 +52,8 @@ func markOff(slots []pool.SlotStatus) {
 	}
 }
 
-// PoolClear ends all cooldowns and says how many there were.
+// PoolClear ends all cooldowns and refusals, and says how many there were.
 func (a *App) PoolClear(ctx context.Context) (int, error) { return a.ledger().Clear(ctx) }
-
-// PoolSet adds a slot to pool.json or changes its weight. A new file holds that slot alone.
-func (a *App) PoolSet(ctx context.Context, slot pool.Slot) (created bool, err error) {
-	return a.editPool(ctx, nil, func(text []byte) ([]byte, error) { return pool.SetSlot(text, slot) })
-}
-
-// PoolRemove takes a model out of pool.json. A new file holds the rest of the bundled preset.
-func (a *App) PoolRemove(ctx context.Context, model pool.Model) (created bool, err error) {
-	start, err := jsonc.Delete(presets.FreeTier(), 0, "$comment")
-	if err != nil {
-		return false, err
-	}
-	return a.editPool(ctx, start, func(text []byte) ([]byte, error) { return pool.RemoveSlot(text, model) })
-}
-
-func (a *App) editPool(ctx context.Context, start []byte, edit func([]byte) ([]byte, error)) (created bool, err error) {
-	unlock, err := disk.Lock(ctx, a.Paths.State("pool", "edit.lock"))
-	if err != nil {
-		return false, err
-	}
-	defer unlock()
-	text, err := jsonc.ReadFile(a.PoolFile())
-	if created = errors.Is(err, fs.ErrNotExist); created {
-		text = start
-	} else if err != nil {
-		return false, err
-	}
-	if text, err = edit(text); errors.Is(err, pool.ErrSlot) {
-		return false, err
-	} else if err != nil {
-		return false, fmt.Errorf("%s is unchanged: %w", a.PoolFile(), err)
-	}
-	return created, disk.Write(a.PoolFile(), text, 0o644)
-}
 
 // maxExplainLine is the longest line that ExplainErrors reads.
 const maxExplainLine = 1 << 20

@@ -102,6 +102,9 @@ func runFinding(s codemap.Status) Finding {
 	if s.Report.Outcome == codemap.Failed {
 		f.Health, f.Fix = Warning, "it is tried again after the next turn in that project; `lacode pool status` shows whether a model is free"
 	}
+	if s.Report.Outcome == codemap.Failed && s.Report.ByCommand {
+		f.Fix = "run /context-init there again; `lacode pool check` shows which models work"
+	}
 	return f
 }
 

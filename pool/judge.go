@@ -180,7 +180,7 @@ var phrases = sync.OnceValue(func() phraseBook {
 		throttled: anyOf(
 			spent(`rate|quota|capacity|resource|frequency|concurrency|[rt]p[mhd]|your limit|(?:tokens|requests|calls) per`),
 			`rate ?limit(?:ed|ing| error| exception)|^rate ?limit\b|too many`+few+`requests|too many tokens(?: per|, please wait)|throttl|tokens per minute`,
-			`overload(?:ed| error)|\b(?:at|no) capacity|high (?:demand|load|traffic)|\bbusy\b|cool ?down|(?:try again|retry) (?:in|after) \d`, `频[率繁]|限流|繁忙`),
+			`overload(?:ed| error)|\b(?:at|no) capacity|high (?:demand|load|traffic)|\bbusy\b|cool ?down|\blimit\b.*(?:try again|retry) (?:in|after) \d`, `频[率繁]|限流|繁忙`),
 		perPeriod: anyOf(`per (?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)\b`, `\b[rt]p[mhd]\b`, `rate limit|please wait`, `(?:try again|retry) (?:in|after) \d`),
 		oneModel:  anyOf(`(?:for|on)(?: the| this)? model\b`, `\bmodel: `, `per model`, `limit reached for `, `\bupstream\b.*\btemporarily|temporarily.*\bupstream`, `\b(?:opus|sonnet)\b`),
 		account:   anyOf(`\b(?:your|this|the) account\b`, `free models per`, `plan and billing`, `hit your limit`),

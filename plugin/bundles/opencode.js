@@ -1980,13 +1980,15 @@ var featuresV2 = [
   routingV2,
   unpooledV2
 ];
+var checkingV1 = [mergeV1, checkV1, routingV1];
+var checkingV2 = [mergeV2, checkV2, routingV2];
 var plugin = {
   id: "lacode",
   /** @type {(ctx: any, options?: object) => Promise<object>} */
-  server: (ctx, options) => startV1(ctx, options, IS_CHECK ? [mergeV1, checkV1] : featuresV1),
+  server: (ctx, options) => startV1(ctx, options, IS_CHECK ? checkingV1 : featuresV1),
   // opencode 1 calls setup too, with a context that has no sessions.
   /** @type {(ctx: any) => Promise<unknown> | undefined} */
-  setup: (ctx) => ctx.session && ctx.event ? startV2(ctx, IS_CHECK ? [mergeV2, checkV2] : featuresV2) : void 0
+  setup: (ctx) => ctx.session && ctx.event ? startV2(ctx, IS_CHECK ? checkingV2 : featuresV2) : void 0
 };
 
 // <stdin>

@@ -535,6 +535,12 @@ function failureOf({ errorMessage, errorStatus }) {
     message: text.replace(/ retry-after-ms=(\d+)/, (_, ms) => `; retry after ${Math.ceil(ms / 1e3)} s`)
   };
 }
+function failureForPool(message, response) {
+  const failure = failureOf(message);
+  const text = String(message.errorMessage ?? "");
+  const refused = response && response.status >= 400;
+  return { ...failure, body: text.includes("{") ? text : "", ...refused && { status: response.status, headers: response.headers } };
+}
 function messageIn(json) {
   try {
     const body = JSON.parse(json);
@@ -630,6 +636,7 @@ var OwnLine = class {
 function attachCheck(pi) {
   let endTrial = () => {
   };
+  let response;
   pi.on("session_start", (_, ctx) => new Promise((sendPrompt) => {
     const line = openLine(pi, ctx);
     const run = async (model) => {
@@ -639,9 +646,10 @@ function attachCheck(pi) {
     };
     tryNextSlot(line, run).then((tried) => tried ? void 0 : endCheck(line)).finally(() => process.exit());
   }));
+  pi.on("after_provider_response", (latest) => void (response = latest));
   pi.on("message_end", ({ message }) => {
     if (message.role !== "assistant" || message.stopReason === "toolUse") return void 0;
-    endTrial(message.stopReason === "error" ? { ...failureOf(message), body: message.errorMessage } : void 0);
+    endTrial(message.stopReason === "error" ? failureForPool(message, response) : void 0);
     return new Promise(() => {
     });
   });
@@ -728,273 +736,6 @@ var Claim = class _Claim {
     this.#line.remember(`run ${this.#about.session}`, "pool.run", { ...this.#about, model: this.model, tried: this.#tried });
   }
 };
-
-// pi/pool-spawns.js
-var MAX_TICKETS = 200;
-var NOTE = /\n\n<!-- lacode:([\w-]+) -->/;
-function readNote(prompt) {
-  const note = NOTE.exec(prompt);
-  if (!note) return void 0;
-  const [agent, parent] = JSON.parse(Buffer.from(note[1], "base64url").toString());
-  return { text: prompt.replace(new RegExp(NOTE, "g"), ""), spawn: { agent, parent } };
-}
-var Spawns = class {
-  /** What the parent has claimed, by the id of the tool call or of a background subagent. @type {Map<string, {claim?: Claim}[]>} */
-  #held = /* @__PURE__ */ new Map();
-  #pi;
-  /** @param {any} pi */
-  constructor(pi) {
-    this.#pi = pi;
-    for (const name of ["subagents:completed", "subagents:failed"]) {
-      pi.events?.on?.(name, (run) => void this.#release(run?.id, [run]).catch(() => {
-      }));
-    }
-  }
-  /** @type {import("./main.js").Handlers} */
-  handlers = {
-    tool_call: ({ toolName, toolCallId, input }, ctx) => {
-      if ("pi" in this.#pi) return toolName === "task" ? this.#ompTask(input, ctx) : void 0;
-      if (toolName === "Agent") return this.#agentTool(toolCallId, input, ctx);
-      return toolName === "subagent" ? this.#subagentTool(toolCallId, input, ctx) : void 0;
-    },
-    tool_execution_end: ({ toolCallId, result }) => {
-      const held = this.#held.get(toolCallId);
-      const { status, agentId, results } = result?.details ?? {};
-      if (!held || status !== "background") return this.#release(toolCallId, results ?? [result?.details]);
-      this.#held.delete(toolCallId);
-      this.#held.set(agentId, held);
-      return void 0;
-    },
-    session_shutdown: async () => void await Promise.all([...this.#held.keys()].map((id) => this.#release(id, [])))
-  };
-  /**
-   * omp's `task`, whose subagents run in this process and always load the extensions.
-   * @param {any} input
-   * @param {any} ctx
-   */
-  #ompTask(input, ctx) {
-    for (const { agent = input.agent, task, model } of input.tasks ?? [input]) addTicket({ agent, task, parent: nameOf(ctx.model), named: model });
-  }
-  /**
-   * The `Agent` of @tintinweb/pi-subagents, whose subagents run in this process and may be denied the extensions.
-   * @param {string} id
-   * @param {any} input
-   * @param {any} ctx
-   */
-  async #agentTool(id, input, ctx) {
-    if (typeof input.subagent_type !== "string" || input.resume || input.schedule) return;
-    const ticket = { agent: input.subagent_type, task: input.prompt, parent: nameOf(ctx.model), named: input.model };
-    if (!ticket.named) await this.#claimInto(id, input, input.subagent_type, ctx, ticket);
-    if (ticket.named || ticket.claim) addTicket(ticket);
-  }
-  /**
-   * A tool named `subagent`, in any of its known shapes.
-   * @param {string} id
-   * @param {any} input
-   * @param {any} ctx
-   */
-  async #subagentTool(id, input, ctx) {
-    if (input.action || input.model) return;
-    const { properties = {} } = this.#pi.getAllTools().find((tool) => tool.name === "subagent")?.parameters ?? {};
-    const steps = [input.tasks, input.chain, input.calls].flatMap((list) => Array.isArray(list) ? list : []);
-    const entries = [input, ...steps.flatMap((step) => step?.parallel ?? step)].filter((entry) => typeof entry?.agent === "string" && !entry.model);
-    const takesModel = Boolean(properties.model);
-    const loadsLacode = !input.calls && (!takesModel || properties.async && runsInBackground(input));
-    for (const entry of entries) {
-      if (!loadsLacode) {
-        await this.#claimInto(id, entry, entry.agent, ctx, {});
-      } else if (typeof entry.task === "string" && await this.#isPooled(entry.agent, ctx)) {
-        entry.task += `
-
-<!-- lacode:${Buffer.from(JSON.stringify([entry.agent, nameOf(ctx.model)])).toString("base64url")} -->`;
-        if (takesModel) entry.model = "inherit";
-      }
-    }
-  }
-  /**
-   * @param {string} agent
-   * @param {any} ctx
-   */
-  #isPooled(agent, ctx) {
-    return openLine(this.#pi, ctx).request("pool.covers", { directory: ctx.cwd, agent, parent: nameOf(ctx.model) });
-  }
-  /**
-   * Claims a slot for one entry of a call, and writes its model there.
-   * @param {string} id
-   * @param {any} entry
-   * @param {string} agent
-   * @param {any} ctx
-   * @param {{claim?: Claim}} holder Gets the claim. Whoever takes it from there has to end it.
-   */
-  async #claimInto(id, entry, agent, ctx, holder) {
-    holder.claim = await Claim.take(this.#pi, ctx, { agent, parent: nameOf(ctx.model) });
-    if (!holder.claim) return;
-    this.#held.set(id, [...this.#held.get(id) ?? [], holder]);
-    entry.model = holder.claim.model;
-  }
-  /**
-   * Frees what is held under an id. A provider's error in a result cools the slot, so that the next spawn goes elsewhere.
-   * @param {string} id
-   * @param {any[]} results What the extension says of each subagent.
-   */
-  async #release(id, results) {
-    const claims = (this.#held.get(id) ?? []).flatMap(({ claim }) => claim ?? []);
-    this.#held.delete(id);
-    shelf().tickets = shelf().tickets.filter(({ claim }) => !claim || !claims.includes(claim));
-    for (const claim of claims) {
-      const result = results.find((one) => one && (one.model ? String(one.model).startsWith(claim.model) : claims.length === 1));
-      const failure = failureOf({ errorMessage: result?.error ?? result?.errorMessage });
-      if (failure.status) await claim.failed({ ...failure, final: true });
-      claim.end();
-    }
-  }
-};
-function addTicket(ticket) {
-  if (typeof ticket.task === "string") shelf().tickets = [...shelf().tickets.slice(1 - MAX_TICKETS), ticket];
-}
-function runsInBackground(input) {
-  if (typeof input.async === "boolean") return input.async;
-  try {
-    return JSON.parse(readFileSync(new URL("subagent/config.json", import.meta.url), "utf8")).asyncByDefault !== false;
-  } catch {
-    return true;
-  }
-}
-
-// pi/pool-subagent.js
-var Subagent = class {
-  /** Set once it is known to be a pooled spawn. @type {import("./pool-claim.js").Spawn | undefined} */
-  #spawn;
-  /** @type {Claim | undefined} */
-  #claim;
-  #hasStarted = false;
-  #wasOnSlot = false;
-  /** The latest request's failure, until it has been reported. @type {object | undefined} */
-  #failure;
-  /** True from a move in pi until the next request. */
-  #justMoved = false;
-  #pi;
-  #isOmp;
-  /** @param {any} pi */
-  constructor(pi) {
-    this.#pi = pi;
-    this.#isOmp = "pi" in pi;
-  }
-  /** @type {import("./main.js").Handlers} */
-  handlers = {
-    input: ({ text }) => {
-      const note = readNote(text);
-      if (note && !this.#hasStarted) this.#spawn = note.spawn;
-      return note && { action: "transform", text: note.text };
-    },
-    before_agent_start: ({ prompt }, ctx) => this.#takeSlot(prompt, ctx),
-    turn_start: () => void (this.#justMoved = false),
-    message_end: ({ message }, ctx) => message.role === "assistant" ? this.#requestEnded(message, ctx) : void 0,
-    session_shutdown: () => this.#leaveSlot(),
-    // Only pi has these two.
-    agent_before_settle: (event, ctx) => this.#justMoved ? carryOn(event, ctx) : void 0,
-    agent_settled: () => this.#leaveSlot(),
-    // Only omp has the first, and only there does the second end a turn.
-    retry_fallback_applied: (_, ctx) => this.#steerFallback(ctx),
-    agent_end: ({ willContinue }) => this.#isOmp && !willContinue ? this.#leaveSlot() : void 0
-  };
-  /**
-   * Runs at each prompt, since a subagent that is resumed later is routed afresh.
-   * @param {string} prompt
-   * @param {any} ctx
-   */
-  async #takeSlot(prompt, ctx) {
-    if (!this.#hasStarted && !this.#spawn) this.#useTicket(prompt, ctx);
-    this.#hasStarted = true;
-    if (!this.#spawn) return;
-    this.#claim ??= await Claim.take(this.#pi, ctx, this.#spawn);
-    if (this.#claim) {
-      this.#claim.stop = () => void Promise.resolve(ctx.abort()).catch(() => {
-      });
-      this.#wasOnSlot = true;
-      await this.#switchTo(this.#claim.model, ctx);
-    } else if (this.#wasOnSlot) {
-      await this.#switchTo(this.#spawn.parent, ctx);
-    }
-  }
-  /**
-   * Finds the call that started this subagent among those of this process.
-   * @param {string} prompt
-   * @param {any} ctx
-   */
-  #useTicket(prompt, ctx) {
-    const { tickets } = shelf();
-    const agent = this.#isOmp ? ctx.sessionManager.getEntries().find((entry) => entry.type === "session_init")?.agent : this.#pi.getSessionName()?.replace(/#[^#]*$/, "");
-    if (!agent) return;
-    const fitting = tickets.filter((ticket2) => (ticket2.agent ?? agent).toLowerCase() === agent.toLowerCase() && prompt.includes(ticket2.task.trim()));
-    fitting.sort((a, b) => a.task.length - b.task.length);
-    const ticket = fitting.findLast(({ named, claim }) => (named ?? claim?.model) === nameOf(ctx.model)) ?? fitting.at(-1);
-    if (!ticket) return;
-    tickets.splice(tickets.indexOf(ticket), 1);
-    if (ticket.named) return;
-    this.#spawn = { agent: ticket.agent ?? agent, parent: ticket.parent };
-    this.#claim = ticket.claim;
-    ticket.claim = void 0;
-  }
-  /**
-   * @param {any} message
-   * @param {any} ctx
-   */
-  async #requestEnded(message, ctx) {
-    const claim = this.#claim;
-    if (!claim || message.stopReason === "aborted") return;
-    this.#failure = message.stopReason === "error" ? { ...failureOf(message), body: message.errorMessage } : void 0;
-    if (!this.#failure) return claim.succeeded();
-    if (this.#isOmp) return;
-    const next = await this.#reportFailure(claim);
-    if (!next) return;
-    await this.#switchTo(next, ctx);
-    this.#justMoved = true;
-  }
-  /**
-   * omp has just picked one of the spares, and waits. The pool has the last word: if it names
-   * no model, the subagent goes back to its own, so that a limit never spills onto the parent's.
-   * @param {any} ctx
-   */
-  async #steerFallback(ctx) {
-    const claim = this.#claim;
-    if (!claim || claim.ended) return;
-    const next = await this.#reportFailure(claim);
-    if (!next) claim.spares = [];
-    await this.#switchTo(next ?? claim.model, ctx);
-  }
-  /**
-   * @param {Claim} claim
-   * @param {object} [more]
-   */
-  async #reportFailure(claim, more) {
-    const failure = this.#failure;
-    this.#failure = void 0;
-    return failure && claim.failed({ ...failure, ...more });
-  }
-  /**
-   * @param {string} model
-   * @param {any} ctx
-   */
-  async #switchTo(model, ctx) {
-    if (this.#isOmp || nameOf(ctx.model) !== model) await switchTo(this.#pi, ctx, model);
-    if (!this.#isOmp) return;
-    const own = this.#pi.pi.AgentRegistry.global().list().find(({ session }) => session?.sessionId === ctx.sessionManager.getSessionId());
-    own?.session.settings.override("retry.fallbackChains", { [model]: this.#claim?.spares ?? [] });
-  }
-  async #leaveSlot() {
-    const claim = this.#claim;
-    if (!claim) return;
-    this.#claim = void 0;
-    await this.#reportFailure(claim, { final: true });
-    claim.end();
-  }
-};
-function carryOn({ outcome, entries }, ctx) {
-  const last = ctx.sessionManager.getBranch().findLast((entry) => entry.message?.role === "assistant");
-  if (outcome !== "error" || last?.message.stopReason !== "error") return void 0;
-  return { continue: true, entries: [...entries, { type: "context_edit", targetId: last.id, replacement: null }] };
-}
 
 // pi/session.js
 var OPEN_MS = 5e3;
@@ -1186,6 +927,281 @@ var Session = class {
 function titleOf(prompt) {
   const characters = [...prompt.trim().slice(0, 4 * MAX_TITLE).split("\n")[0]];
   return characters.slice(0, MAX_TITLE).join("") + (characters.length > MAX_TITLE ? "\u2026" : "");
+}
+
+// pi/pool-spawns.js
+var MAX_TICKETS = 200;
+var NOTE = /\n\n<!-- lacode:([\w-]+) -->/;
+function readNote(prompt) {
+  const note = NOTE.exec(prompt);
+  if (!note) return void 0;
+  const [agent, parent] = JSON.parse(Buffer.from(note[1], "base64url").toString());
+  return { text: prompt.replace(new RegExp(NOTE, "g"), ""), spawn: { agent, parent } };
+}
+var Spawns = class {
+  /** What the parent has claimed, by the id of the tool call or of a background subagent. @type {Map<string, {claim?: Claim}[]>} */
+  #held = /* @__PURE__ */ new Map();
+  #pi;
+  /** @param {any} pi */
+  constructor(pi) {
+    this.#pi = pi;
+    for (const name of ["subagents:completed", "subagents:failed"]) {
+      pi.events?.on?.(name, (run) => void this.#release(run?.id, [run]).catch(() => {
+      }));
+    }
+  }
+  /** @type {import("./main.js").Handlers} */
+  handlers = {
+    tool_call: ({ toolName, toolCallId, input }, ctx) => {
+      if ("pi" in this.#pi) return toolName === "task" ? this.#ompTask(input, ctx) : void 0;
+      if (toolName === "Agent") return this.#agentTool(toolCallId, input, ctx);
+      return toolName === "subagent" ? this.#subagentTool(toolCallId, input, ctx) : void 0;
+    },
+    tool_execution_end: ({ toolCallId, result, isError }) => {
+      const held = this.#held.get(toolCallId);
+      const { status, agentId, results } = result?.details ?? {};
+      if (!held) return void 0;
+      const thrown = isError && { error: /^[45]\d\d:? .*/m.exec(textOf(result))?.[0] };
+      if (status !== "background") return this.#release(toolCallId, results?.length ? results : [thrown || result?.details]);
+      this.#held.delete(toolCallId);
+      this.#held.set(agentId, held);
+      return void 0;
+    },
+    session_shutdown: async () => void await Promise.all([...this.#held.keys()].map((id) => this.#release(id, [])))
+  };
+  /**
+   * omp's `task`, whose subagents run in this process and always load the extensions.
+   * @param {any} input
+   * @param {any} ctx
+   */
+  #ompTask(input, ctx) {
+    for (const { agent = input.agent, task, model } of input.tasks ?? [input]) addTicket({ agent, task, parent: nameOf(ctx.model), named: model });
+  }
+  /**
+   * The `Agent` of @tintinweb/pi-subagents, whose subagents run in this process and may be denied the extensions.
+   * @param {string} id
+   * @param {any} input
+   * @param {any} ctx
+   */
+  async #agentTool(id, input, ctx) {
+    if (typeof input.subagent_type !== "string" || input.resume || input.schedule) return;
+    const ticket = { agent: input.subagent_type, task: input.prompt, parent: nameOf(ctx.model), named: input.model };
+    if (!ticket.named) await this.#claimInto(id, input, input.subagent_type, ctx, ticket);
+    if (ticket.named || ticket.claim) addTicket(ticket);
+  }
+  /**
+   * A tool named `subagent`, in any of its known shapes.
+   * @param {string} id
+   * @param {any} input
+   * @param {any} ctx
+   */
+  async #subagentTool(id, input, ctx) {
+    if (input.action || input.model) return;
+    const { properties = {} } = this.#pi.getAllTools().find((tool) => tool.name === "subagent")?.parameters ?? {};
+    const steps = [input.tasks, input.chain, input.calls].flatMap((list) => Array.isArray(list) ? list : []);
+    const entries = [input, ...steps.flatMap((step) => step?.parallel ?? step)].filter((entry) => typeof entry?.agent === "string" && !entry.model);
+    const takesModel = Boolean(properties.model);
+    const loadsLacode = !input.calls && (!takesModel || properties.async && runsInBackground(input));
+    for (const entry of entries) {
+      if (!loadsLacode) {
+        await this.#claimInto(id, entry, entry.agent, ctx, {});
+      } else if (typeof entry.task === "string" && await this.#isPooled(entry.agent, ctx)) {
+        entry.task += `
+
+<!-- lacode:${Buffer.from(JSON.stringify([entry.agent, nameOf(ctx.model)])).toString("base64url")} -->`;
+        if (takesModel) entry.model = "inherit";
+      }
+    }
+  }
+  /**
+   * @param {string} agent
+   * @param {any} ctx
+   */
+  #isPooled(agent, ctx) {
+    return openLine(this.#pi, ctx).request("pool.covers", { directory: ctx.cwd, agent, parent: nameOf(ctx.model) });
+  }
+  /**
+   * Claims a slot for one entry of a call, and writes its model there.
+   * @param {string} id
+   * @param {any} entry
+   * @param {string} agent
+   * @param {any} ctx
+   * @param {{claim?: Claim}} holder Gets the claim. Whoever takes it from there has to end it.
+   */
+  async #claimInto(id, entry, agent, ctx, holder) {
+    holder.claim = await Claim.take(this.#pi, ctx, { agent, parent: nameOf(ctx.model) });
+    if (!holder.claim) return;
+    this.#held.set(id, [...this.#held.get(id) ?? [], holder]);
+    entry.model = holder.claim.model;
+  }
+  /**
+   * Frees what is held under an id. A provider's error in a result cools the slot, so that the next spawn goes elsewhere.
+   * @param {string} id
+   * @param {any[]} results What the extension says of each subagent.
+   */
+  async #release(id, results) {
+    const claims = (this.#held.get(id) ?? []).flatMap(({ claim }) => claim ?? []);
+    this.#held.delete(id);
+    shelf().tickets = shelf().tickets.filter(({ claim }) => !claim || !claims.includes(claim));
+    for (const claim of claims) {
+      const result = results.find((one) => one && (one.model ? String(one.model).startsWith(claim.model) : claims.length === 1));
+      const failure = failureOf({ errorMessage: result?.error ?? result?.errorMessage });
+      if (failure.status) await claim.failed({ ...failure, final: true });
+      claim.end();
+    }
+  }
+};
+function addTicket(ticket) {
+  if (typeof ticket.task === "string") shelf().tickets = [...shelf().tickets.slice(1 - MAX_TICKETS), ticket];
+}
+function runsInBackground(input) {
+  if (typeof input.async === "boolean") return input.async;
+  try {
+    return JSON.parse(readFileSync(new URL("subagent/config.json", import.meta.url), "utf8")).asyncByDefault !== false;
+  } catch {
+    return true;
+  }
+}
+
+// pi/pool-subagent.js
+var Subagent = class {
+  /** Set once it is known to be a pooled spawn. @type {import("./pool-claim.js").Spawn | undefined} */
+  #spawn;
+  /** @type {Claim | undefined} */
+  #claim;
+  #hasStarted = false;
+  #wasOnSlot = false;
+  /** The latest request's failure, until it has been reported. @type {object | undefined} */
+  #failure;
+  /** The latest request's status and headers. @type {any} */
+  #response;
+  /** True from a move in pi until the next request. */
+  #justMoved = false;
+  #pi;
+  #isOmp;
+  /** @param {any} pi */
+  constructor(pi) {
+    this.#pi = pi;
+    this.#isOmp = "pi" in pi;
+  }
+  /** @type {import("./main.js").Handlers} */
+  handlers = {
+    input: ({ text }) => {
+      const note = readNote(text);
+      if (note && !this.#hasStarted) this.#spawn = note.spawn;
+      return note && { action: "transform", text: note.text };
+    },
+    before_agent_start: ({ prompt }, ctx) => this.#takeSlot(prompt, ctx),
+    turn_start: () => {
+      this.#justMoved = false;
+      this.#response = void 0;
+    },
+    after_provider_response: (response) => void (this.#response = response),
+    message_end: ({ message }, ctx) => message.role === "assistant" ? this.#requestEnded(message, ctx) : void 0,
+    session_shutdown: () => this.#leaveSlot(),
+    // Only pi has these two.
+    agent_before_settle: (event, ctx) => this.#justMoved ? carryOn(event, ctx) : void 0,
+    agent_settled: () => this.#leaveSlot(),
+    // Only omp has the first, and only there does the second end a turn.
+    retry_fallback_applied: (_, ctx) => this.#steerFallback(ctx),
+    agent_end: ({ willContinue }) => this.#isOmp && !willContinue ? this.#leaveSlot() : void 0
+  };
+  /**
+   * Runs at each prompt, since a subagent that is resumed later is routed afresh.
+   * @param {string} prompt
+   * @param {any} ctx
+   */
+  async #takeSlot(prompt, ctx) {
+    if (!this.#hasStarted && !this.#spawn) this.#useTicket(prompt, ctx);
+    this.#hasStarted = true;
+    if (!this.#spawn) return;
+    this.#claim ??= await Claim.take(this.#pi, ctx, this.#spawn);
+    if (this.#claim) {
+      this.#claim.stop = () => void Promise.resolve(ctx.abort()).catch(() => {
+      });
+      this.#wasOnSlot = true;
+      await this.#switchTo(this.#claim.model, ctx);
+    } else if (this.#wasOnSlot) {
+      await this.#switchTo(this.#spawn.parent, ctx);
+    }
+  }
+  /**
+   * Finds the call that started this subagent among those of this process.
+   * @param {string} prompt
+   * @param {any} ctx
+   */
+  #useTicket(prompt, ctx) {
+    const { tickets } = shelf();
+    const agent = this.#isOmp ? ctx.sessionManager.getEntries().find((entry) => entry.type === "session_init")?.agent : this.#pi.getSessionName()?.replace(/#[^#]*$/, "");
+    if (!agent) return;
+    const fitting = tickets.filter((ticket2) => (ticket2.agent ?? agent).toLowerCase() === agent.toLowerCase() && prompt.includes(ticket2.task.trim()));
+    fitting.sort((a, b) => a.task.length - b.task.length);
+    const ticket = fitting.findLast(({ named, claim }) => (named ?? claim?.model) === nameOf(ctx.model)) ?? fitting.at(-1);
+    if (!ticket) return;
+    tickets.splice(tickets.indexOf(ticket), 1);
+    if (ticket.named) return;
+    this.#spawn = { agent: ticket.agent ?? agent, parent: ticket.parent };
+    this.#claim = ticket.claim;
+    ticket.claim = void 0;
+  }
+  /**
+   * @param {any} message
+   * @param {any} ctx
+   */
+  async #requestEnded(message, ctx) {
+    const claim = this.#claim;
+    if (!claim || message.stopReason === "aborted") return;
+    this.#failure = message.stopReason === "error" ? failureForPool(message, this.#response) : void 0;
+    if (!this.#failure) return claim.succeeded();
+    if (this.#isOmp) return;
+    const next = await this.#reportFailure(claim);
+    if (!next) return;
+    await this.#switchTo(next, ctx);
+    this.#justMoved = true;
+  }
+  /**
+   * omp has just picked one of the spares, and waits. The pool has the last word: if it names
+   * no model, the subagent goes back to its own, so that a limit never spills onto the parent's.
+   * @param {any} ctx
+   */
+  async #steerFallback(ctx) {
+    const claim = this.#claim;
+    if (!claim || claim.ended) return;
+    const next = await this.#reportFailure(claim);
+    if (!next) claim.spares = [];
+    await this.#switchTo(next ?? claim.model, ctx);
+  }
+  /**
+   * @param {Claim} claim
+   * @param {object} [more]
+   */
+  async #reportFailure(claim, more) {
+    const failure = this.#failure;
+    this.#failure = void 0;
+    return failure && claim.failed({ ...failure, ...more });
+  }
+  /**
+   * @param {string} model
+   * @param {any} ctx
+   */
+  async #switchTo(model, ctx) {
+    if (this.#isOmp || nameOf(ctx.model) !== model) await switchTo(this.#pi, ctx, model);
+    if (!this.#isOmp) return;
+    const own = this.#pi.pi.AgentRegistry.global().list().find(({ session }) => session?.sessionId === ctx.sessionManager.getSessionId());
+    own?.session.settings.override("retry.fallbackChains", { [model]: this.#claim?.spares ?? [] });
+  }
+  async #leaveSlot() {
+    const claim = this.#claim;
+    if (!claim) return;
+    this.#claim = void 0;
+    await this.#reportFailure(claim, { final: true });
+    claim.end();
+  }
+};
+function carryOn({ outcome, entries }, ctx) {
+  const last = ctx.sessionManager.getBranch().findLast((entry) => entry.message?.role === "assistant");
+  if (outcome !== "error" || last?.message.stopReason !== "error") return void 0;
+  return { continue: true, entries: [...entries, { type: "context_edit", targetId: last.id, replacement: null }] };
 }
 
 // prompts.js

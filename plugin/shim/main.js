@@ -33,11 +33,15 @@ const featuresV2 = [
   unpooledV2,
 ]
 
+// Routing moves nothing during `lacode pool check`. It is there so that a trial has the tools of a real subagent.
+const checkingV1 = [mergeV1, checkV1, routingV1]
+const checkingV2 = [mergeV2, checkV2, routingV2]
+
 export const plugin = {
   id: "lacode",
   /** @type {(ctx: any, options?: object) => Promise<object>} */
-  server: (ctx, options) => startV1(ctx, options, IS_CHECK ? [mergeV1, checkV1] : featuresV1),
+  server: (ctx, options) => startV1(ctx, options, IS_CHECK ? checkingV1 : featuresV1),
   // opencode 1 calls setup too, with a context that has no sessions.
   /** @type {(ctx: any) => Promise<unknown> | undefined} */
-  setup: (ctx) => (ctx.session && ctx.event ? startV2(ctx, IS_CHECK ? [mergeV2, checkV2] : featuresV2) : undefined),
+  setup: (ctx) => (ctx.session && ctx.event ? startV2(ctx, IS_CHECK ? checkingV2 : featuresV2) : undefined),
 }

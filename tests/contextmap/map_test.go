@@ -282,6 +282,13 @@ func (w world) oneWriter(t *testing.T) {
 
 func (w world) commandsRun(t *testing.T) {
 	project := w.Project(t, "commands")
+	w.cartographer(t, opencode.Step{Text: "All written."})
+	w.Session(t, project, "idle cartographer").Command("context-init", "").Wait()
+	opencode.Eventually(t, "the user and doctor know that there is no map", func() bool {
+		told := slices.ContainsFunc(w.Notices(t), func(n opencode.Notice) bool { return strings.Contains(n.Title, "No context map") })
+		return told && status(t, w.Home, project).Report.Outcome == codemap.Failed
+	})
+	defer opencode.Eventually(t, "the failure is taken back", func() bool { return status(t, w.Home, project).Report.Outcome == "" })
 	for _, c := range []struct{ name, arguments, procedure, file string }{
 		{"context-init", "", "bootstrap procedure", "architecture.md"},
 		{"context-update", "the parser's errors", "Focus: the parser's errors", "contexts.md"},

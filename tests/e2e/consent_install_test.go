@@ -44,6 +44,15 @@ func TestInstallRecordsAndStatesConsentForEachMachine(t *testing.T) {
 			contains(r, laptop.Run("lacode", "install", "--remote", "webbox", "--yes"), "webbox"+on+"webs\n", "this machine"+on+"laptops\n")
 			equal(r, "the pools", poolsOn(laptop, devbox, web), []bool{true, true, true})
 		})
+		r.Step("an edit of the pool names the hosts that lack it, and --remote shows what they have", func() {
+			contains(r, laptop.Run("lacode", "pool", "set", "laptops/new", "2"), "The older list is still on devbox.",
+				"`lacode install --remote devbox`", "webbox has a pool.json of its own")
+			contains(r, laptop.Run("lacode", "pool", "status", "--remote", "webbox", "--json"), `"on":true`, `"model":"webs/m"`)
+			equal(r, "devbox has the new slot", strings.Contains(laptop.Run("lacode", "pool", "status", "--remote", "devbox"), "laptops/new"), false)
+			laptop.Run("lacode", "install", "--remote", "devbox")
+			contains(r, laptop.Run("lacode", "pool", "status", "--remote", "devbox"), devbox.Path(".config/lacode/pool.json"), "laptops/new  2")
+			equal(r, "devbox is named again", strings.Contains(laptop.Run("lacode", "pool", "set", "laptops/new", "2"), "devbox"), false)
+		})
 		r.Step("--notify-only turns off the machines that it names, and no other", func() {
 			contains(r, laptop.Run("lacode", "install", "--remote", "webbox", "--notify-only"), "webbox"+off+"webs\n", "Not changed: devbox")
 			equal(r, "the pools", poolsOn(laptop, devbox, web), []bool{false, true, false})

@@ -225,6 +225,9 @@ func TestANewLaptopWorksWithAHostOfTheFirstRelease(t *testing.T) {
 			r.Await("the cause", func() bool { return strings.Contains(r.Laptop.Run("lacode", "ls"), "too old to list sessions") })
 			contains(r, r.Laptop.Try("lacode", "doctor").Stdout, "warning  board", "too old")
 		})
+		r.Step("pool status says to upgrade the host", func() {
+			contains(r, r.Laptop.Try("lacode", "pool", "status", "--remote", "devbox").Stderr, "devbox has an older lacode", "lacode install --remote devbox")
+		})
 		r.Step("the phone's status names the host as too old", func() {
 			r.Laptop.Write(state+"/phone.json", `{"format":1,"server":"http://127.0.0.1:1","seed":"seed"}`)
 			r.Await("the cause", func() bool { return strings.Contains(r.Laptop.Run("lacode", "phone", "status"), "too old to ring") })

@@ -64,6 +64,8 @@ type Home struct {
 	// Lacode is the binary that the shim runs; a test may replace it.
 	Lacode string
 	Model  *Model
+	// ModelURL is where Model serves. It is empty on a rig.
+	ModelURL string
 	Env    []string
 }
 
@@ -72,6 +74,7 @@ func NewHome(t testing.TB, g Generation, o Options) *Home {
 	t.Helper()
 	h := &Home{Generation: g, Dir: scratch(t), Model: &Model{}}
 	modelURL := scripted.Serve(t, h.Model)
+	h.ModelURL = modelURL
 	h.Lacode = filepath.Join(h.Dir, ".local/bin/lacode")
 	h.Env = append(Environment(h.Dir, modelURL), o.Env...)
 	must(t, rig.BuildRelease())

@@ -2,10 +2,12 @@ package pool_test
 
 import (
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/lacode-dev/lacode/tests/opencode"
@@ -56,6 +58,29 @@ func TestTheFirstSetReplacesThePresetAndTheFirstRemoveCopiesIt(t *testing.T) {
 			t.Errorf("pool %s printed\n%s", args, out)
 		}
 	}
+}
+
+func TestExplainEndsAtTheFirstInterrupt(t *testing.T) {
+	home := opencode.NewHome(t, 1, opencode.Options{})
+	cmd := exec.CommandContext(t.Context(), home.Lacode, "pool", "explain")
+	cmd.Env = home.Env
+	stdin, err := cmd.StdinPipe()
+	must(t, err)
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	// Its first answer shows that it is waiting for the next line.
+	_, err = io.WriteString(stdin, "{}\n")
+	must(t, err)
+	_, err = stdout.Read(make([]byte, 100))
+	must(t, err)
+	must(t, cmd.Process.Signal(os.Interrupt))
+	var ended atomic.Bool
+	go func() {
+		_ = cmd.Wait()
+		ended.Store(true)
+	}()
+	opencode.Eventually(t, "it has ended", ended.Load)
 }
 
 func TestExplainAnswersLineForLine(t *testing.T) {

@@ -102,7 +102,7 @@ func consentScenarios() []scenario {
 			s.WriteFile(s.T, ".local/state/lacode/consent.json", `{"format": 1, "pool": true, "providers": ["freeb"]}`)
 			s.WriteFile(s.T, "project/.opencode/lacode-pool.json", `{"slots": [{"model": "freea/m", "weight": 9}, "freeb/m"]}`)
 			defer s.removeFile("project/.opencode/lacode-pool.json")
-			s.expectResults(s.spawn(s.explore(step{Status: 401})), "error", "Every model in the pool failed")
+			s.expectResults(s.spawn(s.explore(twoHours())), "error", "Every model in the pool failed")
 			s.expectRequests("freeb/m")
 			s.Exec(s.T, s.dir, s.Lacode, "pool", "clear")
 			s.SetSettings(s.T, object{"context_map": false, "pool_providers": []string{"freea"}})

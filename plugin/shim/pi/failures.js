@@ -14,6 +14,18 @@ export function failureOf({ errorMessage, errorStatus }) {
 }
 
 /**
+ * failureOf for the pool, whose rules also read the fields of a body that is JSON.
+ * @param {any} message
+ * @param {{status: number, headers: object} | undefined} response The request's, which only pi shows.
+ */
+export function failureForPool(message, response) {
+  const failure = failureOf(message)
+  const text = String(message.errorMessage ?? "")
+  const refused = response && response.status >= 400
+  return { ...failure, body: text.includes("{") ? text : "", ...(refused && { status: response.status, headers: response.headers }) }
+}
+
+/**
  * @param {string} json
  * @returns {string | undefined}
  */

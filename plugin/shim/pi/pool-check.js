@@ -1,12 +1,14 @@
 // `lacode pool check` in pi and omp. Each run of the agent tries one slot, with the prompt that the command gave it.
 import { NOT_THE_NOTE, endCheck, readsTheNote, tryNextSlot } from "../check.js"
-import { failureOf } from "./failures.js"
+import { failureForPool } from "./failures.js"
 import { openLine, switchTo } from "./pool-line.js"
 
 /** @param {any} pi */
 export function attachCheck(pi) {
   /** @type {(failure: object | undefined) => void} */
   let endTrial = () => {}
+  /** @type {any} */
+  let response
 
   // The prompt goes out once this resolves, which it does only on a slot.
   pi.on("session_start", (/** @type {any} */ _, /** @type {any} */ ctx) => new Promise((sendPrompt) => {
@@ -19,9 +21,10 @@ export function attachCheck(pi) {
     }
     tryNextSlot(line, run).then((tried) => (tried ? undefined : endCheck(line))).finally(() => process.exit())
   }))
+  pi.on("after_provider_response", (/** @type {any} */ latest) => void (response = latest))
   pi.on("message_end", (/** @type {any} */ { message }) => {
     if (message.role !== "assistant" || message.stopReason === "toolUse") return undefined
-    endTrial(message.stopReason === "error" ? { ...failureOf(message), body: message.errorMessage } : undefined)
+    endTrial(message.stopReason === "error" ? failureForPool(message, response) : undefined)
     // This keeps the agent from a retry, and from an exit before Go has the result.
     return new Promise(() => {})
   })

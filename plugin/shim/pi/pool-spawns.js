@@ -7,6 +7,7 @@ import { readFileSync } from "node:fs"
 import { failureOf } from "./failures.js"
 import { Claim } from "./pool-claim.js"
 import { nameOf, openLine, shelf } from "./pool-line.js"
+import { textOf } from "./session.js"
 
 /** Tickets of calls that never started their subagent are dropped past this many. */
 const MAX_TICKETS = 200
@@ -54,10 +55,13 @@ export class Spawns {
       if (toolName === "Agent") return this.#agentTool(toolCallId, input, ctx)
       return toolName === "subagent" ? this.#subagentTool(toolCallId, input, ctx) : undefined
     },
-    tool_execution_end: ({ toolCallId, result }) => {
+    tool_execution_end: ({ toolCallId, result, isError }) => {
       const held = this.#held.get(toolCallId)
       const { status, agentId, results } = result?.details ?? {}
-      if (!held || status !== "background") return this.#release(toolCallId, results ?? [result?.details])
+      if (!held) return undefined
+      // pi-subagents gives a provider's error only as one line of its own.
+      const thrown = isError && { error: /^[45]\d\d:? .*/m.exec(textOf(result))?.[0] }
+      if (status !== "background") return this.#release(toolCallId, results?.length ? results : [thrown || result?.details])
       this.#held.delete(toolCallId)
       this.#held.set(agentId, held)
       return undefined

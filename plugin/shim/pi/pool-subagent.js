@@ -1,5 +1,5 @@
 // The subagent's side of the pool: it puts itself on its slot, and moves to the next when a request fails.
-import { failureOf } from "./failures.js"
+import { failureForPool } from "./failures.js"
 import { Claim } from "./pool-claim.js"
 import { nameOf, shelf, switchTo } from "./pool-line.js"
 import { readNote } from "./pool-spawns.js"
@@ -13,6 +13,8 @@ export class Subagent {
   #wasOnSlot = false
   /** The latest request's failure, until it has been reported. @type {object | undefined} */
   #failure
+  /** The latest request's status and headers. @type {any} */
+  #response
   /** True from a move in pi until the next request. */
   #justMoved = false
   #pi
@@ -32,7 +34,11 @@ export class Subagent {
       return note && { action: "transform", text: note.text }
     },
     before_agent_start: ({ prompt }, ctx) => this.#takeSlot(prompt, ctx),
-    turn_start: () => void (this.#justMoved = false),
+    turn_start: () => {
+      this.#justMoved = false
+      this.#response = undefined
+    },
+    after_provider_response: (response) => void (this.#response = response),
     message_end: ({ message }, ctx) => (message.role === "assistant" ? this.#requestEnded(message, ctx) : undefined),
     session_shutdown: () => this.#leaveSlot(),
     // Only pi has these two.
@@ -94,7 +100,7 @@ export class Subagent {
   async #requestEnded(message, ctx) {
     const claim = this.#claim
     if (!claim || message.stopReason === "aborted") return
-    this.#failure = message.stopReason === "error" ? { ...failureOf(message), body: message.errorMessage } : undefined
+    this.#failure = message.stopReason === "error" ? failureForPool(message, this.#response) : undefined
     if (!this.#failure) return claim.succeeded()
     // omp does not wait for this event, so it is moved in the event of its own fallback.
     if (this.#isOmp) return

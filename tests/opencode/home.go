@@ -66,7 +66,7 @@ type Home struct {
 	Model  *Model
 	// ModelURL is where Model serves. It is empty on a rig.
 	ModelURL string
-	Env    []string
+	Env      []string
 }
 
 // NewHome starts the model server, but no opencode.

@@ -14,7 +14,9 @@ import (
 	"github.com/lacode-dev/lacode/internal/edits"
 )
 
-// The files that lacode keeps in an agent's settings folder. opencode's have more ways, which are in plugin.go.
+// This file installs and checks the files that lacode keeps in an agent's
+// settings folder. opencode's plugin can be installed in more ways, which are
+// in plugin.go.
 
 func (a agent) path(f adapter.File) string { return filepath.Join(a.site.ConfigDir, f.Path) }
 
@@ -35,11 +37,13 @@ func filesOf(agents []agent) map[string][]adapter.File {
 	return files
 }
 
-// spare is the copy that stands in for a path below an agent's folder, if that cannot be written. The user links to it.
+// spare returns where lacode keeps its copy of an agent's file if the agent's
+// folder cannot be written. The user makes a symlink to it.
 func (h *home) spare(a agent, path string) string { return h.paths.State("spare", a.Name, path) }
 
-// fileWants puts an agent's files in its folder, but never over one of the user's. Nothing that
-// is wrong with that folder stops an install: advice says what the user has to do about it.
+// fileWants plans an agent's files in its folder, but never over one of the
+// user's. Nothing that is wrong with that folder stops an install: advice says
+// what the user has to do about it.
 func (h *home) fileWants(a agent, files []adapter.File) (wants []edits.Want, advice []string) {
 	var unwritable bool
 	for _, f := range files {
@@ -82,7 +86,8 @@ func commonPath(files []adapter.File) string {
 	return path
 }
 
-// foundAgentFiles wants those files of the other agents that are as an install wrote them.
+// foundAgentFiles returns the files of the agents other than opencode that are
+// still as an install wrote them.
 func (h *home) foundAgentFiles() (wants []edits.Want) {
 	agents := h.agentsAt(adapter.Sites{Agents: h.sites})
 	files := filesOf(agents)

@@ -16,7 +16,8 @@ import (
 	"github.com/lacode-dev/lacode/plugin"
 )
 
-// Which agents a machine has, and which of them an install sets up.
+// This file finds which agents a machine has, and which of them an install sets
+// up.
 
 // AllAgents, in Options.Agents, goes back to setting up every agent that is found.
 const AllAgents = "all"
@@ -67,7 +68,11 @@ func (h *home) findConfig(ctx context.Context, getenv func(string) string) (warn
 	return warnings
 }
 
-// Sites has the agents that the last install on this machine set up, and that are still there. It is for lacode's own commands.
+// Sites returns the agents that the last install on this machine set up, and
+// that are still there.
+//
+// Deprecated: Sites is for lacode's own use, since its result has an internal
+// type. Use [Installer.CheckAgent] to check one agent's files.
 func (in Installer) Sites() (adapter.Sites, error) {
 	h, err := in.readHome()
 	if err != nil {
@@ -136,7 +141,8 @@ func (h *home) agentsAt(sites adapter.Sites) (agents []agent) {
 	return agents
 }
 
-// agentWants wants the files of each chosen agent, and the list of their sites. It returns what the user should hear of them.
+// agentWants plans the files of each chosen agent, and the file that lists
+// their sites. It also returns warnings for the user.
 func (h *home) agentWants(request machineRequest, byHand map[string]string) (wants []edits.Want, warnings []string) {
 	sites, warnings := h.chooseAgents(request)
 	agents := h.agentsAt(sites)
@@ -153,8 +159,9 @@ func (h *home) agentWants(request machineRequest, byHand map[string]string) (wan
 	return append(wants, stateFile(adapter.SitesFile(h.paths), "the agents that are set up", sites)), warnings
 }
 
-// agentNews words what an install has done for the agents. before is what was set up until then, and
-// steps are those that it took. advice is for the agents that are new, or whose files or lacode changed.
+// agentNews describes what an install has done for the agents. before is what
+// was set up until then, and steps are those that it took. advice is for the
+// agents that are new, or whose files or lacode changed.
 func (h *home) agentNews(before adapter.Sites, steps []edits.Step) (summary string, advice []string) {
 	now, _ := h.installedSites() // it has just been written
 	var titles, others []string

@@ -22,7 +22,8 @@ const (
 	installedBinary = "~/.local/bin/lacode"
 )
 
-// binaries lists the files at hand that were built for the host, the likeliest to run there first.
+// binaries lists the files on this machine that were built for the host's
+// platform, with the likeliest to run there first.
 func (h *host) binaries() ([]string, error) {
 	if given := h.l.options.Binary; given != "" {
 		if _, err := os.Stat(given); err != nil {
@@ -45,7 +46,7 @@ func (h *host) binaries() ([]string, error) {
 	return slices.DeleteFunc(files, func(file string) bool { return builtFor(file) != h.platform }), nil
 }
 
-// builtFor is empty for a file that is no Go program.
+// builtFor returns the GOOS/GOARCH of a Go program, or "" for any other file.
 func builtFor(file string) (platform string) {
 	info, err := buildinfo.ReadFile(file)
 	if err != nil {
@@ -74,7 +75,8 @@ func sourceDir() string {
 	return ""
 }
 
-// needsBinary is false if the host has one of those at hand, or a newer one.
+// needsBinary reports whether lacode must be uploaded. It need not be if the
+// host already has one of the files that binaries lists, or a newer release.
 func (h *host) needsBinary() (bool, error) {
 	if h.l.options.Binary == "" && version.Newer(h.installed.Version, version.Number) {
 		return false, nil
@@ -108,6 +110,7 @@ func (h *host) noBinary(why string) error {
 }
 
 // provide returns the remote path of a lacode that is known to run on the host.
+// It uploads one if needed, and as a last resort builds it first.
 func (h *host) provide(ctx context.Context) (program string, err error) {
 	if needed, err := h.needsBinary(); err != nil || !needed {
 		return installedBinary, err
@@ -118,7 +121,8 @@ func (h *host) provide(ctx context.Context) (program string, err error) {
 	}
 	var unfit *unfitError
 	for _, file := range files {
-		if program, err = h.upload(ctx, file); !errors.As(err, &unfit) {
+		program, err = h.upload(ctx, file)
+		if !errors.As(err, &unfit) {
 			return program, err
 		}
 	}
@@ -127,7 +131,8 @@ func (h *host) provide(ctx context.Context) (program string, err error) {
 		if failed != nil || h.has(built) {
 			return installedBinary, failed
 		}
-		if program, err = h.upload(ctx, built); !errors.As(err, &unfit) {
+		program, err = h.upload(ctx, built)
+		if !errors.As(err, &unfit) {
 			return program, err
 		}
 	}

@@ -84,7 +84,8 @@ func (h *home) readPool() ([]byte, error) {
 	return content, nil
 }
 
-// consentWants records a machine's choice, and gives a host its copy of the laptop's pool.
+// consentWants plans the record of a machine's choice and, on a host, its copy
+// of the laptop's pool.
 func (h *home) consentWants(request machineRequest, byHand map[string]string) (wants []edits.Want, warnings []string, err error) {
 	settings, err := jsonc.Load(h.paths.Config("config.json"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -137,8 +138,9 @@ func (h *home) consentWants(request machineRequest, byHand map[string]string) (w
 	return wants, warnings, nil
 }
 
-// poolCopy wants a laptop's pool.json, unless this machine has its own. Given none, it keeps the copy
-// that is there. providers are those of the pool that is meant to hold afterwards.
+// poolCopy plans a copy of the laptop's pool.json, unless this machine has its
+// own. If content is nil, it keeps the copy that is there. providers are those
+// of the pool that will apply afterwards.
 func (h *home) poolCopy(content []byte, byHand map[string]string) (wants []edits.Want, providers []string) {
 	isCopy := func(e edits.Edit) bool { return strings.HasSuffix(e.Path, "/lacode/pool.json") }
 	if content == nil || h.hasOwnPool(content) {
@@ -161,7 +163,8 @@ func (h *home) hasOwnPool(content []byte) bool {
 	return h.stepFor(ownerMachine, h.copyOfPool(content)).Action == edits.Skip
 }
 
-// sharing is what holds on a machine after an install.
+// sharing says whether a machine sends code to the pool's providers after an
+// install.
 type sharing struct {
 	consent.State
 	// Agreed means that there is a yes on record. Would lists those who would get code after one.

@@ -77,7 +77,8 @@ func (h *host) describeInstall(ctx context.Context) ([]string, error) {
 	return append(response.Steps, half.lines...), err
 }
 
-// likelyKey is the one that the host sent last time or, for a new host, a stand-in.
+// likelyKey returns a relay key with which to describe the plan: the one that
+// the host sent last time or, for a new host, a stand-in.
 func (h *host) likelyKey() (string, error) {
 	if lines := h.l.editsOf(ownerHost+h.ID, isKeyLine); len(lines) > 0 {
 		return lines[0].Key, nil

@@ -9,10 +9,11 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 )
 
-// A host grants messages and stops to a link, and a tunnel key's forced command names its link.
-// So a grant holds for every key that is listed with that command.
+// A host allows messages and stops for a whole link, and a tunnel key's forced
+// command names its link. So the permission covers every key that is listed
+// with that command.
 
-// grantNote words a link's grant for the plan.
+// grantNote says, for the plan, whether a link takes messages and stops.
 func grantNote(m link.Marker) string {
 	if m.TakesMessages {
 		return "take messages and stops from this laptop"

@@ -17,8 +17,9 @@ func releaseFolders(self string) []string {
 	return []string{filepath.Dir(self), filepath.Join(filepath.Dir(self), "../lib/lacode")}
 }
 
-// hostBinaries keeps a release's binaries for Linux with a Mac's own, which serves no
-// such host. Without them, the installed lacode could neither link nor repair one.
+// hostBinaries plans to install a release's Linux binaries together with a
+// Mac's own. A Mac's binary cannot run on a Linux host, so without them the
+// installed lacode could neither link nor repair one.
 func (l *laptop) hostBinaries() (wants []edits.Want) {
 	self, err := os.Executable()
 	if err != nil {

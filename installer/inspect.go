@@ -32,7 +32,7 @@ if [ -f "$id" ]; then read -r line <"$id"; echo "lacode-identity $line"; fi
 exit 0
 `
 
-// A host is a remote during one install or uninstall.
+// A host is a remote machine during one install or uninstall.
 type host struct {
 	link.Host
 	l   *laptop
@@ -44,7 +44,8 @@ type host struct {
 	uploaded *tunnel.Line
 }
 
-// inspect logs in and looks around.
+// inspect logs in to a host and finds its platform, its identity and the lacode
+// that it has. It changes nothing there.
 func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	h := &host{l: l, ssh: link.TerminalSSH(name)}
 	h.Host, _ = link.Named(l.paths, name)
@@ -61,7 +62,7 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 		return nil, h.failed("run sh", err)
 	}
 	if !strings.Contains(output, inspectProof) {
-		return nil, h.blameStartUp(ctx, err)
+		return nil, h.explainStartUp(ctx, err)
 	}
 	var identity link.Identity
 	for line := range strings.Lines(output) {
@@ -93,7 +94,8 @@ func (l *laptop) inspect(ctx context.Context, name string) (*host, error) {
 	return h, nil
 }
 
-// login is for those whose key needs a prompt. They are asked once.
+// login opens one connection that later commands share, so that a user whose
+// key needs a prompt is asked only once.
 func (h *host) login(ctx context.Context) error {
 	ctx, cancel := h.within(ctx, 5*time.Minute)
 	defer cancel()
@@ -107,7 +109,8 @@ func (h *host) login(ctx context.Context) error {
 	return nil
 }
 
-// recordLogin notes for the tunnel what got this terminal in.
+// recordLogin stores how this terminal logged in to the host, so that the
+// tunnel can do the same.
 func (h *host) recordLogin(ctx context.Context) error {
 	return errors.Join(h.RecordLogin(ctx, h.l.paths, h.l.Getenv), h.RecordMasters(h.l.paths, h.ssh.Masters))
 }
@@ -120,7 +123,7 @@ func (h *host) within(ctx context.Context, limit time.Duration) (context.Context
 	})
 }
 
-// failed names the host in an error that does not yet.
+// failed adds the host's name to an error that lacks it.
 func (h *host) failed(doing string, err error) error {
 	switch {
 	case errors.As(err, new(*tunnel.LoginError)) || errors.Is(err, context.Canceled):

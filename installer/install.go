@@ -51,17 +51,21 @@ type relayFacts struct {
 	upgraded bool
 }
 
-// start gives prepare a laptop, and closes the plan if that fails.
+// start reads this machine's state and calls prepare to fill in a plan. It
+// closes the plan if prepare fails.
 func (in Installer) start(ctx context.Context, prepare func(*laptop) error) (*Plan, error) {
 	l := &laptop{Installer: in.withOutputs(), plan: &Plan{}, relay: &relayFacts{}}
 	var err error
-	if l.home, err = l.readHome(); err != nil {
+	l.home, err = l.readHome()
+	if err != nil {
 		return nil, err
 	}
-	if l.me, _, err = l.identity(); err != nil {
+	l.me, _, err = l.identity()
+	if err != nil {
 		return nil, err
 	}
-	if l.manager, err = service.Connect(ctx, in.Getenv, l.paths.Home); err != nil {
+	l.manager, err = service.Connect(ctx, in.Getenv, l.paths.Home)
+	if err != nil {
 		return nil, err
 	}
 	l.plan.cleanUp, l.relay.supervised = append(l.plan.cleanUp, l.manager.Close), l.manager.Present()
@@ -91,7 +95,8 @@ func (in Installer) Install(ctx context.Context, options Options) (*Plan, error)
 			return err
 		}
 		var err error
-		if l.binary, err = l.ownBinary(); err != nil {
+		l.binary, err = l.ownBinary()
+		if err != nil {
 			return err
 		}
 		warnings := l.findConfig(ctx, l.Getenv)
@@ -246,7 +251,8 @@ func (l *laptop) platformFiles() []edits.Want {
 	return []edits.Want{file(desktopentry.Path(l.paths.Home, l.Getenv), "lacode's name and icon, for Plasma's history", desktopentry.File())}
 }
 
-// reclaimAll is reclaim with the files outside the state folder that only a laptop gets.
+// reclaimAll is reclaim for a laptop, which also has service files and platform
+// files outside the state folder.
 func (l *laptop) reclaimAll() error {
 	if len(l.record.Edits()) > 0 {
 		return nil
@@ -257,13 +263,15 @@ func (l *laptop) reclaimAll() error {
 	return l.reclaimServices()
 }
 
-// planHere wants all that the laptop needs whichever its hosts are, and sets l.relay.
+// planHere plans the part of the laptop's install that does not depend on any
+// one host, and sets l.relay.
 func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err error) {
 	request := machineRequest{
 		binary: l.binary, configEntry: l.options.ConfigEntry, choice: l.choice,
 		agents: l.options.Agents, evenIfAbsent: len(l.options.Hosts) == 0 && !l.options.All,
 	}
-	if c, warnings, err = l.planMachine(request); err != nil {
+	c, warnings, err = l.planMachine(request)
+	if err != nil {
 		return c, nil, err
 	}
 	var recorded link.Desktop
@@ -274,7 +282,8 @@ func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err err
 	forTunnels := []string{l.paths.Binary()}
 	if linked, _ := l.links("hosts", ownerHost); withHosts || len(linked)+len(l.owners(ownerLost)) > 0 {
 		var key []byte
-		if key, l.relay.hostKey, err = loadKey(link.HostKeyFile(l.paths)); err != nil {
+		key, l.relay.hostKey, err = loadKey(link.HostKeyFile(l.paths))
+		if err != nil {
 			return c, nil, err
 		}
 		for _, w := range append(l.serviceFiles(), ownFile(link.HostKeyFile(l.paths), "the relay's host key", key)) {
@@ -286,7 +295,7 @@ func (l *laptop) planHere(withHosts bool) (c changes, warnings []string, err err
 		}
 	}
 	c.goals = append(c.goals, edits.Goal{Owner: ownerDesktop, Wants: wants})
-	c.goals = append(c.goals, l.carryKeys(cmp.Or(recorded.ConfigHome, session.ConfigHome))...)
+	c.goals = append(c.goals, l.moveKeys(cmp.Or(recorded.ConfigHome, session.ConfigHome))...)
 	steps, err := l.home.plan(c)
 	l.relay.upgraded = recorded.ConfigHome != session.ConfigHome || exists(l.unfinishedFile()) ||
 		slices.ContainsFunc(steps, func(step edits.Step) bool { return slices.Contains(forTunnels, step.Path) })
@@ -311,7 +320,8 @@ func (l *laptop) transact(ctx context.Context, work func() error) error {
 	return cmp.Or(err, l.end())
 }
 
-// install plans again, now that it has the lock: another install may have come first.
+// install applies the plan on the laptop and then on each host. It plans again
+// now that it has the lock, since another install may have come first.
 func (l *laptop) install(ctx context.Context, hosts []*host, failures []failure) error {
 	before := l.runningTunnels()
 	agentsBefore, _ := l.installedSites() // the plan reports it
@@ -345,9 +355,11 @@ func (l *laptop) install(ctx context.Context, hosts []*host, failures []failure)
 	return cmp.Or(l.report(failures), restarted, l.removeAll(l.unfinishedFile()))
 }
 
-// installHere returns the steps that it took.
+// installHere applies the laptop's own part, and returns the steps that it
+// took.
 func (l *laptop) installHere(ctx context.Context, withHosts bool) (steps []edits.Step, err error) {
-	if l.me, err = l.identify(); err != nil {
+	l.me, err = l.identify()
+	if err != nil {
 		return nil, err
 	}
 	here, warnings, err := l.planHere(withHosts)

@@ -16,16 +16,19 @@ type Installer struct {
 	Getenv func(string) string
 	// Say prints one line of progress. No two calls of Say, Detail and Warn overlap.
 	Say func(string)
-	// Detail, if set, takes from Say the line for each file and each service.
+	// Detail, if set, gets the line for each file and each service in place of
+	// Say.
 	Detail func(string)
-	// Warn, if set, takes from Say the lines about what is left for the user to do.
+	// Warn, if set, gets the lines about what is left for the user to do in
+	// place of Say.
 	Warn func(string)
-	// Progress, if set, hears how far each upload is, from several goroutines.
-	// An upload's last call has sent == total, also if it failed.
+	// Progress, if set, is told how far each upload is, from several
+	// goroutines. An upload's last call has sent == total, even if it failed.
 	Progress func(host string, sent, total int64)
 	// Inbox is the receiver, which follows a host's rename or removal.
 	Inbox receiver.Receiver
-	// CheckDesktop says why no popup could be shown.
+	// CheckDesktop returns an error if no popup could be shown. Install needs
+	// it.
 	CheckDesktop func(context.Context) error
 	// ProveHere sends a real notice from this machine, and waits until it shows.
 	ProveHere func(context.Context) error
@@ -40,7 +43,7 @@ type Question struct {
 	Machines, Providers []string
 }
 
-// Options say what to install. A nil one keeps what an earlier install chose.
+// Options say what to install. A nil field keeps what an earlier install chose.
 type Options struct {
 	Hosts []string
 	// All adds every linked host. The hosts are then done side by side, and one that is down stops no other.
@@ -64,7 +67,8 @@ type Options struct {
 	Yes, NotifyOnly bool
 }
 
-// A Plan has changed nothing yet. Close it when done, applied or not.
+// A Plan describes an install or an uninstall, and changes nothing until it is
+// applied. Close it when done, whether or not it was applied.
 type Plan struct {
 	// Steps says what Apply will change. It is empty if all is as it should be.
 	Steps []string
@@ -75,7 +79,8 @@ type Plan struct {
 	cleanUp []func()
 }
 
-// Apply carries the plan out. An install that fails is undone, but for the hosts that it had finished.
+// Apply carries the plan out. An install that fails is undone, except on the
+// hosts that it had finished.
 func (p *Plan) Apply(ctx context.Context) error {
 	return p.apply(ctx)
 }
@@ -108,6 +113,7 @@ func (in Installer) withOutputs() Installer {
 	return in
 }
 
+// or returns the value of an option that was given, and otherwise fallback.
 func or[T any](given *T, fallback T) T {
 	if given != nil {
 		return *given

@@ -28,10 +28,12 @@ import (
 // errUnconfirmed marks an install that the laptop has kept, and the host may have.
 var errUnconfirmed = errors.New("did not confirm the install")
 
-// unansweredFile follows unconfirmedFile in the laptop's folder of a new link, until the host says that it has kept its half.
+// unansweredFile replaces unconfirmedFile in the laptop's folder of a new link,
+// and stays until the host says that it has kept its half.
 const unansweredFile = "unanswered"
 
-// introduce starts a request with who the laptop is, as this host knows it.
+// introduce begins a request by filling in the laptop's identity, as this host
+// knows it. linked reports whether the laptop already has a link to the host.
 func (h *host) introduce() (request setupRequest, linked bool, err error) {
 	me, err := user.Current()
 	if err != nil {
@@ -64,7 +66,8 @@ func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []b
 	h.Laptop = request.Marker.Laptop
 	hostKey := l.relay.hostKey
 	if h.SSHDPort != 0 {
-		if hostKey, err = sshdHostKey(ctx, h.SSHDAddress()); err != nil {
+		hostKey, err = sshdHostKey(ctx, h.SSHDAddress())
+		if err != nil {
 			return request, nil, fmt.Errorf("no sshd answers on %s (%w); start it, or leave out --sshd", h.SSHDAddress(), err)
 		}
 	}
@@ -75,7 +78,8 @@ func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []b
 		// 0.1.0 cannot be told to keep its choice, and has always had its laptop's.
 		request.Shares = map[string]bool{settingPool: here.Pool, settingMap: here.ContextMap}
 	}
-	if request.Pool, err = l.readPool(); err != nil || !h.TunnelKey {
+	request.Pool, err = l.readPool()
+	if err != nil || !h.TunnelKey {
 		return request, nil, err
 	}
 	holder := h.Host
@@ -89,7 +93,7 @@ func (h *host) request(ctx context.Context) (request setupRequest, tunnelKey []b
 	return request, tunnelKey, err
 }
 
-// sshdHostKey asks this machine's own sshd, on loopback.
+// sshdHostKey fetches the host key of this machine's own sshd, over loopback.
 func sshdHostKey(ctx context.Context, address string) (key ssh.PublicKey, err error) {
 	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -117,7 +121,8 @@ type half struct {
 	// stops lists the names whose tunnels end for good.
 	stops   []string
 	changes changes
-	// restart, unless empty, words the start of the link's service.
+	// restart is the plan's line for starting the link's service, or "" if that
+	// is not needed.
 	restart string
 	lines   []string
 }
@@ -186,16 +191,17 @@ func (l *laptop) lostLinks(name, key string) []string {
 	})
 }
 
-// install links the host and proves it. If the host's last word is lost, it does it all again, which
-// changes nothing if the host kept its half, and makes a new one if it did not.
+// install links the host and proves the link. If the host's last reply is lost,
+// it repeats the install, which changes nothing if the host kept its half, and
+// makes a new one if it did not.
 func (h *host) install(ctx context.Context) error {
-	err := h.attemptOrLookAgain(ctx)
+	err := h.attemptWithRetry(ctx)
 	if !errors.Is(err, errUnconfirmed) {
 		return err
 	}
 	again, failed := h.l.inspect(ctx, h.Name)
 	if failed == nil {
-		failed = again.attemptOrLookAgain(ctx)
+		failed = again.attemptWithRetry(ctx)
 	}
 	if failed == nil {
 		return nil
@@ -207,8 +213,9 @@ func (h *host) install(ctx context.Context) error {
 	return fmt.Errorf("%s %w, which is kept here (%v); run `lacode install --remote %[1]s` again, or `lacode uninstall --remote %[1]s`", h.Name, errUnconfirmed, failed)
 }
 
-// attemptOrLookAgain is attempt, with a second one if the host's lacode has gone since the inspection.
-func (h *host) attemptOrLookAgain(ctx context.Context) error {
+// attemptWithRetry calls attempt. If the host's lacode has gone since the
+// inspection, it inspects the host again and makes a second attempt.
+func (h *host) attemptWithRetry(ctx context.Context) error {
 	err := h.attempt(ctx)
 	if !errors.As(err, new(vanishedError)) {
 		return err
@@ -226,7 +233,8 @@ type vanishedError struct{ error }
 
 func (e vanishedError) Unwrap() error { return e.error }
 
-// attempt undoes both halves if it fails, unless the error is errUnconfirmed.
+// attempt installs both halves of the link once. If it fails it undoes them,
+// unless the error is errUnconfirmed.
 func (h *host) attempt(ctx context.Context) error {
 	l := h.l
 	if ctx.Err() != nil {
@@ -256,7 +264,7 @@ func (h *host) attempt(ctx context.Context) error {
 	for _, line := range response.Warnings {
 		l.Warn(line)
 	}
-	stop := keepWaiting(remote, response)
+	stop := sendHeartbeats(remote, response)
 	err = h.installHalf(ctx, response, tunnelKey)
 	stop()
 	if err == nil {
@@ -265,13 +273,13 @@ func (h *host) attempt(ctx context.Context) error {
 	if err != nil {
 		err = l.rollBack(ctx, err)
 		// Unconfirmed, the host undoes its half, unless it has been killed.
-		if remote.Finish(10*time.Second) != nil {
+		if err := remote.Finish(10 * time.Second); err != nil {
 			h.tidy(ctx, request)
 		}
 		return err
 	}
 	l.keep()
-	if confirm(remote) != nil {
+	if err := confirm(remote); err != nil {
 		return fmt.Errorf("%s %w", h.Name, errUnconfirmed)
 	}
 	if err := l.removeAll(h.File(l.paths, unansweredFile)); err != nil {
@@ -281,7 +289,8 @@ func (h *host) attempt(ctx context.Context) error {
 	return nil
 }
 
-// markKept makes a new link one that later runs keep, and warn of until the host has answered.
+// markKept changes a new link's mark from unconfirmed to unanswered. Later runs
+// then keep the link, and warn of it until the host has answered.
 func (h *host) markKept() error {
 	unconfirmed, unanswered := h.File(h.l.paths, unconfirmedFile), h.File(h.l.paths, unansweredFile)
 	if !exists(unconfirmed) {
@@ -312,11 +321,13 @@ func (h *host) tidy(ctx context.Context, request setupRequest) {
 	}
 }
 
-// callOnce is for a request that needs no confirmation. With upload, it first gives the host this release to run it with.
+// callOnce sends a request that needs no confirmation. If upload is set, it
+// first gives the host this release to run it with.
 func (h *host) callOnce(ctx context.Context, request setupRequest, upload bool) (response setupResponse, err error) {
 	program := installedBinary
 	if upload {
-		if program, err = h.provide(ctx); err != nil {
+		program, err = h.provide(ctx)
+		if err != nil {
 			return response, err
 		}
 	}
@@ -371,7 +382,7 @@ func (h *host) installHalf(ctx context.Context, response setupResponse, tunnelKe
 	return h.prove(ctx, start)
 }
 
-// summarize gives the few lines for a host that is linked.
+// summarize prints the closing lines for a host that has been linked.
 func (h *host) summarize(request setupRequest, response setupResponse) {
 	l := h.l
 	l.say(h.Name + ": the tunnel is up, and a test notice is on your desktop")

@@ -19,16 +19,19 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// What a laptop and a host both get.
+// This file plans what a laptop and a host both get. A "want" is an edits.Want:
+// a file, line or setting that should exist after the install.
 
-// file wants a file outside the state folder. One that is in the way is kept as a backup.
+// file describes a file outside the state folder. One that is in the way is
+// kept as a backup.
 func file(path, note string, content []byte) edits.Want {
 	w := edits.File(path, content, 0o600)
 	w.Note = note
 	return w
 }
 
-// ownFile wants a file in the state folder, where nothing is the user's.
+// ownFile describes a file in the state folder. Nothing there is the user's, so
+// it needs no backup.
 func ownFile(path, note string, content []byte) edits.Want {
 	w := file(path, note, content)
 	w.Manner = edits.Adopt
@@ -40,7 +43,8 @@ func stateFile(path, note string, state any) edits.Want {
 	return ownFile(path, note, content)
 }
 
-// keyLine is a line of an authorized_keys file. The key is lacode's, so any line that has it is too.
+// keyLine describes a line of an authorized_keys file. The key is lacode's, so
+// any line that has it counts as lacode's too.
 func keyLine(path, note, text, key string) edits.Want {
 	w := edits.Line(path, text, key)
 	w.Note, w.Manner = note, edits.Adopt
@@ -78,7 +82,8 @@ func (h *home) identity() (me link.Identity, stored bool, err error) {
 	return link.Identity{ID: wire.NewID(link.IDLength)}, false, nil
 }
 
-// identify is identity under the lock, where it stores a new id. No uninstall of a single host takes that away.
+// identify returns this home's id, and stores it if it is new. The caller holds
+// the home's lock. The id outlasts the uninstall of any single host.
 func (h *home) identify() (link.Identity, error) {
 	me, stored, err := h.identity()
 	if err != nil || stored {
@@ -90,13 +95,14 @@ func (h *home) identify() (link.Identity, error) {
 	} else {
 		h.onUndo(func(context.Context) error { return disk.Remove(path) })
 	}
-	if err = os.RemoveAll(path); err == nil {
+	err = os.RemoveAll(path)
+	if err == nil {
 		err = disk.Save(path, me)
 	}
 	return me, h.trouble(path, err)
 }
 
-// ownBinary wants the running program installed.
+// ownBinary describes the installed binary, as a copy of the running program.
 func (h *home) ownBinary() (edits.Want, error) {
 	self, err := os.Executable()
 	var content []byte
@@ -124,7 +130,8 @@ type machineRequest struct {
 	pool []byte
 }
 
-// planMachine wants the consent, the binary and the agents' files. It returns what the user should hear of them.
+// planMachine plans the consent record, the binary and the agents' files. It
+// also returns warnings for the user.
 func (h *home) planMachine(request machineRequest) (c changes, warnings []string, err error) {
 	c.byHand = map[string]string{}
 	sharing, warnings, err := h.consentWants(request, c.byHand)

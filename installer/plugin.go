@@ -73,7 +73,8 @@ func (h *home) installedPlugin() (place pluginPlace, found bool) {
 	return pluginPlace{File: filepath.Join(h.opencodeDir(), foundShim)}, false
 }
 
-// pluginWants puts the plugin where opencode looks. Where it cannot, it returns what the user has to do.
+// pluginWants plans the plugin in a place where opencode looks. If there is
+// none that can be written, advice says what the user has to do.
 func (h *home) pluginWants(configEntry *bool, byHand map[string]string) (wants []edits.Want, advice []string) {
 	shim := func(path string) edits.Want { return file(path, "the opencode plugin", plugin.Shim(h.paths.Binary())) }
 	remember := func(place pluginPlace) edits.Want {

@@ -22,14 +22,18 @@ import (
 // its own: if the last reply is lost, it connects again and repeats the install. So a host
 // has no link that its laptop lacks. 0.1.0 knows no false, and would take one for the true.
 
-// protocol is 2 from the release after 0.1.0, which sends no number.
+// protocol is the version of this exchange. 0.1.0 sends no number, and later
+// releases send 2.
 const protocol = 2
 
 const (
 	heartbeat = 2 * time.Second
-	// longestSilence is shorter than the wait for the home's lock, so that a retry after a cut gets its turn.
+	// longestSilence is how long a host waits for a heartbeat. It is shorter
+	// than the wait for the home's lock, so that a retry after a lost
+	// connection gets the lock in time.
 	longestSilence = 12 * time.Second
-	// longestOldSilence covers all that 0.1.0 does before it confirms.
+	// longestOldSilence is the same for a laptop on 0.1.0, which sends no
+	// heartbeats. It covers all that such a laptop does before it confirms.
 	longestOldSilence = 2 * time.Minute
 )
 
@@ -96,8 +100,9 @@ func (h *host) setUp(ctx context.Context, program string, request setupRequest) 
 	return remote, response, nil
 }
 
-// keepWaiting tells the host that the laptop is still there, until stop is called.
-func keepWaiting(remote *tunnel.Line, response setupResponse) (stop func()) {
+// sendHeartbeats tells the host that the laptop is still there, until stop is
+// called.
+func sendHeartbeats(remote *tunnel.Line, response setupResponse) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -123,7 +128,8 @@ func confirm(remote *tunnel.Line) error {
 	return err
 }
 
-// awaitConfirmation is the host's side of keepWaiting and confirm.
+// awaitConfirmation waits on the host until the laptop confirms the install. It
+// is the other side of sendHeartbeats and confirm.
 func awaitConfirmation(ctx context.Context, laptop *tunnel.Line, request setupRequest) error {
 	patience := longestSilence
 	if request.Protocol < protocol {

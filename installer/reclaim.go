@@ -41,7 +41,9 @@ const (
 	tunnelLine = `^restrict,command=".*/lacode far-end ([a-z2-7]{16})'?" (ssh-ed25519 \S+) lacode-tunnel$`
 )
 
-// reclaim does nothing for a home that has a record. desktopFiles are those that a laptop gets besides.
+// reclaim puts the files of an earlier install back on record. It does nothing
+// for a home that has a record. desktopFiles are the extra files that a laptop
+// gets.
 func (h *home) reclaim(desktopFiles []edits.Want) error {
 	if len(h.record.Edits()) > 0 {
 		return nil
@@ -85,8 +87,8 @@ func plainFile(path string, limit int64) ([]byte, os.FileMode) {
 	return content, info.Mode().Perm()
 }
 
-// foundPlugin wants the plugin files that are as an install wrote them. changed means
-// that the user has edited one, which makes it theirs.
+// foundPlugin returns the plugin files that are still as an install wrote them.
+// changed means that the user has edited one, which makes it theirs.
 func (h *home) foundPlugin() (wants []edits.Want, changed bool) {
 	for _, name := range []string{foundShim, listedShim} {
 		place := pluginPlace{File: filepath.Join(h.opencodeDir(), name), ListedIn: opencodeConfig(h.opencodeDir())}
@@ -103,6 +105,8 @@ func (h *home) foundPlugin() (wants []edits.Want, changed bool) {
 	return wants, changed
 }
 
+// isIntactShim reports whether content is a generated shim whose checksum still
+// matches.
 func isIntactShim(content []byte) bool {
 	match := regexp.MustCompile(shimLayout).FindSubmatch(content)
 	var binary string

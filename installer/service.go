@@ -47,7 +47,8 @@ func (l *laptop) reclaimServices() error {
 // supervises reports whether a service manager will run this host's tunnel.
 func (l *laptop) supervises(name string) bool { return l.relay.supervised && l.manager.CanEnable(name) }
 
-// planRestart words the step that gets a host's service running with what the install wrote. It is empty if none is needed.
+// planRestart returns the plan's line for starting or restarting a host's
+// service, or "" if neither is needed.
 func (l *laptop) planRestart(ctx context.Context, h link.Host, changed bool) (string, error) {
 	if !l.supervises(h.Name) {
 		if changed && h.Running(l.paths) {
@@ -83,8 +84,9 @@ func (l *laptop) runningTunnels() []link.Host {
 	return slices.DeleteFunc(known, func(h link.Host) bool { return !h.Running(l.paths) || exists(h.File(l.paths, unconfirmedFile)) })
 }
 
-// restartOthers sees to the tunnels that ran before the install, of the hosts that it did not finish:
-// it starts those that a rollback stopped, and moves the rest to the new binary.
+// restartOthers restarts the tunnels that ran before the install, for the hosts
+// that it did not finish. That brings back those that a rollback stopped, and
+// moves the rest to the new binary.
 func (l *laptop) restartOthers(ctx context.Context, before []link.Host, done []string) (err error) {
 	for _, h := range before {
 		now, linked := l.hostByID(h.ID)
@@ -100,7 +102,8 @@ func (l *laptop) restartOthers(ctx context.Context, before []link.Host, done []s
 	return err
 }
 
-// rename gives a link the second alias by which its host has just been reached.
+// rename gives an existing link a new name, after its host has been reached by
+// a second alias.
 func (l *laptop) rename(ctx context.Context, old link.Host, name string) error {
 	// The host is in mid-install now. If it is not under its old name, these are two homes with one id.
 	same := true
@@ -114,8 +117,9 @@ func (l *laptop) rename(ctx context.Context, old link.Host, name string) error {
 	return l.Inbox.Rename(old.Name, name)
 }
 
-// prove waits for the tunnel's own login, which may lack this terminal's agent,
-// and has the host send a real notice.
+// prove checks the link from end to end. It waits for the tunnel's own login,
+// which may lack this terminal's ssh-agent, and has the host send a real
+// notice.
 func (h *host) prove(ctx context.Context, start time.Time) error {
 	l := h.l
 	if !l.supervises(h.Name) && !h.Running(l.paths) {

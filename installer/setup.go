@@ -33,7 +33,8 @@ type setup struct {
 // Setup is the host's half of an install or uninstall, and talks with the
 // laptop's half on stdio. An install is undone unless the laptop confirms it.
 func (in Installer) Setup(ctx context.Context, stdin io.Reader, stdout io.WriteCloser) error {
-	defer forgetUpload()()
+	removeUpload := uploadRemover()
+	defer removeUpload()
 	laptop := tunnel.Stdio(stdin, stdout)
 	s := &setup{response: setupResponse{Protocol: protocol}}
 	collect := func(lines *[]string) func(string) { return func(line string) { *lines = append(*lines, line) } }
@@ -51,8 +52,9 @@ func (in Installer) Setup(ctx context.Context, stdin io.Reader, stdout io.WriteC
 	return laptop.Send(s.answer(), err)
 }
 
-// forgetUpload returns what removes this program, if it is an upload that no later one has replaced by then.
-func forgetUpload() func() {
+// uploadRemover returns a function that removes this program's file if it is a
+// temporary upload, unless a later upload has replaced it by then.
+func uploadRemover() func() {
 	self, _ := os.Executable()
 	running, err := os.Stat(self)
 	return func() {
@@ -63,7 +65,9 @@ func forgetUpload() func() {
 	}
 }
 
-// answer is the response as this laptop can use it. 0.1.0 prints only the steps, and takes any for a change.
+// answer returns the response in a form that this laptop can use. 0.1.0 prints
+// only the steps, so the warnings are added to them, but only if there are any
+// steps, since it takes each for a change.
 func (s *setup) answer() setupResponse {
 	response := s.response
 	if s.request.Protocol < protocol && len(response.Steps) > 0 {
@@ -81,7 +85,8 @@ func (s *setup) serve(ctx context.Context, getenv func(string) string, laptop *t
 	if linking {
 		// An upload is read before the wait for the lock, since the run that holds that removes its own by the same name.
 		var err error
-		if s.binary, err = s.ownBinary(); err != nil {
+		s.binary, err = s.ownBinary()
+		if err != nil {
 			return err
 		}
 	}
@@ -106,7 +111,8 @@ func (s *setup) serve(ctx context.Context, getenv func(string) string, laptop *t
 	case s.request.Remove:
 		err = s.removeLaptops(context.WithoutCancel(ctx), s.linksToRemove())
 	default:
-		if err = s.link(ctx, laptop); err != nil {
+		err = s.link(ctx, laptop)
+		if err != nil {
 			err = s.rollBack(ctx, err)
 		}
 	}
@@ -177,7 +183,8 @@ func (s *setup) link(ctx context.Context, laptop *tunnel.Line) error {
 	return s.removeAll(mark)
 }
 
-// markUnconfirmed comes before anything else of a new link.
+// markUnconfirmed creates the unconfirmedFile of a new link. It is called
+// before anything else of that link is written.
 func (h *home) markUnconfirmed(mark string) error {
 	if err := h.record.RemoveWhenEmpty(edits.Missing(filepath.Dir(mark))...); err != nil {
 		return h.explain(err)
@@ -220,7 +227,9 @@ func (s *setup) linksToRemove() []string {
 	return []string{own.Laptop}
 }
 
-// choice reads 0.1.0's request as that release meant it: a machine with an install of its own keeps its choice.
+// choice returns the request's choice about the pool and the context map. It
+// reads a request from 0.1.0 as that release meant it: a machine with an
+// install of its own keeps its choice.
 func (s *setup) choice() choice {
 	if s.request.Protocol >= protocol {
 		return s.request.Choice
@@ -248,7 +257,7 @@ func (s *setup) planLink() (changes, error) {
 		s.say("this laptop takes its earlier link back")
 	}
 	if !linked {
-		warnings = append(warnings, s.namesakes()...)
+		warnings = append(warnings, s.sameNameWarnings()...)
 	}
 	if marker.TakesMessages && s.hasStrayKey(marker.Laptop) {
 		marker.TakesMessages = false
@@ -282,8 +291,10 @@ func (s *setup) planLink() (changes, error) {
 	return c, nil
 }
 
-// namesakes warns of links that may be this laptop's from before it was set up anew. Nothing proves that they are.
-func (s *setup) namesakes() (warnings []string) {
+// sameNameWarnings warns of other links with this laptop's user and machine
+// name. They may be from before the laptop was set up anew, but nothing proves
+// that.
+func (s *setup) sameNameWarnings() (warnings []string) {
 	markers, _ := link.Markers(s.paths)
 	for _, m := range markers {
 		if m.User == s.request.Marker.User && m.Name == s.request.Marker.Name && !exists(m.File(s.paths, unconfirmedFile)) {

@@ -18,8 +18,10 @@ const startUpFiles = ".bashrc .zshenv .tcshrc .cshrc .config/fish/config.fish .s
 var takesOver = pattern.Lazy(`(?m)^(\.[\w./]+):(\d+):[ \t]*((?:[^#\n]*(?:[;&|]|\bthen)[ \t]*)?(?:\w+=\S*[ \t]+)*` +
 	`(?:exec[ \t]+[^<>\d\s]|(?:\S*/)?(?:read|exit|bash|zsh|fish|nu|tmux|screen|zellij)(?:[ \t;]|$)).*)`)
 
-// blameStartUp explains a shell that did not run the command it was given, and ended with exit.
-func (h *host) blameStartUp(ctx context.Context, exit error) error {
+// explainStartUp returns the error for a shell that did not run the command it
+// was given, and names the lines of its start-up files that may be the cause.
+// exit is how the shell ended.
+func (h *host) explainStartUp(ctx context.Context, exit error) error {
 	trouble := "the shell on " + h.ssh.Host + " does not run the command that it is given"
 	if exit != nil {
 		trouble += " (" + exit.Error() + ")"

@@ -17,14 +17,16 @@ import (
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
-// How uploadScript ends when the home is at fault.
+// These are the exit statuses of uploadScript when the home directory is at
+// fault.
 const cannotWrite, cannotExecute = 71, 72
 
 const uploadArrived = "lacode-arrived"
 
-// uploadScript takes a binary of size bytes, and runs its setup. It leaves no file
-// behind however the session ends: the bytes go to a file that has no name, which
-// even a silent cut cannot strand, and sh removes the copy that gets one.
+// uploadScript returns a script that receives a binary of size bytes, and runs
+// its setup. It leaves no file behind however the session ends: the bytes go to
+// a file that has no name, which even a lost connection cannot leave behind,
+// and sh removes the copy that gets a name.
 func uploadScript(name string, size int64) string {
 	return strings.Join([]string{
 		fmt.Sprintf(`f=%s; size=%d; unwritable=%d; noexec=%d`, name, size, cannotWrite, cannotExecute),

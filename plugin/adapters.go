@@ -8,7 +8,10 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/pi"
 )
 
-// Adapters lists the agents that lacode works with. It is for lacode's own commands.
+// Adapters lists the agents that lacode works with.
+//
+// Deprecated: Adapters is for lacode's own use, since its result has an
+// internal type. Other programs set up agents through the installer package.
 func Adapters() []adapter.Adapter {
 	return []adapter.Adapter{
 		opencode.Adapter(Shim),

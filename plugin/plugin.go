@@ -17,7 +17,8 @@ import (
 	"github.com/lacode-dev/lacode/plugin/routing"
 )
 
-// attach gives an agent its features. Their order is also the order in which they see each event.
+// attach adds to b the features that its agent supports. The features see each
+// event in the order in which they are attached.
 func attach(b *bridge.Bridge) {
 	// An agent that `lacode pool check` has started is none of the user's sessions, so it reports nothing.
 	isCheck := b.Getenv(slotcheck.Variable) != ""
@@ -34,7 +35,9 @@ func attach(b *bridge.Bridge) {
 	routing.Attach(b)
 }
 
-// Serve talks with a shim until it says goodbye, its agent dies or ctx ends.
+// Serve talks with a shim over in and out until the shim says goodbye, its
+// agent dies or ctx ends. Notices and prompts go to sender, which is usually a
+// *relay.Sender.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, getenv func(string) string, sender bridge.Sender, log *slog.Logger) error {
 	p, err := paths.Find(getenv)
 	if err != nil {

@@ -26,7 +26,9 @@ type cooldowns map[Model]cooldown
 
 func wholeProvider(m Model) Model { return Model(m.Provider() + "/*") }
 
-// strike records the failure of a request that was made at asked.
+// strike starts or extends a cooldown for the failure of a request that was
+// made at asked. If the provider stated no wait, the cooldown doubles with each
+// failure.
 func (cs cooldowns) strike(m Model, v Verdict, asked, now time.Time) {
 	maps.DeleteFunc(cs, func(_ Model, c cooldown) bool {
 		return !c.Until.After(now) && now.Sub(c.Struck) >= strikeMemory
@@ -53,8 +55,9 @@ func (cs cooldowns) strike(m Model, v Verdict, asked, now time.Time) {
 	cs[m] = c
 }
 
-// forgive records the success of a request that was made at asked. One that
-// was already under way when the limit struck proves nothing.
+// forgive ends the cooldowns of a model and its provider after a request that
+// was made at asked has succeeded. A cooldown that began after asked stays,
+// since a request that was already under way proves nothing.
 func (cs cooldowns) forgive(m Model, asked time.Time) (changed bool) {
 	for _, key := range []Model{m, wholeProvider(m)} {
 		if c, ok := cs[key]; ok && !asked.Before(c.Struck) {

@@ -61,7 +61,8 @@ func RemoveSlot(file []byte, m Model) ([]byte, error) {
 			if !names(m)(slot) {
 				continue
 			}
-			if file, err = jsonc.Remove(file, 0, names(m), path...); err != nil {
+			file, err = jsonc.Remove(file, 0, names(m), path...)
+			if err != nil {
 				return nil, err
 			}
 			found = true
@@ -73,6 +74,7 @@ func RemoveSlot(file []byte, m Model) ([]byte, error) {
 	return file, nil
 }
 
+// names returns a test for whether a slot in a pool file is that of model m.
 func names(m Model) func(*jsonc.Node) bool {
 	return func(slot *jsonc.Node) bool { return modelOf(slot) == m }
 }

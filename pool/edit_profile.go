@@ -117,12 +117,16 @@ func setList[Item any, Key comparable](file []byte, wanted []Item, keyOf func(It
 	for _, item := range (&reader{}).list(root.Get(path...)) {
 		if kept < len(wanted) && keyIn(item) == keyOf(wanted[kept]) {
 			kept++
-		} else if file, err = jsonc.Delete(file, 0, append(slices.Clone(path), strconv.Itoa(kept))...); err != nil {
+			continue
+		}
+		file, err = jsonc.Delete(file, 0, append(slices.Clone(path), strconv.Itoa(kept))...)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for _, item := range wanted[kept:] {
-		if file, _, err = jsonc.Append(file, item, path...); err != nil {
+		file, _, err = jsonc.Append(file, item, path...)
+		if err != nil {
 			return nil, err
 		}
 	}

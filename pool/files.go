@@ -1,6 +1,7 @@
 package pool
 
-// The ledger's files. All are read and written under its lock.
+// This file reads and writes the ledger's files, always under the ledger's
+// lock.
 //
 // Every spawn on the machine waits for that lock, so the files are overwritten
 // in place and never synced. A claim file can be torn only by its owner's death,
@@ -28,7 +29,7 @@ const (
 )
 
 // A claimFile publishes one process's claims. The process keeps it locked, so
-// the kernel tells whether it lives, and a reused pid deceives nobody.
+// the lock shows whether the process is alive even if its pid has been reused.
 type claimFile struct {
 	path   string
 	unlock func()
@@ -41,7 +42,7 @@ type claims struct {
 	Renewed time.Time `json:"renewed"`
 }
 
-// health is what outlives the processes.
+// health is the state of the slots that is kept after the processes end.
 type health struct {
 	Cooldowns cooldowns `json:"cooldowns"`
 	Reaped    int       `json:"reaped"`
@@ -56,6 +57,7 @@ type turns struct {
 	Models []Model `json:"models"`
 }
 
+// own counts this process's claims on each model. The caller holds mu.
 func (l *Ledger) own() Holder {
 	own := Holder{PID: os.Getpid(), Claims: map[Model]int{}}
 	for claim := range l.held {
@@ -135,12 +137,17 @@ func (l *Ledger) loadHealth() (health, error) {
 	return h, err
 }
 
-// amend saves the health if change reports that it changed it.
-func (l *Ledger) amend(ctx context.Context, change func(*health) bool) error {
+// updateHealth calls change on the stored health under the lock, and saves the
+// result if change returns true.
+func (l *Ledger) updateHealth(ctx context.Context, change func(*health) bool) error {
 	return l.locked(ctx, func() error {
 		h, err := l.loadHealth()
-		if err != nil || !change(&h) {
+		if err != nil {
 			return err
+		}
+		changed := change(&h)
+		if !changed {
+			return nil
 		}
 		return disk.Overwrite(filepath.Join(l.dir, "health.json"), h)
 	})

@@ -82,13 +82,14 @@ func Judge(f Failure, now time.Time) Verdict {
 		v.Reset, v.Guessed, v.Account = reset.length, reset.guessed, coversAccount(status, words)
 	}
 	v.Reason = string(v.Cause)
-	if detail := cmp.Or(gist(message), http.StatusText(status)); detail != "" {
+	if detail := cmp.Or(summaryOf(message), http.StatusText(status)); detail != "" {
 		v.Reason += ": " + detail
 	}
 	return v
 }
 
-// causeOf goes by the status first, and then by the words. status is 0 if it is not known.
+// causeOf classifies a failure, first by its status and then by its words.
+// status is 0 if it is not known.
 func causeOf(status int, words string) Cause {
 	const overloaded = 529
 	p := phrases()
@@ -128,13 +129,15 @@ func coversAccount(status int, words string) bool {
 // phrase covers "RateLimitError", "rate_limit_error" and "rate-limit error".
 func wordsOf(text string) string {
 	p := phrases()
-	text = p.hump.ReplaceAllString(p.link.ReplaceAllString(text, " "), "$1 $2")
+	text = p.camelCase.ReplaceAllString(p.link.ReplaceAllString(text, " "), "$1 $2")
 	return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return strings.ContainsRune(" \t\r\n_-", r)
 	}), " ")
 }
 
-// quotedStatus finds a status that the text calls one. A bare number may be anything.
+// quotedStatus returns the HTTP status that the text mentions, or 0. A number
+// counts only at the start or after a word such as "status", since any other
+// could mean anything.
 func quotedStatus(text string) int {
 	match := phrases().status.FindStringSubmatch(text)
 	if match == nil {
@@ -144,15 +147,17 @@ func quotedStatus(text string) int {
 	return status
 }
 
-// gist is the human part of a message, on one short line.
-func gist(message string) string {
+// summaryOf returns the part of a message that is meant for people, on one
+// short line.
+func summaryOf(message string) string {
 	if match := phrases().quoted.FindStringSubmatch(message); match != nil {
 		_ = json.Unmarshal([]byte(match[1]), &message) // else the whole message serves
 	}
 	return wire.Cut(wire.CleanLine(strings.Join(strings.Fields(message), " ")), 160)
 }
 
-type phraseBook struct {
+// phrasePatterns holds the expressions with which Judge reads an error.
+type phrasePatterns struct {
 	// These are the kinds of limit: money, a plan's allowance, and speed or capacity.
 	unpaid, planSpent, throttled *regexp.Regexp
 	// These tell what a limit is on.
@@ -160,10 +165,10 @@ type phraseBook struct {
 	// These are the other causes.
 	ownFault, missing, badKey *regexp.Regexp
 	// These apply to the text as it came.
-	status, quoted, link, hump *regexp.Regexp
+	status, quoted, link, camelCase *regexp.Regexp
 }
 
-var phrases = sync.OnceValue(func() phraseBook {
+var phrases = sync.OnceValue(func() phrasePatterns {
 	// few is up to five words of the same sentence.
 	const few = `(?: [^ .;"]+){0,5}? `
 	anyOf := func(alternatives ...string) *regexp.Regexp {
@@ -174,7 +179,7 @@ var phrases = sync.OnceValue(func() phraseBook {
 		const end = `(?:exceed\w*|reach(?:ed|ing)|exhausted|depleted|hit|used (?:up|all)|out of|insufficient|not enough|too low|limited)\b`
 		return `\b(?:` + allowance + `)\b` + few + end + `|\b` + end + few + `(?:` + allowance + `)\b`
 	}
-	return phraseBook{
+	return phrasePatterns{
 		unpaid:    anyOf(spent(`credits?|balance|funds|spend(?:ing)?`), `\b(?:no|more) (?:credits|payment)|payment required|insufficient (?:user )?quota`, `额度?不足|欠费`),
 		planSpent: anyOf(spent(`usage|allowance|allocation|free tier|budget (?:is|has)|(?:billing|budget|plan|key|session|hour|hourly|daily|weekly|monthly)(?: hard)? (?:limit|quota)s?`), `usage limit error`, `上限`),
 		throttled: anyOf(
@@ -187,11 +192,11 @@ var phrases = sync.OnceValue(func() phraseBook {
 		ownFault: anyOf(
 			`context (?:length|window|size|limit)`, `(?:prompt|input|request|message)s?`+few+`too (?:long|large)`, `too many (?:tokens|tools|images)`,
 			`(?:input|output|model) token (?:count|limit)`, `(?:maximum|limit of)`+few+`(?:tokens|tools|images)`, `content (?:filter|policy)|\bflagged\b`),
-		missing: anyOf(`\b(?:unknown|invalid|no such) model`, `\bmodel(?: \S+){0,3} (?:not found|does not exist|not supported|decommissioned|retired)`),
-		badKey:  anyOf(`unauthori[sz]ed|authentication error|permission error`, `(?:invalid|incorrect|expired) api key|api key`+few+`(?:invalid|not valid|expired)`),
-		status:  anyOf(`(?i)(?:^|\b(?:status|code|statuscode|status_code|http|http/[\d.]+|error)["']?\s*[:=]?\s*["'(\[]?)([45]\d\d)(?:$|[\s,:;"')\]}]|\.(?:\s|$))`),
-		quoted:  anyOf(`"message"\s*:\s*("(?:[^"\\]|\\.)+")`),
-		link:    anyOf(`https?://[^\s"']+`),
-		hump:    anyOf(`([a-z])([A-Z])`),
+		missing:   anyOf(`\b(?:unknown|invalid|no such) model`, `\bmodel(?: \S+){0,3} (?:not found|does not exist|not supported|decommissioned|retired)`),
+		badKey:    anyOf(`unauthori[sz]ed|authentication error|permission error`, `(?:invalid|incorrect|expired) api key|api key`+few+`(?:invalid|not valid|expired)`),
+		status:    anyOf(`(?i)(?:^|\b(?:status|code|statuscode|status_code|http|http/[\d.]+|error)["']?\s*[:=]?\s*["'(\[]?)([45]\d\d)(?:$|[\s,:;"')\]}]|\.(?:\s|$))`),
+		quoted:    anyOf(`"message"\s*:\s*("(?:[^"\\]|\\.)+")`),
+		link:      anyOf(`https?://[^\s"']+`),
+		camelCase: anyOf(`([a-z])([A-Z])`),
 	}
 })

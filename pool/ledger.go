@@ -66,11 +66,11 @@ func (l *Ledger) Claim(ctx context.Context, slots []Slot, tried ...Model) (*Clai
 		if err != nil {
 			return err
 		}
-		willing := s.willing(l.Agent, slots)
-		if len(willing) == 0 && len(slots) > 0 {
+		usable := s.withoutRefusing(l.Agent, slots)
+		if len(usable) == 0 && len(slots) > 0 {
 			return ErrRefused
 		}
-		claim.model = s.next(willing, tried)
+		claim.model = s.next(usable, tried)
 		if claim.model == "" {
 			return ErrExhausted
 		}
@@ -113,8 +113,9 @@ func (l *Ledger) Release(ctx context.Context, c *Claim) error {
 	return l.locked(ctx, l.publish)
 }
 
-// Renew shows that this process is at work. The claims of one that has written
-// nothing for ten minutes, a suspended one for instance, are not counted.
+// Renew writes this process's claims again, to show that it is still at work.
+// The claims of a process that has written nothing for ten minutes, a suspended
+// one for instance, are not counted.
 func (l *Ledger) Renew(ctx context.Context) error {
 	l.mu.Lock()
 	idle := len(l.held) == 0 && (l.file == nil || l.file.empty)
@@ -128,7 +129,7 @@ func (l *Ledger) Renew(ctx context.Context) error {
 // Failed cools a model, or its whole provider, after a request that was made
 // at asked has failed. It returns when the model is back in use.
 func (l *Ledger) Failed(ctx context.Context, m Model, v Verdict, asked time.Time) (until time.Time, err error) {
-	err = l.amend(ctx, func(h *health) bool {
+	err = l.updateHealth(ctx, func(h *health) bool {
 		now := l.now()
 		h.Cooldowns.strike(m, v, asked, now)
 		until = h.Cooldowns.on(m, now).Until
@@ -139,7 +140,7 @@ func (l *Ledger) Failed(ctx context.Context, m Model, v Verdict, asked time.Time
 
 // Succeeded ends a model's cooldown, its provider's and its refusal, unless they began after asked.
 func (l *Ledger) Succeeded(ctx context.Context, m Model, asked time.Time) error {
-	return l.amend(ctx, func(h *health) bool {
+	return l.updateHealth(ctx, func(h *health) bool {
 		cooled := h.Cooldowns.forgive(m, asked)
 		refused := h.dropRefusals(func(r refusal) bool { return r.Agent == l.Agent && r.Model == m && !asked.Before(r.Since) })
 		return cooled || refused
@@ -148,7 +149,7 @@ func (l *Ledger) Succeeded(ctx context.Context, m Model, asked time.Time) error 
 
 // Reaped counts a subagent that was stopped as hung.
 func (l *Ledger) Reaped(ctx context.Context) error {
-	return l.amend(ctx, func(h *health) bool {
+	return l.updateHealth(ctx, func(h *health) bool {
 		h.Reaped++
 		return true
 	})
@@ -156,7 +157,7 @@ func (l *Ledger) Reaped(ctx context.Context) error {
 
 // Clear ends all cooldowns and refusals, forgets the strikes, and says how many were in force.
 func (l *Ledger) Clear(ctx context.Context) (ended int, err error) {
-	err = l.amend(ctx, func(h *health) bool {
+	err = l.updateHealth(ctx, func(h *health) bool {
 		for _, c := range h.Cooldowns {
 			if c.Until.After(l.now()) {
 				ended++
@@ -173,7 +174,7 @@ func (l *Ledger) Clear(ctx context.Context) (ended int, err error) {
 // Offered records which models the agent has and which it lacks, so that a
 // [Status] read elsewhere marks the slot that would really be next.
 func (l *Ledger) Offered(ctx context.Context, has map[Model]bool) error {
-	return l.amend(ctx, func(h *health) bool {
+	return l.updateHealth(ctx, func(h *health) bool {
 		lacking := slices.DeleteFunc(slices.Clone(h.Lacking), func(m Model) bool { return has[m] })
 		for m, offered := range has {
 			if !offered && !slices.Contains(lacking, m) {
@@ -200,8 +201,9 @@ func (l *Ledger) snapshot() (s snapshot, err error) {
 	return s, err
 }
 
-// locked runs work alone on the machine. The file lock comes first, because
-// only the wait for it can be long, and that wait ends with ctx.
+// locked runs work while holding both the folder's lock and mu. The folder's
+// lock comes first, because only the wait for it can be long, and that wait
+// ends with ctx.
 func (l *Ledger) locked(ctx context.Context, work func() error) error {
 	if l.Guard != nil {
 		if err := l.Guard(); err != nil {

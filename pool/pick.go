@@ -73,8 +73,9 @@ func (c candidate) cooling() bool { return !c.coolsUntil.IsZero() }
 // open reports whether the slot can take a subagent without overflow.
 func (c candidate) open() bool { return !c.cooling() && float64(c.load) < c.Weight }
 
-// pick never refuses: when no slot is open it degrades to even spreading.
-// Among equals the first in the list wins.
+// pick returns the best candidate, which is the open slot with the highest
+// weight. If no slot is open, it spreads the load evenly. Among equals the
+// first in the list wins.
 func pick(candidates []candidate) candidate {
 	return slices.MinFunc(candidates, func(a, b candidate) int {
 		byWeight := 0

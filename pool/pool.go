@@ -35,7 +35,8 @@ func (m Model) OnlyInOpencode() bool {
 	return theirs && (strings.HasSuffix(m.ID(), "-free") || m.ID() == "big-pickle")
 }
 
-// check is all that the pool asks of a model: that it can be addressed.
+// check returns an error unless m has the form provider/model-id. The pool asks
+// nothing else of a model.
 func (m Model) check() error {
 	if m.Provider() == "" || m.ID() == "" || strings.ContainsFunc(string(m), unicode.IsControl) {
 		return fmt.Errorf("model %q is not of the form provider/model-id", m)
@@ -92,8 +93,10 @@ func (p Pool) For(agent string, parent Model) []Slot {
 	return nil
 }
 
-// Named is the pool as an agent sees it that has no built-in subagents: it has only the profiles that name
-// their agents. Its [Pool.For] returns no slots for any other, and its [Pool.Models] are those profiles' alone.
+// Named returns the pool with only the profiles that name their agents, for
+// programs such as pi that have no built-in subagents. Its [Pool.For] returns
+// no slots for any other agent, and its [Pool.Models] are those of these
+// profiles alone.
 func (p Pool) Named() Pool {
 	named := Pool{Source: p.Source}
 	for _, profile := range p.Profiles {
@@ -138,8 +141,9 @@ func (p Pool) Providers() []string {
 	return providers
 }
 
-// matches is path.Match without regard to case, and with wildcards that cross
-// slashes, since model ids hold them.
+// matches reports whether the profile's glob matches a parent's model. Unlike
+// path.Match it ignores case, and its wildcards cross slashes, since model ids
+// contain them.
 func (p Profile) matches(parent Model) (bool, error) {
 	flat := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "/", "\x00") }
 	return path.Match(flat(cmp.Or(p.Parent, "*")), flat(string(parent)))

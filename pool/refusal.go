@@ -35,7 +35,7 @@ func (l *Ledger) Refuse(ctx context.Context, m Model, v Verdict) error {
 	if !v.Cause.Lasts() {
 		return errors.New("a failure that passes by itself is no refusal")
 	}
-	return l.amend(ctx, func(h *health) bool {
+	return l.updateHealth(ctx, func(h *health) bool {
 		// Requests that were under way together meet the same refusal, which is news only once.
 		if i := h.refusalOf(l.Agent, m); i >= 0 {
 			h.Refused[i].Reason = v.Reason
@@ -48,7 +48,7 @@ func (l *Ledger) Refuse(ctx context.Context, m Model, v Verdict) error {
 
 // Forget ends every agent's refusal of a model, so that the next spawn may try it.
 func (l *Ledger) Forget(ctx context.Context, m Model) error {
-	return l.amend(ctx, func(h *health) bool {
+	return l.updateHealth(ctx, func(h *health) bool {
 		return h.dropRefusals(func(r refusal) bool { return r.Model == m })
 	})
 }
@@ -56,7 +56,7 @@ func (l *Ledger) Forget(ctx context.Context, m Model) error {
 // Unannounced returns the refusals of these slots that no process has told the user of, and marks them
 // as told. With noneLeft it returns all of them, unless the user already knows that they leave no slot.
 func (l *Ledger) Unannounced(ctx context.Context, slots []Slot, noneLeft bool) (news []Refusal, err error) {
-	err = l.amend(ctx, func(h *health) (changed bool) {
+	err = l.updateHealth(ctx, func(h *health) (changed bool) {
 		for _, slot := range slots {
 			i := h.refusalOf(l.Agent, slot.Model)
 			if i < 0 {
@@ -88,7 +88,7 @@ func (h *health) dropRefusals(matches func(refusal) bool) (changed bool) {
 	return len(h.Refused) < before
 }
 
-// willing is the slots less those that refuse an agent.
-func (h *health) willing(agent string, slots []Slot) []Slot {
+// withoutRefusing returns the slots that have not refused an agent.
+func (h *health) withoutRefusing(agent string, slots []Slot) []Slot {
 	return slices.DeleteFunc(slices.Clone(slots), func(s Slot) bool { return h.refusalOf(agent, s.Model) >= 0 })
 }

@@ -1,7 +1,8 @@
 package pool
 
-// How long a limit lasts, as the provider states it. A form that is not read here costs
-// little, since the model then cools for a minute, and longer at each further failure.
+// This file reads how long a limit lasts, as the provider states it. A form
+// that is not read here costs little, since the model then cools for a minute,
+// and longer at each further failure.
 
 import (
 	"cmp"
@@ -15,7 +16,8 @@ import (
 	_ "time/tzdata" // providers name zones, and small hosts have no zone files
 )
 
-// longestReset leaves room for a monthly allowance. A longer wait is a misreading.
+// longestReset is the longest wait that is believed. It leaves room for a
+// monthly allowance, and anything longer is taken for a misreading.
 const longestReset = 62 * 24 * time.Hour
 
 // A wait is what one of the readers below found. The zero value means that it found nothing.
@@ -68,8 +70,9 @@ func fieldName(name string) string {
 	return strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
 }
 
-// spentWindow reads rate-limit headers, which describe every window on every
-// response. Only a window that is used up says how long to wait.
+// spentWindow returns the longest wait among the rate-limit windows that are
+// used up. The headers describe every window on every response, so the others
+// are ignored.
 func spentWindow(fields map[string]string, now time.Time) (longest wait) {
 	for name, value := range fields {
 		before, after, isReset := strings.Cut(name, "reset")
@@ -201,16 +204,16 @@ func readZone(name, offset string) *time.Location {
 	return zone
 }
 
-type timeBook struct{ field, lead, bare, term, unix, moment *regexp.Regexp }
+type timeRegexps struct{ field, lead, bare, term, unix, moment *regexp.Regexp }
 
-var timePatterns = sync.OnceValue(func() timeBook {
+var timePatterns = sync.OnceValue(func() timeRegexps {
 	const (
 		date = `(?:(?:(?P<year>\d{4})[-/])?(?P<month>\d\d?)[-/]|(?P<monthName>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? )` +
 			`(?P<day>\d\d?)(?:st|nd|rd|th)?(?:,? (?P<yearAfter>\d{4}))?(?:T|,? at |,? )?`
 		clock = `(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?)?(?:[\s\x{202f}]*(?P<half>[ap])\.?m\b\.?)?|(?P<midnight>midnight)`
 		zone  = `\s*\(?(?P<zone>[a-z]+(?:/[a-z_-]+)+|(?:z|utc|gmt)\b)?(?P<offset>[+-][\d:]*\d)?`
 	)
-	return timeBook{
+	return timeRegexps{
 		field: regexp.MustCompile(`["']([\w-]+)["']\s*:\s*(?:["']([^"'{]{1,40})["']|([\d.]+))`),
 		// A lead is the words that announce a wait, so that "per 1 minute" is not taken for one.
 		lead: regexp.MustCompile(`(?i)(?:\b(?:again|retry(?:ing)?|wait|reset(?:s|ting)?|refresh(?:es)?|renews?|available|access|until)\b` +

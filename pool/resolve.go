@@ -54,7 +54,7 @@ func Resolve(from Sources) (p Pool, warnings []string) {
 	return preset(), nil
 }
 
-// load returns nil for a source that does not exist.
+// load parses one source. It returns nil if the source does not exist.
 func (from Sources) load(source string) (*jsonc.Node, error) {
 	switch {
 	case source == "":
@@ -67,7 +67,8 @@ func (from Sources) load(source string) (*jsonc.Node, error) {
 	return jsonc.Parse(from.Options)
 }
 
-// preset is compiled in, and tested to be clean.
+// preset returns the bundled pool. It ignores errors, since the file is
+// compiled in and a test checks it.
 func preset() Pool {
 	root, _ := jsonc.Parse(presets.FreeTier())
 	p, _ := (&reader{source: presetSource}).pool(root)
@@ -102,7 +103,8 @@ func projectFiles(dir string) (nearest, atRoot string) {
 	}
 }
 
-// A reader takes what it can from one source. It checks shape, never price.
+// A reader parses one source, keeping what is valid and warning of the rest. It
+// checks only the form, never whether a model is free.
 type reader struct {
 	source   string
 	warnings []string
@@ -243,8 +245,9 @@ func checkWeight(weight float64) error {
 	return errWeight
 }
 
-// profile drops a profile that it does not wholly understand, since a misspelt
-// condition would make it match more spawns than were meant.
+// profile reads one profile. ok is false if any of its conditions is not
+// understood, since a misspelt condition would make it match more spawns than
+// were meant.
 func (r *reader) profile(n *jsonc.Node) (p Profile, ok bool) {
 	before := len(r.warnings)
 	if !r.object(n, "name", "parent", "agents", "slots") {

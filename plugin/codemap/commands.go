@@ -8,13 +8,14 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 )
 
-// checkCommand follows a cartographer that the user started, as with /context-init. If the project
-// still has no map, it tells the desktop and `lacode doctor`, since the parent's own reply may well claim success.
+// checkCommand records the outcome of a cartographer that the user started, as
+// with /context-init. If the project still has no map, it tells the desktop and
+// `lacode doctor`, since the parent's own reply may well claim success.
 func (k *keeper) checkCommand(ctx context.Context, cartographer bridge.Session) {
 	if !k.switchedOn(cartographer.Directory) {
 		return
 	}
-	// An edit is stored even if opencode has just ended, and so is this.
+	// The outcome is stored even if opencode has just ended.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordPatience)
 	defer cancel()
 	s := storeOf(k.Paths, Locate(cartographer.Directory, k.Paths.Home))

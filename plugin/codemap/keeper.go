@@ -20,10 +20,12 @@ const (
 
 var errSwitchedOff = errors.New("the context map was turned off during the run")
 
-// A keeper joins the stores to one opencode process.
+// A keeper records the edits of one opencode process in each project's store,
+// and runs the cartographer (the subagent that writes the map) when it is due.
 type keeper struct {
 	*bridge.Bridge
 
+	// mu guards the maps below, and stopWaiting in each watch.
 	mu sync.Mutex
 	// watched has the directories whose opencode has a cartographer.
 	watched map[string]*watch
@@ -34,17 +36,19 @@ type keeper struct {
 	// writing has the writer's locks of cartographers that a command or an agent started.
 	writing map[string]func()
 
-	// edits are on their way to the stores.
+	// edits queues the writes to the stores. It has its own lock.
 	edits bridge.Queue
 }
 
+// A watch is one directory in which the map is kept up to date.
 type watch struct {
 	store
 	directory string
-	// closed ends with the directory's instance.
+	// closed ends when opencode closes the directory or the map is turned off
+	// there.
 	closed context.Context
 	close  context.CancelFunc
-	// stopWaiting calls off the run that waits for its turn.
+	// stopWaiting cancels the run that is waiting to start.
 	stopWaiting context.CancelFunc
 }
 
@@ -60,6 +64,9 @@ type edit struct {
 }
 
 // Attach makes the map follow the edits of an opencode process.
+//
+// Deprecated: Attach is for lacode's own use, since it takes an internal type.
+// Use plugin.Serve, which attaches this feature itself.
 func Attach(b *bridge.Bridge) {
 	k := &keeper{
 		Bridge: b, watched: map[string]*watch{}, editing: map[string]Project{}, ranShell: map[string]bool{},
@@ -87,7 +94,8 @@ func (k *keeper) watch(e switched) {
 	}
 }
 
-// switchedOn reads the settings afresh, so that turning the map off needs no restart.
+// switchedOn reports whether the map is on in a directory. It reads the
+// settings each time, so that turning the map off needs no restart.
 func (k *keeper) switchedOn(directory string) bool {
 	settings := k.Config(directory)
 	return settings.Enabled && settings.ContextMap
@@ -127,13 +135,16 @@ func (k *keeper) record(w *watch, find func(context.Context) ([]string, error)) 
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordPatience)
 		defer cancel()
 		files, err := find(ctx)
-		if err = errors.Join(err, w.record(ctx, files)); err != nil {
+		err = errors.Join(err, w.record(ctx, files))
+		if err != nil {
 			k.Warn(w.directory, "cannot note an edit for the context map: "+err.Error())
 		}
 	})
 }
 
-// busy keeps automatic runs, in any process, away from a cartographer that the user started.
+// busy takes the writer's lock when a cartographer that the user started begins
+// a turn. That keeps automatic runs, in any process, from writing at the same
+// time.
 func (k *keeper) busy(e bridge.Ref) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -145,6 +156,8 @@ func (k *keeper) busy(e bridge.Ref) {
 	}
 }
 
+// turnEnded releases what a turn held. After a root session's turn, it also
+// schedules a run of the cartographer.
 func (k *keeper) turnEnded(turn bridge.Turn) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -184,7 +197,8 @@ func (k *keeper) turnEnded(turn bridge.Turn) {
 	})
 }
 
-// attempt runs the cartographer if it can, and otherwise says when to try again: 0 for not until a turn ends.
+// attempt runs the cartographer if it is due. Otherwise it returns how long to
+// wait before trying again, or 0 to wait for the end of another turn.
 func (k *keeper) attempt(ctx context.Context, w *watch, parent string) time.Duration {
 	k.edits.Flush(ctx)
 	// A deleted session has no directory, and can have no child.
@@ -209,7 +223,8 @@ func (k *keeper) attempt(ctx context.Context, w *watch, parent string) time.Dura
 	return wait
 }
 
-// beingEdited keeps a project's turn from being spent on half a change.
+// beingEdited reports whether a running turn has edited the project. Runs are
+// rationed, so none should be spent on a change that is half made.
 func (k *keeper) beingEdited(project Project) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -221,8 +236,9 @@ func (k *keeper) beingEdited(project Project) bool {
 	return false
 }
 
-// runCartographer uses a child session, which keeps it out of the session
-// list. It names no model, so the pool picks one.
+// runCartographer gives prompt to a cartographer and waits for it to finish. It
+// uses a child session, which stays out of the session list, and names no
+// model, so that the pool picks one.
 func (k *keeper) runCartographer(ctx context.Context, w *watch, parent, prompt string) error {
 	ctx, cancel := context.WithTimeout(ctx, runPatience)
 	defer cancel()

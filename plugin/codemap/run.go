@@ -16,8 +16,9 @@ import (
 // writerPoll is how soon to look again while another cartographer works.
 const writerPoll = 15 * time.Second
 
-// runIfDue gives the waiting paths to a cartographer if it is the project's
-// turn, and reports on it. Otherwise it says how long to wait: 0 if there is nothing to do.
+// runIfDue gives the waiting paths to a cartographer if interval has passed
+// since the project's last run, and returns the report. Otherwise it returns
+// how long to wait, which is 0 if there is nothing to do.
 func (s store) runIfDue(ctx context.Context, now time.Time, interval time.Duration, cartographer func(prompt string) error) (report Report, wait time.Duration, err error) {
 	// Most turns edit nothing, and they must not even leave a lock file.
 	if status, err := s.load(); err != nil || len(status.Waiting()) == 0 {
@@ -37,7 +38,8 @@ func (s store) runIfDue(ctx context.Context, now time.Time, interval time.Durati
 		if status.Started.After(now) {
 			status.Started = now
 		}
-		if wait = max(0, status.Started.Add(interval).Sub(now)); wait == 0 && len(status.Waiting()) > 0 {
+		wait = max(0, status.Started.Add(interval).Sub(now))
+		if wait == 0 && len(status.Waiting()) > 0 {
 			edited = status.Waiting()
 			*status = Status{Project: s.Root, Taken: edited, Started: now}
 		}
@@ -53,7 +55,8 @@ func (s store) runIfDue(ctx context.Context, now time.Time, interval time.Durati
 	}
 	report = judge(before, s.contents(), failure)
 	return report, 0, s.update(context.WithoutCancel(ctx), func(status *Status) {
-		if status.Report = report; report.Outcome != Failed {
+		status.Report = report
+		if report.Outcome != Failed {
 			status.Taken = nil
 		}
 	})
@@ -67,6 +70,7 @@ func runPrompt(bootstrap bool, mapDir string, edited []string) string {
 	return strings.Join(lines, "\n")
 }
 
+// judge builds a run's report by comparing the map's files before and after it.
 func judge(before, after contents, failure error) Report {
 	report := Report{Outcome: Unchanged}
 	for _, name := range Files() {

@@ -54,6 +54,9 @@ const (
 func (s Status) Waiting() []string { return union(s.Taken, s.Pending) }
 
 // Statuses reads the status of every project that has had an edit.
+//
+// Deprecated: Statuses is for lacode's own use, since it takes an internal
+// type. `lacode doctor` shows the same information.
 func Statuses(p paths.Paths) (all []Status, err error) {
 	names, _ := fs.Glob(os.DirFS(p.State("map")), "*.json") // the pattern is valid
 	for _, name := range names {
@@ -77,10 +80,12 @@ func storeOf(p paths.Paths, project Project) store {
 	return store{project, p.State("map", fmt.Sprintf("%.8x", sha256.Sum256([]byte(project.Root))))}
 }
 
-// lockWriter is held for as long as a cartographer works, and ends with its process.
+// lockWriter takes the lock that is held while a cartographer works. It does
+// not wait, and the lock ends with its process.
 func (s store) lockWriter() (unlock func(), err error) { return disk.TryLock(s.stem + ".writer") }
 
-// load starts afresh after a damaged file, which costs one list of paths.
+// load reads the project's status. A damaged file counts as an empty one, which
+// loses only one list of paths.
 func (s store) load() (Status, error) {
 	var status Status
 	err := disk.Load(s.stem+".json", &status)
@@ -105,7 +110,7 @@ func (s store) update(ctx context.Context, change func(*Status)) error {
 	return disk.Save(s.stem+".json", status)
 }
 
-// record stores those of some edited files that count.
+// record adds the source files among files to the paths that wait for a run.
 func (s store) record(ctx context.Context, files []string) error {
 	edited, err := s.sources(ctx, files)
 	if len(edited) == 0 {
@@ -120,7 +125,8 @@ func union(a, b []string) []string {
 	all := slices.Concat(a, b)
 	for depth := 8; ; depth-- {
 		slices.Sort(all)
-		if all = slices.Compact(all); len(all) <= maxPaths {
+		all = slices.Compact(all)
+		if len(all) <= maxPaths {
 			return all
 		}
 		for i, path := range all {

@@ -10,6 +10,9 @@ import (
 )
 
 // Attach answers the shim's questions on what to add and what to refuse.
+//
+// Deprecated: Attach is for lacode's own use, since it takes an internal type.
+// Use plugin.Serve, which attaches this feature itself.
 func Attach(b *bridge.Bridge) {
 	bridge.Handle(b, "merge", func(_ context.Context, in struct {
 		Directory string
@@ -41,6 +44,9 @@ func Attach(b *bridge.Bridge) {
 }
 
 // OptionsOf turns the user's settings into Options, without MapDir and Slots.
+//
+// Deprecated: OptionsOf is for lacode's own use, since it takes an internal
+// type. Fill in an [Options] directly.
 func OptionsOf(settings config.Config) Options {
 	return Options{
 		Pool:      settings.Enabled && settings.Pool,

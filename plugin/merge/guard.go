@@ -10,8 +10,9 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/realpath"
 )
 
-// A Guard looks at tool calls. It holds where the permission table cannot: against
-// an agent's own rules, symlinks and unknown tools. It also tells the model what to do instead.
+// A Guard checks tool calls. It covers what the permission table cannot: an
+// agent's own rules, symlinks and unknown tools. Its refusals also tell the
+// model what to do instead.
 type Guard struct {
 	// MapDir, unless it is empty, is written by the cartographer alone.
 	MapDir string `json:"map_dir"`
@@ -43,18 +44,21 @@ func (g Guard) Refusal(c Call) string {
 	return ""
 }
 
+// all reports whether there is at least one path, and holds is true of each.
 func all(paths []string, holds func(string) bool) bool {
 	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool { return !holds(path) })
 }
 
-// inMap is true of any project's map by its name, and of this one through links too.
+// inMap reports whether path is inside a context map. It recognises any
+// project's map by the folder's name, and this project's through links too.
 func (g Guard) inMap(path string) bool {
 	return strings.Contains(filepath.Clean(path)+"/", "/"+codemap.Folder+"/") ||
 		g.MapDir != "" && strings.HasPrefix(realpath.Of(path)+"/", realpath.Of(g.MapDir)+"/")
 }
 
-// isMapFile judges the file that a write would reach, since a repository can aim a link at any
-// file. The map's folder may itself be a link, but not one that leaves the project.
+// isMapFile reports whether a write to path would reach one of the map's files.
+// It follows links, since a repository can aim one at any file. The map's
+// folder may itself be a link, but not one that leaves the project.
 func (g Guard) isMapFile(path string) bool {
 	file, folder := realpath.Of(path), realpath.Of(g.MapDir)
 	project := realpath.Of(strings.TrimSuffix(g.MapDir, "/"+codemap.Folder))

@@ -43,7 +43,8 @@ type Agent struct {
 	Rules     []Rule `json:"rules,omitempty"`
 }
 
-// defined tells an agent that the user wrote from an entry that only tunes one.
+// defined reports whether the entry defines an agent, and does not merely
+// adjust the settings of one.
 func (a Agent) defined() bool { return a.Prompt != "" || a.Description != "" }
 
 // Options say which features are on.
@@ -127,8 +128,9 @@ func (p *Plan) addAgents(c Config, o Options) {
 	}
 }
 
-// writerRules deny by name, because denying "*" would need allows for reading,
-// which could undo a deny of the user's. The guard stops the tools that they miss.
+// writerRules returns the cartographer's permission rules. They deny tools by
+// name, because denying "*" would need allows for reading, which could undo a
+// deny of the user's. The guard stops the tools that they miss.
 func writerRules() []Rule {
 	return slices.Concat(
 		// "*_*" is external_directory, and each tool of an MCP server.
@@ -169,9 +171,10 @@ func (p *Plan) addRules(c Config, o Options) {
 	}
 }
 
-// gates keep a primary agent that may not edit, or must ask first, from having
-// an added implementer do it: a subagent does not inherit its parent's rules.
-// Other agents get none, since any "task" rule lets a subagent spawn in opencode 1.
+// gates returns the rules that keep a primary agent that may not edit, or must
+// ask first, from having an added implementer do it. They are needed because a
+// subagent does not inherit its parent's rules. Other agents get none, since
+// any "task" rule lets a subagent spawn in opencode 1.
 func (p *Plan) gates(c Config, name string) (gates []Rule) {
 	if mode := c.Agents[name].Mode; mode != "primary" && (mode != "" || name != builder && name != planner) {
 		return nil
@@ -226,7 +229,8 @@ func (p *Plan) addStandingRule(c Config, o Options) {
 			parts = append(parts, presets.Rule(part.name, o.MapDir))
 		}
 	}
-	if p.RootRule = strings.Join(parts, "\n"); o.Map {
+	p.RootRule = strings.Join(parts, "\n")
+	if o.Map {
 		p.ChildRule = parts[0]
 	}
 }
@@ -239,7 +243,8 @@ func (p *Plan) addCommands(c Config) {
 	}
 }
 
-// addToWhitelists never starts a list, which would hide the provider's other models.
+// addToWhitelists adds models to the whitelists that their providers already
+// have. It never starts a list, which would hide the provider's other models.
 func (p *Plan) addToWhitelists(c Config, models []string) {
 	for _, model := range models {
 		provider, id, _ := strings.Cut(model, "/")

@@ -39,7 +39,8 @@ func (r *router) serveCheck(folder slotcheck.Folder) {
 	bridge.Handle(r.Bridge, "check.done", c.done)
 }
 
-// next returns the first slot that has no result yet. It notes the models that the agent lacks on the way.
+// next returns the first slot that has no result yet. Slots whose models the
+// agent lacks are recorded as absent and skipped.
 func (c checker) next(ctx context.Context, in struct{ Directory string }) (trial, error) {
 	plan, planErr := c.folder.Plan()
 	progress, err := c.folder.Progress()
@@ -66,7 +67,8 @@ func (c checker) next(ctx context.Context, in struct{ Directory string }) (trial
 	return trial{}, c.folder.Save(progress)
 }
 
-// tried writes a result down, and lets the pool learn from it as from a subagent's request.
+// tried records the result of a trial, and updates the slot's cooldown or
+// refusal as a subagent's request would.
 func (c checker) tried(ctx context.Context, t finishedTrial) (bool, error) {
 	progress, err := c.folder.Progress()
 	if err != nil {
@@ -87,7 +89,8 @@ func (c checker) tried(ctx context.Context, t finishedTrial) (bool, error) {
 	return true, errors.Join(err, c.folder.Save(progress))
 }
 
-// done lets the command end the agent. The shim has removed its sessions by now.
+// done marks the check as finished, so that the command can end the agent. The
+// shim has removed its sessions by now.
 func (c checker) done(context.Context, struct{}) (bool, error) {
 	progress, err := c.folder.Progress()
 	if err != nil {

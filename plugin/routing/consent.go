@@ -10,8 +10,8 @@ import (
 	"github.com/lacode-dev/lacode/pool"
 )
 
-// The settings are read again after the shorter time while a subagent is at
-// work, and less often the longer all have been sitting in one step.
+// These bound the pause between two checks that the pool is still on. The pause
+// is shortest while a subagent is active, and grows while all are silent.
 const shortestConsentPause, longestConsentPause = time.Second, time.Minute
 
 func (r *router) switchedOn(directory string) bool {
@@ -25,8 +25,9 @@ func (r *router) wasPlaced(session string) bool {
 	return r.placed[session]
 }
 
-// unpooled routes a turn that gets no slot. That is left to opencode, unless
-// the session has been on a slot, which it would keep.
+// unpooled routes a turn that gets no slot. The choice is left to opencode,
+// unless the session has been on a slot. It would stay on that slot, so it is
+// sent to its parent's model.
 func (r *router) unpooled(s subagent) routing {
 	if r.wasPlaced(s.Session) {
 		return routing{Model: s.Parent}
@@ -52,7 +53,7 @@ func (r *router) stopWhenSwitchedOff(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.stirred:
+		case <-r.runsChanged:
 		case <-timer:
 		}
 		timer = nil
@@ -84,7 +85,8 @@ func (r *router) stopBeforeRemoval(ctx context.Context, directory string) {
 	}
 }
 
-// switchedOffWord is read by the parent's model, so it says what to do next.
-func (s subagent) switchedOffWord() string {
+// switchedOffMessage is the error for a subagent that was stopped because the
+// pool is off. The parent's model reads it, so it says what to do next.
+func (s subagent) switchedOffMessage() string {
 	return fmt.Sprintf("The user has turned the model pool off, so the %s subagent %s was stopped. Start the task again, or do it yourself.", s.Agent, s.Session)
 }

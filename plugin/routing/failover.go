@@ -12,7 +12,8 @@ import (
 	"github.com/lacode-dev/lacode/pool"
 )
 
-// shortWait is the longest limit that a pool of one slot sits out.
+// shortWait is the longest limit that a subagent waits out when the pool has
+// only one slot.
 const shortWait = time.Minute
 
 // resumePrompt is for a subagent whose turn has to start again on another model.
@@ -36,7 +37,7 @@ type move struct {
 
 // failed records a subagent's failure, and decides where the subagent goes next.
 func (r *router) failed(ctx context.Context, f failure) (move, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	var was run
 	r.update(f.Session, func(run *run) { was = *run })
@@ -46,7 +47,7 @@ func (r *router) failed(ctx context.Context, f failure) (move, error) {
 	// Even the agent's own retry would send the code again.
 	if !r.switchedOn(was.Directory) {
 		r.Log.Info("pool: stopped a subagent, since the pool is off", "session", was.Session)
-		return move{Error: was.switchedOffWord(), Off: true}, nil
+		return move{Error: was.switchedOffMessage(), Off: true}, nil
 	}
 	verdict := f.verdict(r.Bridge, time.Now())
 	if verdict.Cause == pool.BadRequest {
@@ -95,7 +96,7 @@ func (r *router) failed(ctx context.Context, f failure) (move, error) {
 	}
 	r.announceRefusals(ctx, s)
 	r.Log.Info("pool: every slot failed", "session", s.Session, "tried", s.Tried)
-	return move{Error: s.lastWord()}, nil
+	return move{Error: s.allFailedMessage()}, nil
 }
 
 // spares lists the models that could take over from a subagent's present one. omp reports
@@ -132,8 +133,8 @@ func (s subagent) triedModels() (models []pool.Model) {
 	return models
 }
 
-// lastWord is the error for a subagent that every slot has failed. The parent's model reads it, so it says what to do next.
-func (s subagent) lastWord() string {
+// allFailedMessage is the error for a subagent that every slot has failed. The parent's model reads it, so it says what to do next.
+func (s subagent) allFailedMessage() string {
 	var failures []string
 	for _, a := range s.Tried {
 		failures = append(failures, fmt.Sprintf("%s (%s)", a.Model, a.Reason))

@@ -1,7 +1,8 @@
 package routing
 
-// What the pool tells the desktop. A warning in the agent's log alone would go
-// unseen, while the subagents run on their parent's model at its price.
+// This file holds the notices that the pool sends to the desktop. A warning in
+// the agent's log alone would go unseen, while the subagents run on their
+// parent's model at its price.
 
 import (
 	"context"
@@ -14,23 +15,25 @@ import (
 
 const noModelTitle = "The model pool has no usable model"
 
-// announceLoss says, once for each cause, that a pool which is on has no slots because its source is unusable.
-func (r *router) announceLoss(s subagent, p pool.Pool, warnings []string) {
+// announceUnusableSource says, once for each cause, that a pool which is on has no slots because its source is unusable.
+func (r *router) announceUnusableSource(s subagent, p pool.Pool, warnings []string) {
 	cause := ""
 	if len(p.Slots) == 0 {
 		cause = strings.Join(warnings, "\n")
 	}
-	if r.isNews(p.Source, cause) {
+	isNew := r.recordTrouble(p.Source, cause)
+	if isNew {
 		r.notify(s, "The model pool is not in use", wire.Cut(cause, 1000)+"\nSubagents run on your own model meanwhile.")
 	}
 }
 
-// announceLack says, once for each list, that the agent has none of a spawn's models.
-func (r *router) announceLack(s subagent, source string, slots []pool.Slot) {
+// announceMissingModels says, once for each list, that the agent has none of a spawn's models.
+func (r *router) announceMissingModels(s subagent, source string, slots []pool.Slot) {
 	lister := map[string]string{"opencode": "opencode models", "pi": "pi --list-models", "omp": "omp models"}[r.Name]
 	cause := fmt.Sprintf("%s has none of the pool's models (from %s), so subagents run on their parent's model; `%s` lists those that it has", r.Name, source, lister)
 	r.Warn(s.Directory, cause)
-	if r.isNews(fmt.Sprint(slots), cause) {
+	isNew := r.recordTrouble(fmt.Sprint(slots), cause)
+	if isNew {
 		r.notify(s, noModelTitle, cause+".")
 	}
 }
@@ -45,8 +48,9 @@ func (r *router) announceNoneLeft(ctx context.Context, s subagent, slots []pool.
 	}
 }
 
-// announceRefusals tells of the slots that have refused a subagent. It waits until the
-// subagent is past them, so that a row of refusals is one notice.
+// announceRefusals tells the user of the slots that have refused a subagent. It
+// is called only once the subagent has had a reply or ended, so that several
+// refusals in a row make one notice.
 func (r *router) announceRefusals(ctx context.Context, s subagent) {
 	var slots []pool.Slot
 	for _, a := range s.Tried {
@@ -81,8 +85,9 @@ func describeRefusals(refusals []pool.Refusal) string {
 	return wire.Cut(strings.Join(lines, "\n"), 1000) + "\n"
 }
 
-// isNews notes the present trouble with a subject, and reports whether there is one that differs from the last.
-func (r *router) isNews(subject, trouble string) bool {
+// recordTrouble records the present trouble with a subject, which is "" if there is
+// none. It reports whether the trouble is new, and so worth a notice.
+func (r *router) recordTrouble(subject, trouble string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	changed := r.announced[subject] != trouble

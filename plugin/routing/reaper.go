@@ -17,9 +17,11 @@ import (
 const (
 	// renewInterval keeps this process's claims well within the ledger's ten minutes.
 	renewInterval = 2 * time.Minute
-	// confirmPatience is far longer than the shim waits for an answer.
-	confirmPatience = 10 * time.Second
-	// suspension is a delay of the reaper's timer that only a stopped process sees.
+	// confirmTimeout is how long a claim is kept that the shim has not
+	// confirmed. It is far longer than the shim waits for an answer.
+	confirmTimeout = 10 * time.Second
+	// suspension is how late the reaper's timer must fire to show that this
+	// process was suspended.
 	suspension = 10 * time.Second
 )
 
@@ -30,7 +32,8 @@ type tool struct {
 	Timeout any `json:"timeout"`
 }
 
-// timeout trusts the shell's alone, which is in milliseconds. Other tools' units are anyone's guess.
+// timeout returns the call's own time limit, or 0. Only the shell's is used,
+// which is in milliseconds, since the units of other tools are unknown.
 func (t tool) timeout() time.Duration {
 	const year = 365 * 24 * 3600 * 1000
 	if ms, _ := t.Timeout.(float64); ms > 0 && (t.Name == "bash" || t.Name == "shell") {
@@ -39,6 +42,8 @@ func (t tool) timeout() time.Duration {
 	return 0
 }
 
+// watchPrompts keeps track of open prompts, because a subagent that waits for
+// the user is not hung.
 func (r *router) watchPrompts() {
 	type prompt struct{ Session, ID string }
 	bridge.On(r.Bridge, "asked", func(p prompt) {
@@ -58,7 +63,7 @@ func (r *router) watchPrompts() {
 
 // wakeReaper starts the reaper at the first claim, and makes it sweep at each.
 func (r *router) wakeReaper(directory string) {
-	r.arm.Do(func() {
+	r.reaperOnce.Do(func() {
 		r.Go(func(ctx context.Context) {
 			settings := r.Config(directory).Reaper
 			r.Log.Info("reaper: armed", "interval", time.Duration(settings.Interval), "min_age", time.Duration(settings.MinAge), "silence", time.Duration(settings.Silence))
@@ -68,7 +73,8 @@ func (r *router) wakeReaper(directory string) {
 	r.spawned.Poke()
 }
 
-// reap has no timer while no subagent runs.
+// reap renews this process's claims and sweeps for hung subagents until ctx
+// ends. It sets no timer while no subagent runs.
 func (r *router) reap(ctx context.Context) {
 	defer r.ledger.Close()
 	var timer <-chan time.Time
@@ -82,22 +88,25 @@ func (r *router) reap(ctx context.Context) {
 		}
 		now := time.Now()
 		if timer != nil && !now.Before(due) {
-			if timer = nil; now.Sub(due) > suspension {
-				r.excuseSilence(now)
+			timer = nil
+			if now.Sub(due) > suspension {
+				r.resetSilence(now)
 			}
 			if err := r.ledger.Renew(ctx); err != nil {
 				r.sweepFailed(r.running(), err)
 			}
 		}
-		if interval := r.sweep(now); interval > 0 && (timer == nil || now.Add(interval).Before(due)) {
+		interval := r.sweep(now)
+		if interval > 0 && (timer == nil || now.Add(interval).Before(due)) {
 			due = now.Add(interval)
 			timer = time.After(interval)
 		}
 	}
 }
 
-// excuseSilence is for when this process was stopped, and could hear nothing.
-func (r *router) excuseSilence(now time.Time) {
+// resetSilence counts every subagent as just heard from. It is called after
+// this process was suspended, when it could hear nothing.
+func (r *router) resetSilence(now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, run := range r.runs {
@@ -115,7 +124,9 @@ func (r *router) running() []run {
 	return runs
 }
 
-// sweep returns the time until the next one, or 0 if no subagent runs.
+// sweep stops the subagents that hang, and frees the claims that the shim never
+// confirmed. It returns the time until the next sweep, or 0 if no subagent
+// runs.
 func (r *router) sweep(now time.Time) (interval time.Duration) {
 	settings := map[string]config.Reaper{}
 	for _, run := range r.running() {
@@ -127,7 +138,7 @@ func (r *router) sweep(now time.Time) (interval time.Duration) {
 		}
 		patience := pool.Patience{Age: time.Duration(s.MinAge), Silence: time.Duration(s.Silence), Tool: time.Duration(s.ToolTimeout)}
 		switch {
-		case !run.confirmed && now.Sub(run.began) > confirmPatience:
+		case !run.confirmed && now.Sub(run.began) > confirmTimeout:
 			r.end(bridge.Ref{Session: run.Session})
 		case !r.isOpencode():
 			// pi and omp cannot go on after an abort. Their own timeouts turn a silent model into a failure.
@@ -138,7 +149,8 @@ func (r *router) sweep(now time.Time) (interval time.Duration) {
 	return interval
 }
 
-// activity counts the subagent's own subagents as part of it.
+// activity describes a run for the test of whether it hangs. The subagent's own
+// subagents count as part of it.
 func (r *router) activity(of run, now time.Time) pool.Activity {
 	a := pool.Activity{Age: now.Sub(of.began), Silence: now.Sub(of.heard)}
 	for _, t := range of.Tools {

@@ -21,8 +21,9 @@ import (
 	"github.com/lacode-dev/lacode/pool"
 )
 
-// lockPatience ends a wait for the ledger while the shim still listens for the answer.
-const lockPatience = 700 * time.Millisecond
+// lockTimeout limits a wait for the ledger, so that the shim is still listening
+// when the answer comes.
+const lockTimeout = 700 * time.Millisecond
 
 // A subagent is one turn of a pooled child session, as the shim keeps it.
 type subagent struct {
@@ -55,14 +56,15 @@ type run struct {
 	began, asked, heard time.Time
 }
 
+// A router assigns the subagents of one agent process to slots.
 type router struct {
 	*bridge.Bridge
 	ledger *pool.Ledger
-	// spawned wakes the reaper, and stirred the watch on consent.
-	spawned, stirred wait.Signal
-	arm              sync.Once
+	// spawned wakes the reaper, and runsChanged wakes stopWhenSwitchedOff.
+	spawned, runsChanged wait.Signal
+	reaperOnce           sync.Once
 
-	// mu guards the fields below it.
+	// mu guards the fields below it, and every run in runs.
 	mu   sync.Mutex
 	runs map[string]*run
 	// placed holds the sessions that have ever been on a slot.
@@ -78,9 +80,12 @@ type router struct {
 }
 
 // Attach adds the pool to a plugin process.
+//
+// Deprecated: Attach is for lacode's own use, since it takes an internal type.
+// Use plugin.Serve, which attaches this feature itself.
 func Attach(b *bridge.Bridge) {
 	r := &router{
-		Bridge: b, ledger: pool.Open(b.Paths.Ledger(), time.Now), spawned: wait.NewSignal(), stirred: wait.NewSignal(),
+		Bridge: b, ledger: pool.Open(b.Paths.Ledger(), time.Now), spawned: wait.NewSignal(), runsChanged: wait.NewSignal(),
 		runs: map[string]*run{}, prompts: map[string]string{}, offers: map[string]map[pool.Model]bool{},
 		placed: map[string]bool{}, announced: map[string]string{},
 	}
@@ -115,7 +120,7 @@ type routing struct {
 
 // route chooses the model for a spawn, and claims it if it is a slot.
 func (r *router) route(ctx context.Context, s subagent) (routing, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	source, listed := r.listedSlots(ctx, s)
 	if len(listed) == 0 {
@@ -123,7 +128,7 @@ func (r *router) route(ctx context.Context, s subagent) (routing, error) {
 	}
 	slots := r.offered(s.Directory, listed)
 	if len(slots) == 0 {
-		r.announceLack(s, source, listed)
+		r.announceMissingModels(s, source, listed)
 		return routing{Model: s.Parent}, nil
 	}
 	claim, err := r.ledger.Claim(ctx, slots)
@@ -142,14 +147,14 @@ func (r *router) route(ctx context.Context, s subagent) (routing, error) {
 // covers reports whether route would find a slot for a spawn, and claims none. A
 // parent asks this for a subagent that runs in another process, and will route itself there.
 func (r *router) covers(ctx context.Context, s subagent) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	source, listed := r.listedSlots(ctx, s)
 	if len(listed) == 0 {
 		return false, nil
 	}
 	if len(r.offered(s.Directory, listed)) == 0 {
-		r.announceLack(s, source, listed)
+		r.announceMissingModels(s, source, listed)
 		return false, nil
 	}
 	return true, nil
@@ -161,7 +166,7 @@ func (r *router) listedSlots(ctx context.Context, s subagent) (source string, sl
 		return "", nil
 	}
 	p, warnings := r.resolve(ctx, s.Directory)
-	r.announceLoss(s, p, warnings)
+	r.announceUnusableSource(s, p, warnings)
 	return p.Source, r.share(p).For(s.Agent, s.Parent)
 }
 
@@ -172,6 +177,8 @@ func (r *router) hold(ctx context.Context, s subagent, claim *pool.Claim) {
 	}
 }
 
+// swap starts a new run for a subagent on a claim. It returns the claim of the
+// run that it replaces, if any, for the caller to release.
 func (r *router) swap(s subagent, claim *pool.Claim, confirmed bool) (old *pool.Claim) {
 	r.mu.Lock()
 	if before := r.runs[s.Session]; before != nil {
@@ -183,11 +190,13 @@ func (r *router) swap(s subagent, claim *pool.Claim, confirmed bool) (old *pool.
 	r.placed[s.Session] = true
 	r.mu.Unlock()
 	r.wakeReaper(s.Directory)
-	r.stirred.Poke()
+	r.runsChanged.Poke()
 	return old
 }
 
-// noteRun takes the shim's word. It differs from ours after a restart, or an answer that came too late.
+// noteRun updates a run from the shim's report. If the shim names another
+// model, as after a restart or an answer that came too late, the shim is right
+// and that model is claimed.
 func (r *router) noteRun(s subagent) {
 	known := false
 	r.update(s.Session, func(run *run) {
@@ -197,7 +206,7 @@ func (r *router) noteRun(s subagent) {
 		}
 	})
 	if known {
-		r.stirred.Poke()
+		r.runsChanged.Poke()
 		return
 	}
 	old := r.swap(s, r.ledger.Adopt(s.Model), true)
@@ -207,6 +216,7 @@ func (r *router) noteRun(s subagent) {
 	})
 }
 
+// end drops a subagent's run and releases its slot.
 func (r *router) end(e bridge.Ref) {
 	r.update(e.Session, func(run *run) {
 		delete(r.runs, e.Session)
@@ -225,6 +235,8 @@ func (r *router) forget(e bridge.Ref) {
 	delete(r.placed, e.Session)
 }
 
+// noteSuccess records that a subagent's model has answered, which ends its
+// cooldown or refusal.
 func (r *router) noteSuccess(e bridge.Ref) {
 	r.update(e.Session, func(run *run) {
 		was := *run
@@ -260,7 +272,8 @@ func (r *router) status(ctx context.Context, in struct{ Directory string }) (str
 	return status.String(), nil
 }
 
-// report tells of a fault in the bookkeeping, which never stops a subagent.
+// report warns of an error from the ledger, if there is one. Such an error
+// never stops a subagent.
 func (r *router) report(directory string, err error) {
 	if err != nil && !errors.Is(err, session.ErrUninstalled) {
 		r.Warn(directory, "the pool cannot keep its state: "+err.Error())

@@ -1,6 +1,6 @@
 package routing
 
-// Which of the pool's slots this agent can use.
+// This file decides which of the pool's slots the agent can use.
 
 import (
 	"context"
@@ -22,7 +22,8 @@ func (r *router) resolve(ctx context.Context, directory string) (pool.Pool, []st
 	return p, warnings
 }
 
-// share is the part of a pool that holds for this agent. Only opencode has subagents that are pooled without a profile.
+// share returns the part of a pool that applies to this agent. Only opencode
+// has subagents that are pooled without a profile.
 func (r *router) share(p pool.Pool) pool.Pool {
 	if r.isOpencode() {
 		return p
@@ -75,6 +76,7 @@ func (r *router) has(directory string, model pool.Model) bool {
 	return offer[model] || !listed && r.isOpencode()
 }
 
+// offered returns the slots whose models the agent has.
 func (r *router) offered(directory string, slots []pool.Slot) []pool.Slot {
 	return slices.DeleteFunc(slices.Clone(slots), func(s pool.Slot) bool { return !r.has(directory, s.Model) })
 }

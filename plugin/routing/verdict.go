@@ -27,7 +27,7 @@ func (f failure) verdict(agent *bridge.Bridge, now time.Time) pool.Verdict {
 	if f.Hung {
 		return pool.Verdict{Cause: pool.Hung, Reason: string(pool.Hung)}
 	}
-	if !f.isProviders() {
+	if !f.fromProvider() {
 		return pool.Verdict{Cause: pool.BadRequest, Reason: string(pool.BadRequest) + ": " + cmp.Or(f.Message, f.Kind)}
 	}
 	answer := pool.Failure{Status: f.Status, Headers: f.Headers, Message: f.Message + " " + f.Body}
@@ -48,16 +48,19 @@ func (f failure) verdict(agent *bridge.Bridge, now time.Time) pool.Verdict {
 	return pool.Judge(answer, now)
 }
 
-// isProviders tells a provider's failure from one of the agent's own, which may quote a model or a tool.
-// pi and omp report only the first, and name no kind.
-func (f failure) isProviders() bool {
+// fromProvider reports whether the failure is the provider's, and not one of
+// the agent's own, which may quote a model or a tool. pi and omp report only
+// failures of providers, and name no kind.
+func (f failure) fromProvider() bool {
 	// An error that opencode has no name for is most often an answer that it could not read.
 	kinds := []string{"", "APIError", "ProviderAuthError", "UnknownError", "unknown"}
 	return f.Attempt > 0 || strings.HasPrefix(f.Kind, "provider.") || slices.Contains(kinds, f.Kind)
 }
 
-// isBackoff tells opencode 1's own wait (2 s, doubling, plus up to a quarter,
-// less the time that the news took) from one that the provider asked for.
+// isBackoff reports whether a wait is opencode 1's own backoff, and not one
+// that the provider asked for. The backoff starts at 2 s and doubles, with up
+// to a quarter added. It may seem shorter by the time that the event took to
+// arrive.
 func isBackoff(wait time.Duration, attempt int) bool {
 	base := time.Second << min(attempt, 20)
 	return wait <= 0 || wait > base*55/100 && wait <= base*125/100

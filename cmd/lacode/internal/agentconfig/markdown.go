@@ -23,7 +23,9 @@ func frontMatter(file string) (head *jsonc.Node, prompt string, err error) {
 	return asJSON(document.Content[0], ""), strings.TrimSpace(prompt), nil
 }
 
-// asJSON keeps the order of keys, which is the order of rules. Containers get only their brackets as JSON.
+// asJSON converts a YAML node to a JSON one. It keeps the order of keys, which
+// is the order of rules. The JSON field of an object or a list holds only its
+// brackets.
 func asJSON(from *yaml.Node, key string) *jsonc.Node {
 	n := &jsonc.Node{Key: key}
 	switch from.Kind {
@@ -38,7 +40,8 @@ func asJSON(from *yaml.Node, key string) *jsonc.Node {
 			n.Items = append(n.Items, asJSON(element, ""))
 		}
 	default:
-		if n.JSON, _ = json.Marshal(from.Value); from.Tag == "!!bool" && from.Value != "" {
+		n.JSON, _ = json.Marshal(from.Value)
+		if from.Tag == "!!bool" && from.Value != "" {
 			n.JSON = []byte(strings.ToLower(from.Value))
 		}
 	}

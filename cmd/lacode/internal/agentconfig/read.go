@@ -37,18 +37,19 @@ type reader struct {
 	err error
 }
 
-func (r *reader) usable(err error) bool {
+// noteError keeps an error for Read to return. A file that is missing is no error.
+func (r *reader) noteError(err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		r.err = errors.Join(r.err, err)
 	}
-	return err == nil
 }
 
 func (r *reader) files(dir string, names ...string) {
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		root, err := jsonc.Load(path)
-		if !r.usable(err) {
+		if err != nil {
+			r.noteError(err)
 			continue
 		}
 		r.Rules = withRules(r.Rules, root, path)
@@ -60,19 +61,23 @@ func (r *reader) files(dir string, names ...string) {
 
 func (r *reader) markdownAgents(dir string) {
 	for _, folder := range []string{filepath.Join(dir, "agent"), filepath.Join(dir, "agents")} {
-		r.usable(fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, err error) error {
+		r.noteError(fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, err error) error {
 			agent, isAgent := strings.CutSuffix(name, ".md")
 			if err != nil || !isAgent {
 				return err
 			}
 			path := filepath.Join(folder, name)
-			if text, err := jsonc.ReadFile(path); r.usable(err) {
-				if head, prompt, err := frontMatter(string(text)); err != nil {
-					r.usable(fmt.Errorf("%s: %w", path, err))
-				} else {
-					r.agent(agent, head, prompt, path)
-				}
+			text, err := jsonc.ReadFile(path)
+			if err != nil {
+				r.noteError(err)
+				return nil
 			}
+			head, prompt, err := frontMatter(string(text))
+			if err != nil {
+				r.noteError(fmt.Errorf("%s: %w", path, err))
+				return nil
+			}
+			r.agent(agent, head, prompt, path)
 			return nil
 		}))
 	}
@@ -89,7 +94,8 @@ func (r *reader) agent(name string, n *jsonc.Node, prompt, source string) {
 	r.Agents[name] = a
 }
 
-// withRules adds those of a config or an agent, in all three spellings.
+// withRules adds the permission rules of a config or an agent to rules. They
+// may be written under "tools", "permission" or "permissions".
 func withRules(rules []merge.Rule, n *jsonc.Node, source string) []merge.Rule {
 	for _, tool := range items(n.Get("tools")) {
 		rule := merge.Rule{Action: tool.Key, Pattern: "*", Effect: "deny", Source: source}
@@ -101,11 +107,11 @@ func withRules(rules []merge.Rule, n *jsonc.Node, source string) []merge.Rule {
 		}
 		rules = overlay(rules, rule)
 	}
-	for _, action := range spelledOut(n.Get("permission")) {
+	for _, action := range expandShorthand(n.Get("permission")) {
 		if !action.IsObject() {
 			rules = slices.DeleteFunc(rules, func(r merge.Rule) bool { return r.Action == action.Key && r.Pattern != "*" })
 		}
-		for _, pattern := range spelledOut(action) {
+		for _, pattern := range expandShorthand(action) {
 			rules = overlay(rules, merge.Rule{Action: action.Key, Pattern: pattern.Key, Effect: text(pattern), Source: source})
 		}
 	}
@@ -115,7 +121,8 @@ func withRules(rules []merge.Rule, n *jsonc.Node, source string) []merge.Rule {
 	return rules
 }
 
-// overlay follows opencode 1's merge of objects, in which a key keeps its first place.
+// overlay adds a rule, or replaces the one with the same action and pattern. It
+// follows opencode 1's merge of objects, in which a key keeps its first place.
 func overlay(rules []merge.Rule, rule merge.Rule) []merge.Rule {
 	at := len(rules)
 	for i, old := range rules {
@@ -129,8 +136,9 @@ func overlay(rules []merge.Rule, rule merge.Rule) []merge.Rule {
 	return slices.Insert(rules, at, rule)
 }
 
-// spelledOut reads a bare effect as {"*": effect}.
-func spelledOut(n *jsonc.Node) []*jsonc.Node {
+// expandShorthand returns the items of n, reading a bare effect as {"*":
+// effect}.
+func expandShorthand(n *jsonc.Node) []*jsonc.Node {
 	if text(n) != "" {
 		return []*jsonc.Node{{Key: "*", JSON: n.JSON}}
 	}

@@ -14,7 +14,8 @@ import (
 
 // progress is how far the user has come with one prompt.
 type progress struct {
-	// read is the place in its document up to which all has been drawn, and whole says that this is the end.
+	// read is the offset in its document up to which everything has been drawn,
+	// and whole means that this is the end.
 	read  int
 	whole bool
 	// typed keeps the user's words, by the title of their editor, for when it is opened again.
@@ -31,6 +32,7 @@ func (m *model) progressOf(p *prompt) *progress {
 	return m.progress[p.key]
 }
 
+// wasRead reports whether the whole of the shown prompt has been on the screen.
 func (m *model) wasRead() bool { return m.prompt != nil && m.progressOf(m.prompt).whole }
 
 // forgetSettled drops the progress of prompts that have gone. One that is
@@ -47,7 +49,8 @@ func (m *model) forgetSettled() {
 	m.progress = open
 }
 
-// questionsOf gives any prompt the shape of a form.
+// questionsOf returns a prompt's questions. A prompt with plain choices counts
+// as one question.
 func questionsOf(p *prompt) []wire.Question {
 	if len(p.Questions) > 0 {
 		return p.Questions
@@ -107,7 +110,7 @@ func (f form) options() *menu {
 			u.options = append(u.options, o)
 		}
 		if marks.TakesReason && count == 1 {
-			withReasons = append(withReasons, option{label: label + ", and say why…", grants: grants, leadsOn: true, choose: func() tea.Cmd {
+			withReasons = append(withReasons, option{label: label + ", and say why…", grants: grants, opensDialog: true, choose: func() tea.Cmd {
 				f.write(label+": why?", false, func(reason string) (tea.Cmd, error) { return f.next(c.Key, reason), nil })
 				return nil
 			}})
@@ -115,7 +118,7 @@ func (f form) options() *menu {
 	}
 	u.options = slices.Concat(u.options, withReasons, wider)
 	if q.FreeText || len(u.options) == 0 {
-		u.options = append(u.options, option{label: "Your own words…", grants: true, leadsOn: true, choose: func() tea.Cmd {
+		u.options = append(u.options, option{label: "Your own words…", grants: true, opensDialog: true, choose: func() tea.Cmd {
 			f.ownWords(valuesOf(u.ticked()))
 			return nil
 		}})

@@ -49,8 +49,9 @@ const (
 	ageEvery = 30 * time.Second
 	// promptPoll is how soon the board looks again for a prompt, which travels apart from its session.
 	promptPoll = 50 * time.Millisecond
-	// restShare makes the board rest for this many times as long as a look took, so that busy hosts cannot take a whole core.
-	restShare = 3
+	// restFactor makes the board pause for this many times as long as a
+	// snapshot took, so that busy hosts cannot use a whole core.
+	restFactor = 3
 )
 
 // Run shows the board on the terminal until the user quits or ctx ends.
@@ -86,7 +87,7 @@ func Run(ctx context.Context, a *app.App, out io.Writer) error {
 func follow(ctx context.Context, src source, changed wait.Signal, send func(tea.Msg)) {
 	var last snapshot
 	for pause := ageEvery; changed.Wait(ctx, pause); {
-		next := look(src, time.Now())
+		next := takeSnapshot(src, time.Now())
 		took := time.Since(next.taken)
 		if !next.equal(last) || next.taken.Sub(last.taken) >= ageEvery {
 			last = next
@@ -96,7 +97,7 @@ func follow(ctx context.Context, src source, changed wait.Signal, send func(tea.
 		if next.expectsPrompt() {
 			pause = promptPoll
 		}
-		wait.Sleep(ctx, min(restShare*took, time.Second))
+		wait.Sleep(ctx, min(restFactor*took, time.Second))
 	}
 }
 
@@ -104,7 +105,7 @@ func follow(ctx context.Context, src source, changed wait.Signal, send func(tea.
 func Print(a *app.App, out io.Writer, environ []string, width, height int) error {
 	m := newModel(context.Background(), a, func() {})
 	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
-	m.Update(look(a, time.Now()))
+	m.Update(takeSnapshot(a, time.Now()))
 	coloured := colorprofile.NewWriter(out, environ)
 	if a.Getenv("NO_COLOR") != "" {
 		coloured.Profile = min(coloured.Profile, colorprofile.ASCII)

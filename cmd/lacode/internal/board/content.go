@@ -12,7 +12,8 @@ import (
 // shortLabel is the widest label that a menu shows whole at any size.
 const shortLabel = minWidth - 12
 
-// promptDocument has all that an answer to p stands for, and depends on nothing but its key.
+// promptDocument builds the text that the user must read before answering p.
+// Two prompts with the same key have the same text.
 func promptDocument(p *prompt) (d document) {
 	d.add(say(strong, p.Title))
 	d.add(joined(say(faint, p.Host), say(faint, p.Agent), say(faint, p.Place))...)
@@ -84,7 +85,8 @@ func withoutRepeats(n wire.Notice) (body, detail string) {
 	return strings.Join(bodyLines, "\n"), strings.Join(detailLines, "\n")
 }
 
-// sessionDocument is for a session that has no prompt to answer. reply is the text of its last result.
+// sessionDocument builds the text for a session that has no prompt to answer.
+// reply is the text of its last result.
 func sessionDocument(r *row, reply string) (d document) {
 	d.add(say(strong, r.title()))
 	d.add(joined(say(faint, r.Host), say(faint, r.Agent), say(faint, r.Place()), say(faint, r.ID))...)

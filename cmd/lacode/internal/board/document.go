@@ -46,7 +46,8 @@ func (d document) wrap(width int) (rows []wrapped) {
 }
 
 func sourceLines(text string) []string {
-	if text = strings.TrimRight(wire.Clean(text), "\n"); text == "" {
+	text = strings.TrimRight(wire.Clean(text), "\n")
+	if text == "" {
 		return nil
 	}
 	return strings.Split(text, "\n")
@@ -68,7 +69,8 @@ func (d *document) addText(t tone, text string) {
 	}
 }
 
-// addCode adds a command or a diff. Where a line breaks matters there, so a row that only goes on is marked.
+// addCode adds a command or a diff. Line breaks matter in code, so each row
+// that only continues a wrapped line is marked.
 func (d *document) addCode(text string) {
 	inDiff := false
 	lines := sourceLines(text)
@@ -90,7 +92,8 @@ func (d *document) addCodeLine(t tone, source string) {
 	*d = append(*d, paragraph{line{say(t, source)}, say(faint, "↪ ")})
 }
 
-// isFileHeader looks at the lines around, since a removed "-- comment" also starts with "--- ".
+// isFileHeader reports whether line i is part of a diff's file header. It looks
+// at the lines around it, since a removed "-- comment" also starts with "--- ".
 func isFileHeader(lines []string, i int) bool {
 	starts := func(offset int, prefix string) bool {
 		return i+offset >= 0 && i+offset < len(lines) && strings.HasPrefix(lines[i+offset], prefix)
@@ -113,7 +116,8 @@ func diffTone(source string) tone {
 	return plain
 }
 
-// addMarkdown adds a reply or a plan. It only takes out the marks of bold text, so nothing that is said can hide.
+// addMarkdown adds a reply or a plan. It removes only the marks of bold text,
+// so that formatting cannot hide any of the content.
 func (d *document) addMarkdown(text string) {
 	fence, isDiff := "", false
 	for _, source := range sourceLines(text) {
@@ -163,8 +167,11 @@ func inline(source string) (l line) {
 	return l
 }
 
+// enclosed splits text that starts with mark into what lies before the next
+// mark and what follows that.
 func enclosed(text, mark string) (inside, after string, found bool) {
-	if text, found = strings.CutPrefix(text, mark); found {
+	text, found = strings.CutPrefix(text, mark)
+	if found {
 		inside, after, found = strings.Cut(text, mark)
 	}
 	return inside, after, found && inside != ""

@@ -18,7 +18,8 @@ const (
 	toPrompt
 )
 
-// An editor takes text. Nothing but the user closes it, or the rest of their typing would become commands.
+// An editor takes text. Only the user can close it, because the rest of their
+// typing would otherwise be read as commands.
 type editor struct {
 	title string
 	// verb is what enter does, for the help line.
@@ -36,7 +37,7 @@ type editor struct {
 	// submit gets the text once the editor has closed. After an error the editor opens again.
 	submit func(text string) (tea.Cmd, error)
 	cancel func(text string)
-	// changed, if set, hears of each edit.
+	// changed, if set, is called after each edit.
 	changed func(text string)
 }
 
@@ -44,11 +45,13 @@ func (e *editor) text() string { return e.before + e.after }
 
 func (m *model) openEditor(e *editor) { m.menu, m.editor = nil, e }
 
-// editorKey handles a key in the editor. A hurried enter is a line break of a paste.
-func (m *model) editorKey(key tea.KeyPressMsg, hurried bool) tea.Cmd {
+// editorKey handles a key in the editor. inBurst means that the key came
+// together with others, as in a paste, so that enter is a line break and does
+// not submit.
+func (m *model) editorKey(key tea.KeyPressMsg, inBurst bool) tea.Cmd {
 	e := m.editor
 	switch name := key.String(); {
-	case name == "enter" && !hurried:
+	case name == "enter" && !inBurst:
 		return m.submit()
 	case name == "esc" || name == "ctrl+c":
 		m.editor = nil

@@ -8,13 +8,16 @@ import (
 )
 
 const (
-	// moment is how long a person needs to notice a change, and to stop a finger that is on its way.
-	moment = 600 * time.Millisecond
+	// reactionTime is how long a person needs to notice a change, and to stop a
+	// key press that has begun.
+	reactionTime = 600 * time.Millisecond
 	// keyGap is less than the time between two keys of a person's. Keys that come faster were pasted, or had piled up.
 	keyGap = 15 * time.Millisecond
 )
 
-// A guard holds back the keys that act.
+// A guard ignores the keys that answer, send, stop or jump for a short time
+// after the screen has changed, so that a key meant for one row cannot act on
+// another.
 type guard struct {
 	until time.Time
 	why   string
@@ -24,21 +27,24 @@ type guard struct {
 	shifted time.Time
 }
 
-// hold refuses the keys that act, for a moment.
+// hold makes the board refuse the keys that act for the next reactionTime. why
+// is shown if one is pressed.
 func (m *model) hold(why string) {
 	m.guard.typing = m.guard.typing && m.held()
-	m.guard.until, m.guard.why = m.now().Add(moment), why
+	m.guard.until, m.guard.why = m.now().Add(reactionTime), why
 }
 
 func (m *model) held() bool { return m.now().Before(m.guard.until) }
 
-// refuse tells why a key did nothing. It also starts the moment anew, so that a run of keys never outlasts it.
+// refuse tells the user why a key did nothing. It also restarts the hold, so
+// that a run of keys never outlasts it.
 func (m *model) refuse() {
 	m.hold(m.guard.why)
 	m.tell(attention, m.guard.why+" Wait a moment, then press the key again.")
 }
 
-// ignoreText takes input that was not meant as commands. A menu forgets its choice, which that text may have made.
+// ignoreText discards input that was not meant as commands. It also clears an
+// open menu's choice, which that text may have made.
 func (m *model) ignoreText(why string) {
 	m.hold(why)
 	m.guard.typing = true
@@ -48,7 +54,8 @@ func (m *model) ignoreText(why string) {
 	}
 }
 
-// expectText follows a key that failed to open an editor, so that the words that were meant for it are no commands.
+// expectText is called after a key that failed to open an editor. It keeps the
+// words that were meant for the editor from being read as commands.
 func (m *model) expectText() {
 	if !m.held() {
 		m.hold("No editor is open, so what you type is ignored.")
@@ -77,22 +84,22 @@ func (m *model) queueKey(key tea.KeyPressMsg) tea.Cmd {
 	return cmd
 }
 
-// handleKeys empties the queue. Of keys that came together, only an editor takes all,
-// and the list takes a key that was held down to move through it.
+// handleKeys handles the queued keys. Keys that came in a burst are ignored,
+// unless an editor is open or they are an arrow key that is being held down.
 func (m *model) handleKeys() tea.Cmd {
 	keys := m.keys.waiting
 	if len(keys) == 0 {
 		return nil
 	}
 	m.keys.waiting = nil
-	hurried := len(keys) > 1 || m.keys.continues
+	inBurst := len(keys) > 1 || m.keys.continues
 	m.tell(plain, "")
 	var cmds []tea.Cmd
 	for _, key := range keys {
 		switch {
 		case m.editor != nil:
-			cmds = append(cmds, m.editorKey(key, hurried))
-		case !hurried, key.String() == "ctrl+c", movesCursor(key) && !slices.ContainsFunc(keys, isTextOtherThan(key)):
+			cmds = append(cmds, m.editorKey(key, inBurst))
+		case !inBurst, key.String() == "ctrl+c", movesCursor(key) && !slices.ContainsFunc(keys, isTextOtherThan(key)):
 			cmds = append(cmds, m.press(key))
 		default:
 			m.ignoreText(pasted)

@@ -13,7 +13,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// jump goes to the selected session's pane. With no tmux client attached, the board lends its terminal to one.
+// jump goes to the selected session's pane. If no tmux client is attached, it
+// starts one in the board's own terminal.
 func (m *model) jump() tea.Cmd {
 	ctx, src, r := m.ctx, m.src, m.row
 	if r.key.kind != sessionRow {

@@ -132,8 +132,9 @@ func (m *model) act(key tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-// able reports whether the selected row can do a verb, and otherwise tells the user why not.
-func (m *model) able(verb, what string) bool {
+// checkCan reports whether the selected row supports a verb. If it does not,
+// the user is told why.
+func (m *model) checkCan(verb, what string) bool {
 	switch r := m.row; {
 	case r.key.kind != sessionRow:
 		m.tell(attention, "This row is no session, so it "+what+".")
@@ -146,7 +147,8 @@ func (m *model) able(verb, what string) bool {
 }
 
 func (m *model) openStop() {
-	if !m.able(session.Stop, "takes no stop") {
+	canStop := m.checkCan(session.Stop, "takes no stop")
+	if !canStop {
 		return
 	}
 	r, src := m.row, m.src
@@ -167,7 +169,7 @@ func (m *model) openFilter() {
 	})
 }
 
-// quit asks first if a message is on its way.
+// quit ends the board, but asks first if a message is still being sent.
 func (m *model) quit() tea.Cmd {
 	for _, box := range m.outboxes {
 		if len(box.queue) > 0 {

@@ -170,7 +170,7 @@ func TestABoardThatIsLeftAloneShowsWhatWaits(t *testing.T) {
 	w := open(t, listed("works", session.Working))
 	w.become(listed("asks", session.Waiting, permission("p", "rm x")), w.sessions[0])
 	w.hides("Allow once")
-	w.pass(leftAlone)
+	w.pass(idleTime)
 	w.change()
 	w.shows("Allow once")
 	w.press("1", "enter")

@@ -146,7 +146,8 @@ func titleOf(r *row) span {
 	return say(plain, r.title())
 }
 
-// ageOf counts no seconds, which would keep an idle board drawing.
+// ageOf returns how long a row has been in its state. It never shows seconds,
+// which would keep an idle board redrawing.
 func (m *model) ageOf(r *row) string {
 	switch age := m.now().Sub(r.Since); {
 	case r.Since.IsZero():

@@ -30,11 +30,13 @@ type option struct {
 	// value is what a ticked option stands for.
 	value  string
 	ticked bool
-	// grants means that it needs the whole request to have been drawn.
+	// grants means that the option permits something, so it can be chosen only
+	// once the whole request has been drawn.
 	grants bool
-	// leadsOn means that it only opens another dialog, so its digit needs no enter.
-	leadsOn bool
-	choose  func() tea.Cmd
+	// opensDialog means that it only opens another dialog, so its digit needs
+	// no enter.
+	opensDialog bool
+	choose      func() tea.Cmd
 }
 
 func (m *model) menuKey(key tea.KeyPressMsg) tea.Cmd {
@@ -74,7 +76,7 @@ func (m *model) pick(index int) tea.Cmd {
 	u.cursor = index
 	o := &u.options[index]
 	switch {
-	case o.leadsOn:
+	case o.opensDialog:
 		return m.confirm()
 	case u.toggles:
 		o.ticked = !o.ticked
@@ -86,6 +88,7 @@ func (m *model) pick(index int) tea.Cmd {
 
 const readFirst = "Read the request to its end first: space or PgDn scrolls."
 
+// confirm takes the option under the menu's cursor, or the ticked ones.
 func (m *model) confirm() tea.Cmd {
 	u := m.menu
 	ticked := u.ticked()
@@ -93,9 +96,9 @@ func (m *model) confirm() tea.Cmd {
 	if u.cursor != noOption {
 		current = u.options[u.cursor]
 	}
-	finishes := len(ticked) > 0 && !current.leadsOn
+	finishes := len(ticked) > 0 && !current.opensDialog
 	switch {
-	case !finishes && (u.cursor == noOption || u.toggles && !current.leadsOn):
+	case !finishes && (u.cursor == noOption || u.toggles && !current.opensDialog):
 		m.tell(attention, "Pick an option first, with its number.")
 	case (finishes || current.grants) && !m.wasRead():
 		m.tell(attention, readFirst)
@@ -133,7 +136,7 @@ func (u *menu) draw(width, height int, locked bool) (rows []line) {
 		switch {
 		case o.ticked:
 			label.text = "[x] " + label.text
-		case u.toggles && !o.leadsOn:
+		case u.toggles && !o.opensDialog:
 			label.text = "[ ] " + label.text
 		}
 		l := line{spaces(1), number, spaces(1), label, spaces(1)}

@@ -43,8 +43,11 @@ func (m *model) openMessage() {
 	if box := m.outboxes[r.key]; box != nil && len(box.drafts) > 0 {
 		draft, box.drafts = box.drafts[0], box.drafts[1:]
 		m.dropIfEmpty(box)
-	} else if !m.able(session.Send, "takes no message") {
-		return
+	} else {
+		canSend := m.checkCan(session.Send, "takes no message")
+		if !canSend {
+			return
+		}
 	}
 	m.openEditor(&editor{
 		title: "Message to " + r.name(), verb: "send", before: draft, limit: session.MaxMessage, multiline: true, boundTo: toSession,
@@ -93,7 +96,8 @@ func (m *model) sendFirst(box *outbox) tea.Cmd {
 	}
 }
 
-// printUnsent leaves in the terminal what the user wrote and no session has taken, so that it is not lost.
+// printUnsent prints the messages that the user wrote and no session has taken,
+// so that they are not lost.
 func (m *model) printUnsent(out io.Writer) {
 	if m.editor != nil && m.editor.boundTo == toSession {
 		m.editor.cancel(m.editor.text())

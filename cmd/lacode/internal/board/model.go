@@ -24,8 +24,8 @@ type model struct {
 	theme         theme
 	// blurred means that the terminal has said that it lost the focus.
 	blurred bool
-	// attended is when the board opened, or last got a key.
-	attended time.Time
+	// lastKey is when the board last got a key, or else when it opened.
+	lastKey time.Time
 
 	snapshot snapshot
 	list     list
@@ -70,12 +70,13 @@ func (m *model) Init() tea.Cmd { return tea.RequestBackgroundColor }
 
 func (m *model) View() tea.View { return m.view }
 
-// Update also draws, since what counts as read follows from what is drawn.
+// Update handles a message and then draws the next frame. The drawing is done
+// here because it decides how much of a request counts as read.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		m.attended = m.now()
+		m.lastKey = m.now()
 		return m, m.queueKey(msg)
 	case tea.PasteMsg:
 		cmd = m.handleKeys()
@@ -103,10 +104,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, cmd
 }
 
+// take replaces the board's snapshot with a newer one.
 func (m *model) take(next snapshot) {
 	first := m.snapshot.taken.IsZero()
 	if first {
-		m.attended = m.now()
+		m.lastKey = m.now()
 	}
 	m.snapshot = next
 	m.forgetSettled()
@@ -116,11 +118,13 @@ func (m *model) take(next snapshot) {
 	}
 }
 
-// A note is the board's last word to the user.
+// A note is the line at the bottom of the board that tells the user what has
+// just happened.
 type note struct {
 	text string
 	tone tone
-	// timed means that its end is on its way, and serial tells it from earlier notes.
+	// timed means that the timer that clears it has been started, and serial
+	// tells it from earlier notes.
 	timed  bool
 	serial int
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/mute"
 )
 
-// muted reports whether a mute of the row's own, or of its host, holds. The header speaks for one of everything.
+// muted reports whether the row's session or host is muted. A mute of
+// everything does not count, since the header shows that.
 func (m *model) muted(r *row) bool {
 	found, covered := m.snapshot.mutes.Find(scopeOf(r))
 	return covered && found.Scope != mute.Scope{}
@@ -42,7 +43,7 @@ func (m *model) openMute() {
 	u := &menu{title: "Popups", verb: "choose", cursor: noOption}
 	offer := func(scope mute.Scope, label, name string) {
 		if !slices.ContainsFunc(m.snapshot.mutes, func(held mute.Mute) bool { return held.Scope == scope }) {
-			u.options = append(u.options, option{label: "Mute " + label + "…", leadsOn: true, choose: func() tea.Cmd {
+			u.options = append(u.options, option{label: "Mute " + label + "…", opensDialog: true, choose: func() tea.Cmd {
 				m.openDurations(scope, name)
 				return nil
 			}})

@@ -65,8 +65,9 @@ func (m *model) loadReply() tea.Cmd {
 	}
 }
 
-// watchResult follows a key. If the result that is shown then stays for lookTime, someone has looked at it.
-// A board that nobody touches so marks nothing as seen.
+// watchResult is called after each key. It marks the shown result as seen if
+// that then stays on the screen for lookTime. A board that nobody touches
+// therefore marks nothing as seen.
 func (m *model) watchResult() tea.Cmd {
 	if !m.row.Unseen || m.guard.typing && m.held() {
 		return nil

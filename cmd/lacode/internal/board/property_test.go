@@ -142,7 +142,7 @@ func TestNothingIsGrantedUntilEachLineWasOnTheScreen(t *testing.T) {
 			default:
 				w.press(oneOf(random, " ", " ", " ", "pgdown", "ctrl+d", "J", "b", "z", "?", "k", "j", "j"))
 			}
-			w.pass(moment)
+			w.pass(reactionTime)
 		}
 		if slices.Contains(w.acts, "answer p once") {
 			if granted++; len(words) > 0 {
@@ -223,7 +223,7 @@ func TestEveryFrameFitsAndHasNoEscapeOfAHosts(t *testing.T) {
 			default:
 				w.press(oneOf(random, "j", "j", "k", "tab", " ", "z", "?", "1", "2", "3", "enter", "enter", "s", "x", "m", "/", "esc", "esc", "left", "up", "backspace"))
 			}
-			w.pass(moment)
+			w.pass(reactionTime)
 		}
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"github.com/lacode-dev/lacode/internal/session"
 )
 
-// leftAlone is how long after the last key the board may move the selection by itself.
-const leftAlone = 2 * time.Minute
+// idleTime is how long after the last key the board may move the selection by
+// itself.
+const idleTime = 2 * time.Minute
 
 // A list is the rows that the user can select.
 type list struct {
@@ -88,7 +89,8 @@ func (m *model) reselect() {
 	if i := indexOf(l.rows, m.row.key); i >= 0 {
 		l.cursor = i
 	}
-	if l.cursor = min(l.cursor, len(l.rows)-1); l.cursor < 0 {
+	l.cursor = min(l.cursor, len(l.rows)-1)
+	if l.cursor < 0 {
 		l.cursor = 0
 		m.show(&row{})
 	} else {
@@ -96,11 +98,13 @@ func (m *model) reselect() {
 	}
 }
 
-// keepSelection follows a change that the user did not make, and holds the keys back if it touches the selection.
+// keepSelection updates the list after a change that the user did not make. If
+// the change affects the selection, it holds back the keys that act and closes
+// any menu.
 func (m *model) keepSelection() {
 	before, order := m.subject(), m.list.rows
 	if m.editor != nil && m.editor.boundTo != toNothing {
-		m.keepBound()
+		m.keepEditorSubject()
 	} else {
 		m.reselect()
 		m.showFirstIfLeftAlone()
@@ -126,8 +130,9 @@ func (m *model) keepSelection() {
 	}
 }
 
-// keepBound keeps in the pane what an editor was opened for, even once that has gone.
-func (m *model) keepBound() {
+// keepEditorSubject keeps the session or prompt that an editor was opened for
+// in the pane, even once it has gone.
+func (m *model) keepEditorSubject() {
 	m.arrange()
 	if i := indexOf(m.list.rows, m.row.key); i >= 0 {
 		m.list.cursor = i
@@ -152,7 +157,7 @@ func sameTarget(a, b *row) bool {
 // showFirstIfLeftAlone makes a board that nobody uses show what needs the user most.
 // It leaves a prompt, a dialog and a half-read text where they are.
 func (m *model) showFirstIfLeftAlone() {
-	inUse := m.now().Sub(m.attended) < leftAlone || m.prompt != nil || m.menu != nil || m.editor != nil || m.pane.top > 0
+	inUse := m.now().Sub(m.lastKey) < idleTime || m.prompt != nil || m.menu != nil || m.editor != nil || m.pane.top > 0
 	if !inUse && len(m.list.rows) > 0 && m.list.rows[0].needsUser() {
 		m.show(m.list.rows[0])
 		m.reselect()
@@ -166,7 +171,7 @@ func (m *model) moveTo(index int) {
 	}
 	m.show(m.list.rows[min(max(index, 0), len(m.list.rows)-1)])
 	m.reselect()
-	if m.now().Sub(m.guard.shifted) < moment {
+	if m.now().Sub(m.guard.shifted) < reactionTime {
 		m.hold("The rows have just moved.")
 	}
 }

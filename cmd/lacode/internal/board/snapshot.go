@@ -18,7 +18,8 @@ import (
 type snapshot struct {
 	// taken is when the reading began. It is zero until the first one.
 	taken time.Time
-	// rows has the loose prompts, then the sessions, then the hosts that have a problem.
+	// rows has the prompts that belong to no session, then the sessions, then
+	// the hosts that have a problem.
 	rows    []*row
 	summary string
 	hosts   []app.HostView
@@ -61,7 +62,8 @@ type prompt struct {
 	key promptKey
 }
 
-func look(src source, now time.Time) snapshot {
+// takeSnapshot reads the sessions, prompts, hosts and mutes.
+func takeSnapshot(src source, now time.Time) snapshot {
 	overview, err := src.Overview()
 	s := snapshot{taken: now, summary: overview.Summary(), hosts: overview.Hosts, mutes: src.Mutes()}
 	if err != nil {

@@ -19,6 +19,7 @@ type span struct {
 // A line is one row of the screen, or a part of one.
 type line []span
 
+// say makes a span from any text, which it cleans for the screen.
 func say(t tone, text string) span { return span{text: drawable(text), tone: t} }
 
 func spaces(count int) span { return span{text: strings.Repeat(" ", max(count, 0))} }
@@ -32,8 +33,9 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// drawable makes any text one line that only prints. It drops characters that take
-// no cell, since they would join whatever is drawn before them.
+// drawable turns any text into one line without control characters. It drops
+// characters that take no cell, since they would join whatever is drawn before
+// them.
 func drawable(text string) string {
 	if isASCII(text) {
 		return text
@@ -72,6 +74,7 @@ func fitting(text string, room int) (length, used int) {
 	return length, used
 }
 
+// cells returns the width of a drawable text on the screen.
 func cells(text string) int {
 	if isASCII(text) {
 		return len(text)
@@ -165,7 +168,8 @@ func breaks(text string, first, rest int) (ends []int) {
 			cluster, _ := firstCluster(text[start:])
 			length = len(cluster)
 		}
-		if start += length; start == len(text) {
+		start += length
+		if start == len(text) {
 			return append(ends, start)
 		}
 		ends = append(ends, start)

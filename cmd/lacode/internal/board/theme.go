@@ -10,7 +10,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/session"
 )
 
-// A tone is what a text means. No tone is the only sign of that, since colours may be off.
+// A tone is the meaning of a piece of text, which decides its colour. The
+// meaning is always shown in another way too, since colours may be off.
 type tone int
 
 const (
@@ -37,8 +38,9 @@ type theme struct {
 	selection color.Color
 }
 
-// newTheme suits a terminal's background. Not every terminal tells that, so
-// for nil it takes middle tones that can be read on black and on white.
+// newTheme picks colours that suit the terminal's background. Not every
+// terminal reports that, so for nil it picks middle tones that can be read on
+// black and on white.
 func newTheme(background color.Color, dark bool) (t theme) {
 	pick := func(onDark, onLight, onEither lipgloss.ANSIColor) color.Color {
 		if background == nil {

@@ -147,14 +147,16 @@ func (m *model) footer() (lines []line) {
 // A hint is a key and what it does now.
 type hint struct{ key, does string }
 
-// helpLine has as many hints as fit. The last, which is the way out, always stays.
+// helpLine returns as many hints as fit. The last one, which says how to leave
+// or get help, is always kept.
 func (m *model) helpLine() (l line) {
 	for hints := m.hints(); ; hints = slices.Delete(hints, len(hints)-2, len(hints)-1) {
 		l = nil
 		for _, h := range hints {
 			l = append(l, say(hotkey, h.key), say(faint, " "+h.does), spaces(2))
 		}
-		if l = l[:len(l)-1]; l.width() <= m.width-2 || len(hints) == 1 {
+		l = l[:len(l)-1]
+		if l.width() <= m.width-2 || len(hints) == 1 {
 			return l
 		}
 	}

@@ -135,7 +135,7 @@ func (w *world) pass(d time.Duration) {
 }
 
 // change lets the board see the source as it is now.
-func (w *world) change() { w.update(look(w, w.now)) }
+func (w *world) change() { w.update(takeSnapshot(w, w.now)) }
 
 // become replaces the sessions.
 func (w *world) become(sessions ...app.Session) {

@@ -9,9 +9,10 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 )
 
-// carryKeys lists every host's relay key in the present settings folder, where each tunnel looks from
-// its next start. A tunnel that runs still reads the old line, so that stays until the host's next install.
-func (l *laptop) carryKeys(oldConfigHome string) (goals []edits.Goal) {
+// moveKeys copies every host's relay key to the present settings folder after
+// that has moved. Each tunnel looks there from its next start. A running tunnel
+// still reads the old line, so that stays until the host's next install.
+func (l *laptop) moveKeys(oldConfigHome string) (goals []edits.Goal) {
 	old := l.paths
 	old.ConfigHome = oldConfigHome
 	known, _ := link.Hosts(l.paths)
@@ -46,7 +47,8 @@ func (l *laptop) listedKey(owner, path string) (text, key string) {
 	content, _ := disk.Read(path, maxKeys)
 	for _, e := range l.editsOf(owner, isKeyLine) {
 		for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
-			if line = strings.TrimSpace(line); strings.Contains(line, e.Key) && !strings.HasPrefix(line, "#") {
+			line = strings.TrimSpace(line)
+			if strings.Contains(line, e.Key) && !strings.HasPrefix(line, "#") {
 				return line, e.Key
 			}
 		}

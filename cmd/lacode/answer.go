@@ -17,14 +17,14 @@ func answerCommand() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
 		Use:   "answer [ID [CHOICE]]",
-		Short: "Show a waiting prompt whole, or answer it",
-		Long: `Show a waiting prompt whole, or answer it.
+		Short: "Read a waiting prompt in full, or answer it",
+		Long: `Read a waiting prompt in full, or answer it, on the laptop or on the host that asked.
 
-With no ID, it walks through all that waits. ID may be any unique prefix.
+With no ID, it goes through every waiting prompt in turn. With an ID, or any unique
+prefix of one, it prints that prompt and shows how to answer it.
 
-CHOICE is a key or a label. An agent's question may also take your own words, and
-takes one argument for each of its parts. It works on the laptop, and on the host
-that asked.`,
+CHOICE is a choice's key or its label. An agent's question may also take your own
+words. If it asks several things at once, give one argument for each.`,
 		Example: `  lacode answer
   lacode answer k3xq7w2m
   lacode answer k3xq7w2m reject --reason "Use the staging database"`,
@@ -77,34 +77,70 @@ func printRequest(out io.Writer, p app.Prompt) {
 	if p.Agent != "" && p.Agent != place {
 		place = strings.TrimSuffix(p.Agent+" · "+place, " · ")
 	}
-	printIndented(out, place, p.Body, p.Detail)
+	body, detail := app.PromptTexts(p.Notice)
+	printIndented(out, place, body, detail)
 	if p.Setback != "" {
 		fmt.Fprintln(out, "\nYour last answer was not used:")
 		printIndented(out, p.Setback)
 	}
 }
 
+// printPrompt prints a prompt, and the commands that would answer it.
 func printPrompt(out io.Writer, p app.Prompt) {
 	printRequest(out, p)
-	fmt.Fprintln(out, "\nAnswer with:")
 	table := newTable(out)
-	for _, choice := range p.Choices {
-		fmt.Fprintf(table, "  lacode answer %s %s\t%s\n", p.ID, shellWord(choice.Key), choice.Label)
-		if choice.TakesReason {
-			fmt.Fprintf(table, "  lacode answer %s --reason 'TEXT' %s\t%s, and say why\n", p.ID, shellWord(choice.Key), choice.Label)
-		}
+	heading := "\nAnswer with:\n"
+	suggest := func(arguments, meaning string) {
+		fmt.Fprintln(table, strings.TrimSuffix(fmt.Sprintf("%s  lacode answer %s %s\t%s", heading, p.ID, arguments, meaning), "\t"))
+		heading = ""
 	}
-	if len(p.Questions) > 1 {
-		fmt.Fprintf(table, "  lacode answer %s%s\tone for each question\n", p.ID, strings.Repeat(" 'ANSWER'", len(p.Questions)))
-	} else if p.FreeText {
-		fmt.Fprintf(table, "  lacode answer %s 'TEXT'\tyour own words\n", p.ID)
+	switch {
+	case len(p.Questions) > 1:
+		var answers []string
+		for _, q := range p.Questions {
+			answers = append(answers, exampleAnswer(q))
+		}
+		heading = "\nAnswer with one argument for each question, for example:\n"
+		suggest(strings.Join(answers, " "), "")
+	case len(p.Questions) == 1 && len(p.Questions[0].Choices) > 0 && p.Detail != "":
+		// The detail has listed the choices with their keys.
+		q := p.Questions[0]
+		heading = "\nAnswer with a choice, for example:\n"
+		if q.Multiple {
+			heading = "\nAnswer with one choice, or several with commas between them, for example:\n"
+		}
+		suggest(exampleAnswer(q), "")
+		if q.FreeText {
+			suggest("'your own words'", "")
+		}
+	default:
+		for _, choice := range p.Choices {
+			suggest(shellWord(choice.Key), choice.Label)
+			if choice.TakesReason {
+				suggest("--reason 'TEXT' "+shellWord(choice.Key), choice.Label+", and say why")
+			}
+		}
+		if p.FreeText {
+			suggest("'your own words'", "")
+		}
 	}
 	_ = table.Flush()
 }
 
-// shellWord keeps a remote's key from being a command in a line that the user copies.
+// exampleAnswer is an argument that a question would take.
+func exampleAnswer(q wire.Question) string {
+	switch {
+	case len(q.Choices) == 0:
+		return "'your own words'"
+	case q.Multiple && len(q.Choices) > 1:
+		return shellWord(q.Choices[0].Key + "," + q.Choices[1].Key)
+	}
+	return shellWord(q.Choices[0].Key)
+}
+
+// shellWord quotes a key for a line that the user copies. A host chose the key, so it must not run as a command.
 func shellWord(key string) string {
-	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,-"
 	if strings.Trim(key, bare) != "" {
 		key = "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(key) + "'"
 	}

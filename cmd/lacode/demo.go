@@ -16,9 +16,10 @@ const demoWidth, demoHeight = 80, 20
 
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "demo",
-		Short: "See the whole relay work on this machine alone; it installs nothing",
-		Args:  cobra.NoArgs,
+		Use:     "demo",
+		Short:   "Try lacode on this machine alone, without installing anything",
+		Example: "  lacode demo",
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			out := cmd.OutOrStdout()
 			return a.Demo(cmd.Context(), printer(out), term.IsTerminal(int(os.Stdin.Fd())), func(laptop *app.App) error {

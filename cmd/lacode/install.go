@@ -30,13 +30,14 @@ func installCommand() *cobra.Command {
 	var port, sshdPort uint16
 	cmd := &cobra.Command{
 		Use:   "install",
-		Short: "Install lacode here and on each host, and prove it with a notification",
-		Long: `Install lacode here and on each host, and prove it with a notification.
+		Short: "Install lacode here and on your hosts, and send a test notice",
+		Long: `Install lacode here and on your hosts, set up their agents, and send a test notice.
 
-Run it again to upgrade or repair. A host keeps its options until you give
-others, such as --sshd=false, --port 0 or --agent all. A failed install is undone.`,
+Run it on the laptop. HOST is any name with which ssh can log in. Run it again to
+upgrade or repair. A host keeps its options until you give others, such as
+--sshd=false, --port 0 or --agent all. If an install fails, it is undone.`,
 		Example: "  lacode install --remote devbox --remote me@build.example.com\n  lacode install --all",
-		Args:    cobra.NoArgs,
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			given := cmd.Flags().Changed
 			if err := checkHosts(o.Hosts); err != nil {
@@ -76,15 +77,15 @@ others, such as --sshd=false, --port 0 or --agent all. A failed install is undon
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&o.Hosts, "remote", nil, "link `HOST`, as ssh knows it; may be repeated")
-	flags.BoolVar(&o.All, "all", false, "upgrade every linked host, side by side, and go on past one that is down")
-	flags.StringSliceVar(&o.Agents, "agent", nil, "set up only the agents with these `NAMES`, here and on each host named; \"all\" is those that are found")
+	flags.StringArrayVar(&o.Hosts, "remote", nil, "install on this `HOST`, named as for ssh; may be repeated")
+	flags.BoolVar(&o.All, "all", false, "upgrade every linked host at once; one that is down does not stop the others")
+	flags.StringSliceVar(&o.Agents, "agent", nil, "set up only the agents with these `NAMES`, here and on each host named; \"all\" means every agent that is found")
 	flags.BoolVar(&sshd, "sshd", false, "receive through this machine's own sshd, not the built-in server")
 	flags.Uint16Var(&sshdPort, "sshd-port", 22, "the port `N` of that sshd")
 	flags.Uint16Var(&port, "port", 0, "also publish the relay on port `N` of the host's loopback, for stock ssh clients")
 	flags.BoolVar(&tunnelKey, "tunnel-key", false, "give the tunnel its own restricted key, if yours needs a passphrase or a touch")
-	flags.BoolVar(&allowSend, "allow-send", false, "let a link with --tunnel-key carry messages and stops, as any other does; =false forbids them")
-	flags.StringVar(&o.Binary, "binary", "", "upload this `FILE` as the host's lacode")
+	flags.BoolVar(&allowSend, "allow-send", false, "allow send and stop over a link with --tunnel-key; --allow-send=false forbids them on any link")
+	flags.StringVar(&o.Binary, "binary", "", "upload this `FILE` as the host's lacode, if it has another processor or system")
 	flags.BoolVar(&o.NotifyOnly, "notify-only", false, "turn the model pool and the context map off, here and on each host named")
 	flags.BoolVar(&configEntry, "config-entry", false, "list the plugin in opencode's config, where it can take options")
 	flags.BoolVarP(&o.Yes, "yes", "y", false, "agree to send code to the pool's providers, here and on each host named")
@@ -93,7 +94,7 @@ others, such as --sshd=false, --port 0 or --agent all. A failed install is undon
 	return cmd
 }
 
-// completeAgents also goes on after a comma.
+// completeAgents completes the agents' names, also after a comma.
 func completeAgents(_ *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
 	before := typed[:strings.LastIndex(typed, ",")+1]
 	for _, ad := range plugin.Adapters() {
@@ -137,21 +138,23 @@ func (f *planFlags) addTo(cmd *cobra.Command) {
 
 // installer prints a few lines for each machine and, if verbose, one for each step.
 func (f *planFlags) installer(cmd *cobra.Command, a *app.App) installer.Installer {
-	uploads, say := newProgress(os.Stderr), printer(cmd.OutOrStdout())
-	marked := func(mark string) func(string) {
-		return func(line string) { uploads.Around(func() { say(mark + " " + line) }) }
+	uploads, out := newProgress(os.Stderr), cmd.OutOrStdout()
+	marked := func(c colour, mark string) func(string) {
+		return func(line string) {
+			uploads.Around(func() { fmt.Fprintln(out, paint(out, c, mark), wire.CleanLine(line)) })
+		}
 	}
-	in := a.Installer(marked("✓"), nil)
-	in.Warn, in.Detail, in.Progress = marked("!"), func(string) {}, uploads.Update
+	in := a.Installer(marked(green, "✓"), nil)
+	in.Warn, in.Detail, in.Progress = marked(yellow, "!"), func(string) {}, uploads.Update
 	if f.verbose {
-		in.Detail = marked("  ✓")
+		in.Detail = marked(green, "  ✓")
 	}
 	return in
 }
 
 func (f *planFlags) carryOut(cmd *cobra.Command, plan *installer.Plan) error {
 	defer plan.Close()
-	// A closed terminal or pipe must end in a rollback, not in sudden death.
+	// A closed terminal or pipe must roll the install back, and not kill the process.
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -199,10 +202,10 @@ func printAdvice(out io.Writer, a *app.App, o installer.Options) {
 	if o.All {
 		again = "lacode install --all"
 	}
-	say("To turn the pool and the map on or off: " + again + " --yes, or --notify-only")
+	say("To turn the model pool and the context map on, run `" + again + " --yes`. To turn them off, use --notify-only.")
 	others := slices.DeleteFunc(a.HostNames(), func(name string) bool { return o.All || slices.Contains(o.Hosts, name) })
 	if len(others) > 0 {
-		say("Not changed: " + strings.Join(others, ", ") + ". To include every host, add --all.")
+		say("This install did not change " + listOf(others) + ". To upgrade every host, run: lacode install --all")
 	}
 	if !slices.Contains(filepath.SplitList(a.Getenv("PATH")), filepath.Dir(a.Paths.Binary())) {
 		say("~/.local/bin is not on your PATH; add it to run lacode by name.")
@@ -216,13 +219,14 @@ func uninstallCommand() *cobra.Command {
 	var hosts, laptops []string
 	var show planFlags
 	cmd := &cobra.Command{
-		Use:   "uninstall",
-		Short: "Undo what install did, for some hosts or else for this machine",
-		Long: `Undo what install did, for some hosts or else for this machine.
+		Use:     "uninstall",
+		Short:   "Undo an install, on some hosts or on this machine",
+		Example: "  lacode uninstall --remote devbox\n  lacode uninstall --dry-run",
+		Long: `Undo an install, on the hosts that you name or else on this machine.
 
-Your files come back as they were, with whatever you changed since. The log stays.
+Your files come back as they were, with whatever you changed since. The log is kept.
 On a host, --laptop drops the link of a laptop that will not come back.`,
-		Args: cobra.NoArgs,
+		Args: argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if err := checkHosts(hosts); err != nil {
 				return err
@@ -244,7 +248,7 @@ On a host, --laptop drops the link of a laptop that will not come back.`,
 	}
 	cmd.Flags().StringArrayVar(&hosts, "remote", nil, "unlink `HOST` and clean it up; may be repeated")
 	cmd.Flags().StringArrayVar(&laptops, "laptop", nil, "on a host, drop the laptop with this `NAME` or id; may be repeated")
-	cmd.MarkFlagsMutuallyExclusive("remote", "laptop")
+	cmd.PreRunE = onlyOneOf("remote", "laptop")
 	show.addTo(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("remote", complete(completeHost))
 	return cmd
@@ -255,9 +259,9 @@ func setupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "setup",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP) // it must live to undo
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP) // it has to outlive the laptop, to undo its changes
 			return a.Installer(nil, nil).Setup(cmd.Context(), os.Stdin, os.Stdout)
 		}),
 	}

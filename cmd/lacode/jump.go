@@ -25,7 +25,7 @@ func jumpCommand() *cobra.Command {
 If you have no tmux client attached there, jump attaches one in this terminal.
 Without a terminal, as from a key of your desktop's, it opens one.`,
 		Example:           "  lacode jump k3x",
-		Args:              cobra.ExactArgs(1),
+		Args:              argsOfUse,
 		ValidArgsFunction: complete(completeSession(session.Jump)),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			s, err := a.Session(args[0])
@@ -64,7 +64,7 @@ func attachCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:    "attach",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) (err error) {
 			var attach *exec.Cmd
 			if host != "" {
@@ -107,7 +107,7 @@ func raiseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "raise PID HINT",
 		Hidden: true,
-		Args:   cobra.ExactArgs(2),
+		Args:   argsOfUse,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			pid, err := strconv.Atoi(args[0])
 			if err != nil {

@@ -24,10 +24,10 @@ func logCommand() *cobra.Command {
 	var query receiver.Query
 	cmd := &cobra.Command{
 		Use:   "log",
-		Short: "Print the notices that arrived, oldest first, and how each prompt ended",
+		Short: "Print the notices that arrived, and how each prompt ended",
 		Example: `  lacode log --host devbox --kind error,permission
   lacode log -n 1 --full`,
-		Args: cobra.NoArgs,
+		Args: argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if query.Last < 0 {
 				return misuse{errors.New("-n needs a count, or 0 for all")}

@@ -25,11 +25,11 @@ func lsCommand() *cobra.Command {
 		Short: "List every session, those that need you first",
 		Long: `List every session, those that need you first.
 
-A * marks a result that you have not seen. "stale" marks the last that was heard
-from a host whose link is down.`,
+A * marks a result that you have not seen yet. "stale" means that the host's link
+is down, so the row is the last that the laptop heard.`,
 		Example: `  lacode ls --host devbox
   lacode ls --bar -f`,
-		Args: cobra.NoArgs,
+		Args: argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if follow && !bar {
 				return misuse{errors.New("-f goes with --bar; for a live list, run `lacode board`")}
@@ -59,12 +59,12 @@ from a host whose link is down.`,
 	cmd.Flags().BoolVar(&bar, "bar", false, "print one line of counts for a status bar, or nothing")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "with --bar, print a new line at each change")
 	cmd.Flags().StringVar(&host, "host", "", "list only the sessions of `HOST`")
-	cmd.MarkFlagsMutuallyExclusive("json", "bar")
+	cmd.PreRunE = onlyOneOf("json", "bar")
 	_ = cmd.RegisterFlagCompletionFunc("host", complete(completeHost))
 	return cmd
 }
 
-// followBar prints an empty line when there is nothing, which is what clears a bar.
+// followBar prints the counts again at each change. With no sessions it prints an empty line, which clears a status bar.
 func followBar(ctx context.Context, out io.Writer, a *app.App, host string) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -116,7 +116,7 @@ func listing(o app.Overview) map[string][]listedSession {
 	return map[string][]listedSession{"sessions": sessions}
 }
 
-// printSessions cuts its rows at width, unless that is 0.
+// printSessions prints the table of `ls`. It cuts its rows at width, unless that is 0.
 func printSessions(out io.Writer, o app.Overview, width int) {
 	rows := [][]string{{"ID", "STATE", "FOR", "HOST", "AGENT", "PROJECT", "PANE", "TITLE"}}
 	for _, s := range o.Sessions {

@@ -3,7 +3,8 @@
 //
 // Output rules: results go to stdout. An error is one line on stderr, starts
 // with "lacode: " and gives the cause, then the next step. Text that came from
-// elsewhere passes through wire.Clean. Misuse exits 2, any other failure 1.
+// elsewhere passes through wire.Clean. Only a terminal gets colour, and none under NO_COLOR.
+// Misuse exits 2, any other failure 1.
 package main
 
 import (
@@ -24,7 +25,7 @@ func main() {
 	if len(os.Args) > 1 {
 		first = os.Args[1]
 	}
-	// These three start for every event or message, and are spared the making of the other commands.
+	// These three run for every event or message, so they skip the cost of building the other commands.
 	switch first {
 	case "hook":
 		hook(os.Args[2:])
@@ -52,35 +53,45 @@ func execute(ctx context.Context, root *cobra.Command) {
 	}
 }
 
+// rootOf makes the command `lacode` with these subcommands.
 func rootOf(commands ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "lacode",
-		Short:         "Desktop notifications and answers for coding agents on remote hosts",
+		Use:   "lacode",
+		Short: "Tell you when a coding agent on a remote host needs you, and carry your answer back",
+		Long: `lacode tells you when a coding agent on a remote host has finished, has failed or
+needs you, and carries your answer back. Run it on your laptop.`,
+		Example:       "  lacode install --remote devbox\n  lacode board",
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetUsageFunc(printUsage)
+	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(commands...)
 	return root
 }
 
+// newRoot makes `lacode` with all of its commands.
 func newRoot() *cobra.Command {
-	root := rootOf(
-		installCommand(), uninstallCommand(), setupCommand(), doctorCommand(), demoCommand(),
-		notifyCommand(), statusCommand(), answerCommand(), logCommand(), versionCommand(),
-		tunnelCommand(), receiveCommand(), farEndCommand(), deliverCommand(),
-		pluginCommand(), watchCommand(),
-		boardCommand(), lsCommand(), showCommand(), sendCommand(), stopCommand(),
-		jumpCommand(), attachCommand(), raiseCommand(),
-		muteCommand(), unmuteCommand(), phoneCommand(),
-		poolCommand(),
-	)
+	cobra.EnableCommandSorting = false
+	// These are hidden: only lacode itself runs them.
+	root := rootOf(setupCommand(), farEndCommand(), deliverCommand(), pluginCommand(), watchCommand(), attachCommand(), raiseCommand())
 	root.AddCommand(packagingCommands()...)
-	// Left to cobra, a misspelt subcommand prints some help and exits 0.
+	addGroup(root, "Daily use",
+		boardCommand(), lsCommand(), showCommand(), answerCommand(), sendCommand(), stopCommand(), jumpCommand(),
+		muteCommand(), unmuteCommand(), notifyCommand(), logCommand(), statusCommand())
+	addGroup(root, "Set-up", installCommand(), uninstallCommand(), doctorCommand(), phoneCommand(), poolCommand(), demoCommand())
+	addGroup(root, "Plumbing", tunnelCommand(), receiveCommand(), versionCommand())
+	root.SetCompletionCommandGroupID("Plumbing")
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
+	// Left to cobra, a misspelt subcommand prints some help and exits 0.
 	for _, cmd := range append(root.Commands(), root) {
+		if cmd.Name() == "completion" {
+			describeCompletion(cmd)
+		}
 		if cmd.Name() == "help" {
+			cmd.Use, cmd.Long, cmd.Example = "help [COMMAND]", "Show a command's help page.", "  lacode help install"
 			cmd.Args = func(_ *cobra.Command, args []string) error {
 				topic, rest, _ := root.Find(args)
 				return knownCommand(topic, rest)
@@ -91,24 +102,6 @@ func newRoot() *cobra.Command {
 	}
 	return root
 }
-
-func knownCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	cmd.SuggestionsMinimumDistance = 2
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("unknown command %q (did you mean %s?)", args[0], near[0])
-	}
-	return fmt.Errorf("unknown command %q", args[0])
-}
-
-// A failure is an error from a command's work. Every other error is misuse,
-// which is how cobra's own checks of flags and arguments exit 2.
-type failure struct{ error }
-
-// misuse marks an error from a command's work as the caller's mistake.
-type misuse struct{ error }
 
 // run adapts a command's work to cobra.
 func run(work func(cmd *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {

@@ -14,7 +14,7 @@ func packagingCommands() []*cobra.Command {
 	return []*cobra.Command{{
 		Use:    "manpages FOLDER",
 		Hidden: true,
-		Args:   cobra.ExactArgs(1),
+		Args:   argsOfUse,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cmd.Root().DisableAutoGenTag = true
 			return doc.GenManTree(cmd.Root(), &doc.GenManHeader{Source: "lacode " + version.Number, Manual: "lacode manual"}, args[0])

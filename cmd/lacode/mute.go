@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/machine"
 	"github.com/lacode-dev/lacode/internal/mute"
 	"github.com/lacode-dev/lacode/internal/wire"
@@ -20,30 +20,30 @@ func muteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mute [DURATION]",
 		Short: "Keep the desktop and the phone quiet for a while",
-		Long: `Keep popups off the desktop: all of them, one host's or one session's.
+		Long: `Keep the desktop and the phone quiet, for everything or for one host or session.
 
-Those that are open go. The log and the board go on, and prompts can be answered
-there. The mute ends after DURATION, or with ` + "`lacode unmute`" + `, and then one summary
-and the open prompts show. Run it on the laptop: a host has no popups to mute.
-A mute holds for the phone too, also while the laptop sleeps.`,
+Run it on the laptop. Open popups close, but the log and the board go on, and you can
+still answer prompts there. The mute ends after DURATION, such as 45m or a number of
+seconds, or with "lacode unmute". You then get one summary, and the open prompts.
+The phone stays quiet even while the laptop sleeps.`,
 		Example: `  lacode mute 45m
   lacode mute --host devbox
   lacode mute 2h --session k3x`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              argsOfUse,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"15m", "30m", "1h", "2h", "8h"}, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveKeepOrder),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) (err error) {
-			var duration time.Duration
+			var duration config.Duration
 			if len(args) > 0 {
-				duration, err = time.ParseDuration(strings.ToLower(args[0]))
+				err = duration.Set(args[0])
 				if err != nil || duration <= 0 {
-					return misuse{fmt.Errorf("%q is no duration; write one such as 90s, 45m or 1h30m, or leave it out", args[0])}
+					return misuse{fmt.Errorf("%q is no duration; write one such as 45m or 1h30m, or a number of seconds, or leave it out", args[0])}
 				}
 			}
 			scope, err := muteScope(cmd, a, host, session)
 			if err != nil {
 				return err
 			}
-			if err := a.Mute(scope, duration); err != nil {
+			if err := a.Mute(scope, time.Duration(duration)); err != nil {
 				return err
 			}
 			printMutes(cmd.OutOrStdout(), a.Mutes())
@@ -68,7 +68,7 @@ func unmuteCommand() *cobra.Command {
 		Short: "End the mutes, and show a summary and the open prompts",
 		Example: `  lacode unmute
   lacode unmute --session k3x`,
-		Args: cobra.NoArgs,
+		Args: argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			scope, err := muteScope(cmd, a, host, session)
 			if err != nil {
@@ -99,7 +99,7 @@ func unmuteCommand() *cobra.Command {
 	return cmd
 }
 
-// muteScope refuses an empty flag, as from a shell variable that is not set, which would widen the scope.
+// muteScope reads --host and --session. It refuses an empty one, as from an unset shell variable, which would mute everything.
 func muteScope(cmd *cobra.Command, a *app.App, host, session string) (mute.Scope, error) {
 	for _, name := range []string{"host", "session"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
+	"github.com/lacode-dev/lacode/internal/config"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
@@ -19,9 +20,9 @@ func notifyCommand() *cobra.Command {
 	var n wire.Notice
 	var actions []string
 	var wait bool
-	var timeout time.Duration
+	var timeout config.Duration
 	cmd := &cobra.Command{
-		Use:   "notify [flags] [--] TITLE [BODY]",
+		Use:   "notify [--] TITLE [BODY]",
 		Short: "Send a notice to your desktop, from here or from a remote host",
 		Long: `Send a notice to your desktop, from here or from a remote host.
 
@@ -29,14 +30,17 @@ It exits 0 once the notice is safely queued, also while the laptop sleeps.
 A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
 		Example: `  make || lacode notify -u critical -i dialog-error "Build failed"
   tail -n 5 build.log | lacode notify "Build finished" -
+  lacode notify -A Yes -A No --timeout 300 "Run the migration?"
   [ "$(lacode notify -A go=Deploy -A stop=Cancel "Deploy now?")" = go ] && ./deploy`,
-		Args:              cobra.RangeArgs(1, 2),
+		Args:              argsOfUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) (err error) {
-			if n.Choices, err = parseChoices(actions); err != nil {
+			n.Choices, err = parseChoices(actions)
+			if err != nil {
 				return misuse{err}
 			}
-			if n.Title = args[0]; len(args) > 1 {
+			n.Title = args[0]
+			if len(args) > 1 {
 				n.Body = args[1]
 			}
 			if n.Body == "-" {
@@ -56,20 +60,21 @@ A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
 			if !a.HasDesktop(cmd.Context()) {
 				warn("this machine has no desktop and no laptop, so the notice stays queued; run `lacode install --remote` for it on your laptop")
 			}
-			return send(cmd, a, n, wait, timeout)
+			return send(cmd, a, n, wait, time.Duration(timeout))
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&n.Urgency, "urgency", "u", wire.Normal, "one of "+strings.Join(wire.Urgencies(), ", "))
-	flags.StringVarP(&n.Icon, "icon", "i", wire.IconTerminal, "one of "+strings.Join(wire.Icons(), ", "))
-	flags.StringArrayVarP(&actions, "action", "A", nil, "offer the choice `KEY=LABEL`, wait, and print the chosen KEY")
+	flags.StringVarP(&n.Urgency, "urgency", "u", wire.Normal, "the `LEVEL`, one of "+strings.Join(wire.Urgencies(), ", "))
+	flags.StringVarP(&n.Icon, "icon", "i", wire.IconTerminal, "the icon's `NAME`, one of "+strings.Join(wire.Icons(), ", "))
+	flags.StringArrayVarP(&actions, "action", "A", nil, "offer this `CHOICE`, wait, and print the one that is chosen; with KEY=LABEL, show LABEL and print KEY")
 	flags.BoolVar(&wait, "wait", false, "wait until the notice has been shown")
-	flags.DurationVar(&timeout, "timeout", 0, "give up waiting after this long, such as 30s, and exit 1")
+	flags.Var(&timeout, "timeout", "stop waiting and exit 1 after this `TIME`, such as 5m or a number of seconds")
 	_ = cmd.RegisterFlagCompletionFunc("urgency", cobra.FixedCompletions(wire.Urgencies(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("icon", cobra.FixedCompletions(wire.Icons(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
+// send queues a notice, and waits as the flags ask. For a prompt it prints the chosen key.
 func send(cmd *cobra.Command, a *app.App, n wire.Notice, wait bool, timeout time.Duration) error {
 	ctx := cmd.Context()
 	if timeout > 0 {
@@ -100,11 +105,15 @@ func send(cmd *cobra.Command, a *app.App, n wire.Notice, wait bool, timeout time
 	return a.Sender().Send(ctx, n)
 }
 
+// parseChoices reads the values of -A. A word alone is both the key and the label.
 func parseChoices(actions []string) (choices []wire.Choice, err error) {
 	for _, action := range actions {
-		key, label, _ := strings.Cut(action, "=")
+		key, label, hasLabel := strings.Cut(action, "=")
+		if !hasLabel {
+			label = key
+		}
 		if key == "" || label == "" {
-			return nil, fmt.Errorf("-A needs KEY=LABEL, not %q", action)
+			return nil, fmt.Errorf("-A needs a word such as Yes, or KEY=LABEL, not %q", action)
 		}
 		if slices.ContainsFunc(choices, func(c wire.Choice) bool { return c.Key == key }) {
 			return nil, errors.New("-A has the key " + key + " twice")

@@ -12,7 +12,11 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-func warn(message string) { fmt.Fprintln(os.Stderr, "lacode:", wire.CleanLine(message)) }
+// warn prints an error or a warning. A message that quotes another program's words
+// would end in a colon if that program said nothing, so such a colon is dropped.
+func warn(message string) {
+	fmt.Fprintln(os.Stderr, "lacode:", strings.TrimRight(wire.CleanLine(message), ": "))
+}
 
 func printJSON(out io.Writer, value any) error {
 	encoder := json.NewEncoder(out)

@@ -15,7 +15,11 @@ import (
 )
 
 func phoneCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "phone", Short: "Ring your phone when you are away from the desk"}
+	cmd := &cobra.Command{
+		Use:     "phone",
+		Short:   "Ring your phone when you are away from the desk",
+		Example: "  lacode phone setup https://ntfy.example.com\n  lacode phone status",
+	}
 	cmd.AddCommand(phoneSetupCommand(), phoneStatusCommand(), phoneOffCommand())
 	return cmd
 }
@@ -25,7 +29,7 @@ func phoneSetupCommand() *cobra.Command {
 	var tokenFile string
 	cmd := &cobra.Command{
 		Use:   "setup URL",
-		Short: "Have this machine and every linked host ring your phone through an ntfy server",
+		Short: "Have this machine and every linked host ring your phone through ntfy",
 		Long: `Have this machine and every linked host ring your phone through an ntfy server.
 
 Each machine gets a random topic, to which you subscribe in the ntfy app. Hosts
@@ -35,7 +39,7 @@ Run it again to change something, with every flag that should hold. The topics
 stay the same unless you change the server or turn --answers on.`,
 		Example: `  lacode phone setup https://ntfy.example.com
   lacode phone setup https://ntfy.example.com --answers --token-file ~/ntfy-token`,
-		Args:              cobra.ExactArgs(1),
+		Args:              argsOfUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) (err error) {
 			if account.Server, err = phone.ParseServer(args[0]); err != nil {
@@ -115,7 +119,7 @@ func printExposure(out io.Writer, account phone.Account) {
 func printTopics(out io.Writer, hosts []app.PhoneHost) {
 	for _, h := range hosts {
 		if h.Address != "" {
-			fmt.Fprintf(out, "%s\n%s\n", wire.CleanLine(phoneHostName(h)+": "+h.Address), drawQR(h.Address, isTerminal(out)))
+			fmt.Fprintf(out, "%s\n%s\n", wire.CleanLine(phoneHostName(h)+": "+h.Address), drawQR(h.Address, takesColour(out)))
 		}
 	}
 }
@@ -140,9 +144,10 @@ func printPhoneHosts(out io.Writer, hosts []app.PhoneHost, ready string) {
 func phoneStatusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show the server, each machine's topic, and which hosts have the settings",
-		Args:  cobra.NoArgs,
+		Use:     "status",
+		Short:   "Show the server, each machine's topic, and which hosts have the settings",
+		Example: "  lacode phone status",
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			out := cmd.OutOrStdout()
 			status, err := a.PhoneStatus(cmd.Context())
@@ -177,9 +182,10 @@ func printPhoneCommand(out io.Writer, a *app.App) {
 
 func phoneOffCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "off",
-		Short: "Stop ringing the phone, and forget the server, the token and the topics",
-		Args:  cobra.NoArgs,
+		Use:     "off",
+		Short:   "Stop ringing the phone, and forget the server, the token and the topics",
+		Example: "  lacode phone off",
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if err := a.TurnPhoneOff(); err != nil {
 				return err

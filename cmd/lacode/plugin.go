@@ -15,7 +15,7 @@ func pluginCommand() *cobra.Command {
 		Use:    "plugin",
 		Short:  "Serve an agent's lacode.js on stdin and stdout",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			// A write to a dead opencode must not end the process that reports the death.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

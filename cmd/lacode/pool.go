@@ -35,7 +35,7 @@ func poolStatusCommand() *cobra.Command {
 		Use:     "status",
 		Short:   "Show each slot's load and cooldown, and which is next",
 		Example: "  lacode pool status\n  lacode pool status --remote devbox",
-		Args:    cobra.NoArgs,
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) (err error) {
 			var report app.PoolReport
 			if host == "" {
@@ -127,7 +127,7 @@ subagents it takes at once, 1 by default; the heaviest slot with room goes first
 A new pool.json holds this model alone, and replaces the bundled preset.
 Running agents use the change from their next subagent.`,
 		Example: "  lacode pool set opencode/big-pickle 3",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			slot, err := parseSlot(args...)
 			if err != nil {
@@ -159,7 +159,7 @@ func poolRemoveCommand() *cobra.Command {
 		Use:     "remove MODEL",
 		Short:   "Take a model out of pool.json and its profiles",
 		Example: "  lacode pool remove opencode/big-pickle",
-		Args:    cobra.ExactArgs(1),
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			edit, err := a.PoolRemove(cmd.Context(), pool.Model(args[0]))
 			return reportPoolEdit(cmd, a, edit, err)
@@ -172,7 +172,7 @@ func poolClearCommand() *cobra.Command {
 		Use:     "clear",
 		Short:   "End all cooldowns and refusals on this machine",
 		Example: "  lacode pool clear",
-		Args:    cobra.NoArgs,
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			ended, err := a.PoolClear(cmd.Context())
 			if err == nil {
@@ -192,7 +192,7 @@ func poolExplainCommand() *cobra.Command {
 Each line of stdin is {"status","headers","message","now"}, where any field may be
 left out and "now" is an RFC 3339 time. Each gets a line {"limited","reset_seconds"}.`,
 		Example: `  echo '{"status":429,"message":"Try again in 2h"}' | lacode pool explain`,
-		Args:    cobra.NoArgs,
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, _ *app.App, _ []string) error {
 			_, err := interruptibly(cmd.Context(), func() ([]byte, error) { return nil, app.ExplainErrors(cmd.InOrStdin(), cmd.OutOrStdout()) })
 			return err

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 	"github.com/lacode-dev/lacode/cmd/lacode/internal/poolcheck"
 	"github.com/lacode-dev/lacode/internal/slotcheck"
+	"github.com/lacode-dev/lacode/internal/wire"
 )
 
 // A checkedSlot is one element of `pool check --json`.
@@ -50,7 +52,9 @@ The exit status is 1 if no slot works.`,
 				say("")
 				say(agent.Name)
 				err = errors.Join(err, poolcheck.Run(cmd.Context(), agent, check.Plan, func(r slotcheck.Result) {
-					say("  " + describeResult(r))
+					if !asJSON {
+						printResult(cmd.OutOrStdout(), r)
+					}
 					slots = append(slots, checkedSlot{agent.Name, r})
 					if r.Outcome == slotcheck.Works {
 						works++
@@ -76,12 +80,13 @@ The exit status is 1 if no slot works.`,
 	return cmd
 }
 
-func describeResult(r slotcheck.Result) string {
+func printResult(out io.Writer, r slotcheck.Result) {
+	c, text := faint, fmt.Sprintf("%s: %s", r.Model, r.Reason)
 	switch r.Outcome {
 	case slotcheck.Works:
-		return fmt.Sprintf("works   %s, in %.1f s", r.Model, r.Seconds)
+		c, text = green, fmt.Sprintf("%s, in %.1f s", r.Model, r.Seconds)
 	case slotcheck.Fails:
-		return fmt.Sprintf("fails   %s, after %.1f s: %s", r.Model, r.Seconds, r.Reason)
+		c, text = red, fmt.Sprintf("%s, after %.1f s: %s", r.Model, r.Seconds, r.Reason)
 	}
-	return fmt.Sprintf("absent  %s: %s", r.Model, r.Reason)
+	fmt.Fprintf(out, "  %s  %s\n", paint(out, c, fmt.Sprintf("%-6s", r.Outcome)), wire.CleanLine(text))
 }

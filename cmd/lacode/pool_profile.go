@@ -60,7 +60,7 @@ func profileWriteCommand(inProject *bool, write func([]byte, string, pool.Profil
 	cmd.Flags().StringVar(&parent, "parent", "", "match only parents whose model fits this `GLOB`, such as 'anthropic/*'")
 	cmd.Flags().StringSliceVar(&agents, "agent", nil, "pool the subagents with these `NAMES`; repeat it, or use commas")
 	cmd.Flags().StringSliceVar(&slots, "slot", nil, "give a `MODEL[=WEIGHT]`, as an argument does")
-	cmd.Args = cobra.MinimumNArgs(1)
+	cmd.Args = argsOfUse
 	cmd.RunE = run(func(cmd *cobra.Command, a *app.App, args []string) error {
 		var change pool.ProfileChange
 		if cmd.Flags().Changed("parent") {
@@ -96,7 +96,7 @@ func profileRemoveCommand(inProject *bool) *cobra.Command {
 		Use:     "remove NAME",
 		Short:   "Remove a profile, by its name or its number in the list",
 		Example: "  lacode pool profile remove work",
-		Args:    cobra.ExactArgs(1),
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			edit, err := a.EditProfiles(cmd.Context(), *inProject, func(text []byte) ([]byte, error) { return pool.RemoveProfile(text, args[0]) })
 			return reportPoolEdit(cmd, a, edit, err)
@@ -118,7 +118,7 @@ func profileListCommand(inProject *bool) *cobra.Command {
 		Use:     "list",
 		Short:   "List the profiles, in the order in which they are tried",
 		Example: "  lacode pool profile list --project",
-		Args:    cobra.NoArgs,
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			file, profiles, warnings, err := a.Profiles(*inProject)
 			if err != nil {

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"io"
-	"os"
 	"strings"
 
-	"golang.org/x/term"
 	"rsc.io/qr"
 )
 
 // drawQR draws two rows of the code in each line of text. Without colour it suits a dark background.
 // It draws nothing for a text that is too long.
-func drawQR(text string, colour bool) string {
+func drawQR(text string, inColour bool) string {
 	const margin = 4
 	code, err := qr.Encode(text, qr.L)
 	if err != nil {
@@ -19,7 +16,7 @@ func drawQR(text string, colour bool) string {
 	}
 	// The cells for two light parts, a dark one below, a dark one above, and two dark ones.
 	cells, start, end := [4]string{"█", "▀", "▄", " "}, "", ""
-	if colour {
+	if inColour {
 		// Many fonts leave gaps between blocks, so a whole cell is drawn by its background.
 		cells, start, end = [4]string{" ", "▄", "\x1b[7m▄\x1b[27m", "\x1b[7m \x1b[27m"}, "\x1b[38;5;16;48;5;231m", "\x1b[0m"
 	}
@@ -38,9 +35,4 @@ func drawQR(text string, colour bool) string {
 		drawing.WriteString(end + "\n")
 	}
 	return drawing.String()
-}
-
-func isTerminal(out io.Writer) bool {
-	file, isFile := out.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd()))
 }

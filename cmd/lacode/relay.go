@@ -15,8 +15,12 @@ func receiveCommand() *cobra.Command {
 	var host string
 	cmd := &cobra.Command{
 		Use:   "receive",
-		Short: "Show the notice in SSH_ORIGINAL_COMMAND (the forced command)",
-		Args:  cobra.NoArgs,
+		Short: "Show one notice that came through sshd",
+		Long: `Show one notice that came through sshd, from the variable SSH_ORIGINAL_COMMAND.
+
+After "lacode install --sshd", this is the forced command of a host's key.`,
+		Example: "  SSH_ORIGINAL_COMMAND='{\"title\":\"Hello\"}' lacode receive --host devbox",
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			// A sender that has gone must not kill it before it withdraws its popup.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -29,9 +33,13 @@ func receiveCommand() *cobra.Command {
 
 func tunnelCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "tunnel HOST",
-		Short:             "Keep the link to a host up (what systemd or launchd runs)",
-		Args:              cobra.ExactArgs(1),
+		Use:   "tunnel HOST",
+		Short: "Keep the link to a host up, as systemd or launchd does for you",
+		Long: `Keep the link to a host up, as systemd or launchd does for you.
+
+Run it yourself on a laptop that has neither, or to watch why a link fails.`,
+		Example:           "  lacode tunnel devbox",
+		Args:              argsOfUse,
 		ValidArgsFunction: complete(completeHost),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			footprint.KeepSmall(cmd.Context())
@@ -54,7 +62,7 @@ func farEndCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "far-end LAPTOP",
 		Hidden: true,
-		Args:   cobra.ExactArgs(1),
+		Args:   argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			footprint.KeepSmall(cmd.Context())
 			return a.FarEnd(cmd.Context(), args[0], os.Stdin, os.Stdout)
@@ -67,7 +75,7 @@ func deliverCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "deliver",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   argsOfUse,
 		RunE:   run(func(cmd *cobra.Command, a *app.App, _ []string) error { return a.Deliver(cmd.Context()) }),
 	}
 }

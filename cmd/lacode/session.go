@@ -19,7 +19,7 @@ func showCommand() *cobra.Command {
 		Use:     "show ID",
 		Short:   "Print a session's last reply and open prompts, or one prompt",
 		Example: "  lacode show k3x",
-		Args:    cobra.ExactArgs(1),
+		Args:    argsOfUse,
 		ValidArgsFunction: complete(func(a *app.App, args []string) []cobra.Completion {
 			if len(args) > 0 {
 				return nil
@@ -52,7 +52,7 @@ func printSession(out io.Writer, s app.Session, reply string) {
 	if s.State == session.Limited || s.State == session.Waiting && len(s.Prompts) == 0 {
 		printIndented(out, s.Text)
 	}
-	if reply != "" {
+	if strings.TrimSpace(reply) != "" {
 		fmt.Fprintln(out, "\nIts last turn ended with:")
 		printIndented(out, reply)
 	}
@@ -64,15 +64,16 @@ func printSession(out io.Writer, s app.Session, reply string) {
 
 func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "send ID TEXT",
+		Use:   "send ID TEXT...",
 		Short: "Give a session its next instruction",
 		Long: `Give a session its next instruction.
 
-The message becomes your next turn, and leaves a draft in the terminal alone. A
-session that works or waits takes it afterwards. With - as TEXT, it is read from stdin.`,
+ID comes from "lacode ls", and may be any unique prefix. The message becomes your
+next turn, and anything half typed in the agent's terminal stays there. A session
+that is busy takes it when its turn ends. With - as TEXT, it is read from stdin.`,
 		Example: `  lacode send k3x "Now add a test for it"
   lacode send k3x - <review.md`,
-		Args:              cobra.MinimumNArgs(2),
+		Args:              argsOfUse,
 		ValidArgsFunction: complete(completeSession(session.Send)),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			text := strings.Join(args[1:], " ")
@@ -87,7 +88,8 @@ session that works or waits takes it afterwards. With - as TEXT, it is read from
 				return err
 			}
 			if text == "-" {
-				if text, err = readMessage(cmd); err != nil {
+				text, err = readMessage(cmd)
+				if err != nil {
 					return err
 				}
 			}
@@ -103,7 +105,7 @@ session that works or waits takes it afterwards. With - as TEXT, it is read from
 	return cmd
 }
 
-// readMessage reads just past the limit, so that a longer text is refused at once and never cut.
+// readMessage reads a message from stdin. It reads just past the limit, so that a longer text is refused at once and never cut.
 func readMessage(cmd *cobra.Command) (string, error) {
 	const byteOrderMark = "\ufeff"
 	data, err := interruptibly(cmd.Context(), func() ([]byte, error) {
@@ -121,7 +123,7 @@ func stopCommand() *cobra.Command {
 		Use:               "stop ID",
 		Short:             "Interrupt a session's turn, as Esc does in its terminal",
 		Example:           "  lacode stop k3x",
-		Args:              cobra.ExactArgs(1),
+		Args:              argsOfUse,
 		ValidArgsFunction: complete(completeSession(session.Stop)),
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			s, err := a.Session(args[0])

@@ -15,9 +15,10 @@ import (
 func statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show the links, the mutes, the waiting prompts and the queue",
-		Args:  cobra.NoArgs,
+		Use:     "status",
+		Short:   "Show which hosts are connected, what is muted, and what waits",
+		Example: "  lacode status\n  lacode status --json",
+		Args:    argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			a.ResumeSummary()
 			status, err := a.Status()

@@ -12,9 +12,10 @@ import (
 func versionCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  lacode version",
+		Args:    argsOfUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !asJSON {
 				fmt.Fprintf(cmd.OutOrStdout(), "lacode %s %s/%s\n", version.Number, runtime.GOOS, runtime.GOARCH)

@@ -12,7 +12,7 @@ func watchCommand() *cobra.Command {
 		Use:    "watch",
 		Short:  "Look after this machine's sessions (started on demand)",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			return a.Watch(cmd.Context(), footprint.KeepSmall(cmd.Context()))
 		}),

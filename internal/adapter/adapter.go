@@ -64,6 +64,8 @@ type Problem struct {
 	Broken bool
 	// Healthy marks a fact that is worth a line and is no problem, such as the agent's version.
 	Healthy bool
+	// Note marks something that is absent, and breaks nothing.
+	Note bool
 	// Hop names what was checked, if that is not simply the agent.
 	Hop string
 }

@@ -17,12 +17,19 @@ func (d Duration) String() string { return time.Duration(d).String() }
 func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()) }
 
 // UnmarshalJSON takes either form.
-func (d *Duration) UnmarshalJSON(data []byte) error {
-	text := strings.ToLower(strings.ReplaceAll(strings.Trim(string(data), `"`), " ", ""))
+func (d *Duration) UnmarshalJSON(data []byte) error { return d.Set(strings.Trim(string(data), `"`)) }
+
+// Type and Set make a Duration a command-line flag.
+func (d *Duration) Type() string { return "duration" }
+
+// Set reads a time as people type it, such as "90", "1m30s" or "5 min".
+func (d *Duration) Set(typed string) error {
+	text := strings.ToLower(strings.ReplaceAll(typed, " ", ""))
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	parsed, err := time.ParseDuration(strings.NewReplacer("min", "m", "sec", "s").Replace(text))
+	units := strings.NewReplacer("hours", "h", "hour", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "secs", "s", "sec", "s")
+	parsed, err := time.ParseDuration(units.Replace(text))
 	if err != nil {
 		return errors.New(`must be a time such as "30s", "5m" or "1h", or a number of seconds`)
 	}

@@ -54,7 +54,7 @@ func TestInstallRecordsAndStatesConsentForEachMachine(t *testing.T) {
 			equal(r, "devbox is named again", strings.Contains(laptop.Run("lacode", "pool", "set", "laptops/new", "2"), "devbox"), false)
 		})
 		r.Step("--notify-only turns off the machines that it names, and no other", func() {
-			contains(r, laptop.Run("lacode", "install", "--remote", "webbox", "--notify-only"), "webbox"+off+"webs\n", "Not changed: devbox")
+			contains(r, laptop.Run("lacode", "install", "--remote", "webbox", "--notify-only"), "webbox"+off+"webs\n", "did not change devbox")
 			equal(r, "the pools", poolsOn(laptop, devbox, web), []bool{false, true, false})
 			contains(r, laptop.Run("lacode", "install", "--all"), "devbox"+on, "webbox"+off, "this machine"+off)
 		})

@@ -21,6 +21,20 @@ func TestDoctorNamesTheFirstBrokenHop(t *testing.T) {
 			contains(r, healthy, "ok       "+hop)
 		}
 		contains(r, devbox.Run("lacode", "doctor"), "ok       plugin")
+		equal(r, "the headings for this machine", strings.Count(healthy, "this machine\n"), 1)
+		contains(r, healthy, "note     opencode     not found")
+
+		r.Step("one host's check shows the laptop's warnings, and knows a paused desktop", func() {
+			laptop.Write(".config/lacode/config.json", `{"nofity": {}}`)
+			laptop.Run("dunstctl", "set-paused", "true")
+			contains(r, laptop.Run("lacode", "doctor", "devbox"), `no setting "nofity"`, "warning  desktop      dunst is paused", "holding it back")
+			laptop.Sh("dunstctl set-paused false; rm .config/lacode/config.json")
+		})
+		r.Step("only a terminal gets colour, and none under NO_COLOR", func() {
+			onATerminal := func(u *rig.User) string { return u.Sh(`TERM=xterm script -qec "lacode doctor" /dev/null`) }
+			contains(r, onATerminal(devbox), "\x1b[32mok")
+			equal(r, "an escape", strings.Contains(healthy+onATerminal(devbox.With("NO_COLOR=1")), "\x1b"), false)
+		})
 
 		r.Step("another notifier and a second writer of the map are named", func() {
 			const config = ".config/opencode/opencode.json"

@@ -30,7 +30,7 @@ func (c checkup) run(ctx context.Context) []adapter.Problem {
 	version := c.version(ctx)
 	problems := []adapter.Problem{{Healthy: true, Detail: "version " + version}}
 	if version == "" {
-		problems[0].Detail = "not found on PATH or in ~/.opencode/bin"
+		problems[0] = adapter.Problem{Note: true, Detail: "not found on PATH or in ~/.opencode/bin"}
 	}
 	// opencode 1 also reads its usual folder when its variable names another.
 	dirs := []string{c.site.ConfigDir}
@@ -62,7 +62,8 @@ func (c checkup) version(ctx context.Context) string {
 	return regexp.MustCompile(`\d+\.\d+\S*`).FindString(c.askProgram(ctx, "opencode", "--version"))
 }
 
-// askProgram returns what one of the user's programs prints, or "" if none of that name runs.
+// askProgram returns what one of the user's programs prints, or "" if none of
+// that name runs.
 func (c checkup) askProgram(ctx context.Context, name string, args ...string) string {
 	// Both opencode and npm make their folders even to answer a question.
 	scratch, err := os.MkdirTemp("", "lacode")
@@ -89,7 +90,9 @@ func (c checkup) askProgram(ctx context.Context, name string, args ...string) st
 	return ""
 }
 
-// otherNotifiers goes by the names in the global config, and by the names and code of the global plugin files.
+// otherNotifiers lists other plugins that look like notifiers. It goes by the
+// names in the global config, and by the names and code of the global plugin
+// files.
 func otherNotifiers(dir string) (found []string) {
 	telling := regexp.MustCompile(`(?i)notif|ntfy|alert`)
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {

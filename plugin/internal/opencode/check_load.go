@@ -38,7 +38,7 @@ func (c checkup) checkLoad(dirs []string, hasOpencode bool) (problems []adapter.
 	case err != nil:
 		p.Detail = "cannot tell when opencode last loaded it (" + err.Error() + ")"
 	case !loaded && !hasOpencode:
-		p = adapter.Problem{Hop: loadHop, Healthy: true, Detail: "no opencode has loaded it, and none was found"}
+		p = adapter.Problem{Hop: loadHop, Note: true, Detail: "no opencode has loaded it, and none was found"}
 	case !loaded:
 		p.Detail = "no opencode has loaded it yet"
 	case last.Loaded.Before(written):

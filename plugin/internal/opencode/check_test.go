@@ -28,22 +28,22 @@ func TestCheck(t *testing.T) {
 		files map[string]string
 		want  []string
 	}{
-		"no opencode":          {nil, []string{"ok: not found"}},
-		"on the shell's PATH":  {map[string]string{"bin/opencode": v2}, []string{"ok: version 2.2.5"}},
-		"1, npm answers":       {map[string]string{binary: v1, ".npmrc": "registry=" + answering.URL}, []string{"ok: version 1.19.5"}},
-		"1, npm does not":      {map[string]string{binary: v1, ".npmrc": "registry = " + closed.URL + "\r\n"}, []string{"ok", "warning: npm cannot reach 127.0.0.1"}},
-		"1, npm is offline":    {map[string]string{binary: v1, ".npmrc": "offline=true\nregistry=" + closed.URL}, []string{"ok"}},
-		"1, npm names it":      {map[string]string{binary: v1, ".local/bin/npm": "#!/bin/sh\necho " + closed.URL}, []string{"ok", "warning: npm cannot reach"}},
-		"1, by a proxy":        {map[string]string{binary: v1, ".npmrc": "https-proxy=" + answering.URL + "\nregistry=" + closed.URL}, []string{"ok"}},
-		"1, no npm":            {map[string]string{binary: v1}, []string{"ok", "cannot tell"}},
-		"1, no npm needed":     {map[string]string{binary: v1, ".config/opencode/node_modules/@opencode-ai/plugin/package.json": "{}"}, []string{"ok"}},
-		"2 does not wait":      {map[string]string{binary: v2, ".npmrc": "registry=" + closed.URL}, []string{"ok: version 2.2.5"}},
-		"only our own plugin":  {map[string]string{".config/opencode/plugins/lacode.js": string(plugin.Shim("/bin/lacode"))}, []string{"ok"}},
-		"a file that notifies": {map[string]string{".config/opencode/plugin/mine.ts": "$`notify-send done`", ".config/opencode/plugin/notify.js.bak": ""}, []string{"ok", "mine.ts looks like"}},
+		"no opencode":          {nil, []string{"fine: not found"}},
+		"on the shell's PATH":  {map[string]string{"bin/opencode": v2}, []string{"fine: version 2.2.5"}},
+		"1, npm answers":       {map[string]string{binary: v1, ".npmrc": "registry=" + answering.URL}, []string{"fine: version 1.19.5"}},
+		"1, npm does not":      {map[string]string{binary: v1, ".npmrc": "registry = " + closed.URL + "\r\n"}, []string{"fine", "warning: npm cannot reach 127.0.0.1"}},
+		"1, npm is offline":    {map[string]string{binary: v1, ".npmrc": "offline=true\nregistry=" + closed.URL}, []string{"fine"}},
+		"1, npm names it":      {map[string]string{binary: v1, ".local/bin/npm": "#!/bin/sh\necho " + closed.URL}, []string{"fine", "warning: npm cannot reach"}},
+		"1, by a proxy":        {map[string]string{binary: v1, ".npmrc": "https-proxy=" + answering.URL + "\nregistry=" + closed.URL}, []string{"fine"}},
+		"1, no npm":            {map[string]string{binary: v1}, []string{"fine", "cannot tell"}},
+		"1, no npm needed":     {map[string]string{binary: v1, ".config/opencode/node_modules/@opencode-ai/plugin/package.json": "{}"}, []string{"fine"}},
+		"2 does not wait":      {map[string]string{binary: v2, ".npmrc": "registry=" + closed.URL}, []string{"fine: version 2.2.5"}},
+		"only our own plugin":  {map[string]string{".config/opencode/plugins/lacode.js": string(plugin.Shim("/bin/lacode"))}, []string{"fine"}},
+		"a file that notifies": {map[string]string{".config/opencode/plugin/mine.ts": "$`notify-send done`", ".config/opencode/plugin/notify.js.bak": ""}, []string{"fine", "mine.ts looks like"}},
 		"config entries": {
 			map[string]string{".config/opencode/opencode.jsonc": `{"plugin": ["formatter", ["@a/opencode-notifier", {}]], // mine
 				"plugins": [{"package": "/opt/ntfy"}, "-notify"]}`},
-			[]string{"ok", `warning: "@a/opencode-notifier"`, "opencode.jsonc: line 2"},
+			[]string{"fine", `warning: "@a/opencode-notifier"`, "opencode.jsonc: line 2"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +66,7 @@ func TestCheck(t *testing.T) {
 			var got []string
 			for _, p := range ad.Check(t.Context(), env, shell.Sites([]adapter.Adapter{ad}, "/bin/lacode")[ad.Name]) {
 				if p.Hop == "" {
-					got = append(got, map[bool]string{true: "ok: ", false: "warning: "}[p.Healthy]+p.Detail)
+					got = append(got, map[bool]string{true: "fine: ", false: "warning: "}[p.Healthy || p.Note]+p.Detail)
 				}
 			}
 			if !slices.EqualFunc(got, c.want, strings.Contains) {

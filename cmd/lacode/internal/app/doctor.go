@@ -9,7 +9,7 @@ import (
 func (a *App) Doctor() doctor.Doctor {
 	return doctor.Doctor{
 		Env: a.adapterEnv(), Adapters: plugin.Adapters(), Installer: a.Installer(nil, nil),
-		IsLaptop: a.installedHere(), Settings: a.settings, Unshown: a.unshownPrompts,
+		IsLaptop: a.installedHere(), Settings: a.settings, Buses: a.busAddresses(), Unshown: a.unshownPrompts,
 		Phones: a.doctorPhones, HostPhone: a.hostPhoneProblem,
 	}
 }

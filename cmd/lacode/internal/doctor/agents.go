@@ -49,7 +49,7 @@ func (d Doctor) agentFindings(ctx context.Context, shell userenv.Env, trusted bo
 	group.Wait()
 	all := slices.Concat(findings...)
 	if len(all) == 0 && len(installed.Agents) == 0 {
-		return []Finding{{Hop: "agents", Health: Healthy, Detail: "there is none to set up"}}
+		return []Finding{{Hop: "agents", Health: Note, Detail: "no coding agent was found on this machine"}}
 	}
 	return all
 }
@@ -72,6 +72,8 @@ func (d Doctor) checkAgent(ctx context.Context, ad adapter.Adapter, installed, n
 		f := Finding{Hop: cmp.Or(p.Hop, ad.Name), Health: Warning, Detail: p.Detail, Fix: p.Fix}
 		if p.Broken {
 			f.Health = Broken
+		} else if p.Note {
+			f.Health = Note
 		} else if p.Healthy {
 			f.Health = Healthy
 		}

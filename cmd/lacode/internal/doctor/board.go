@@ -35,7 +35,7 @@ func checkGrant(host link.Host, far Checkup) Finding {
 	if far.TakesMessages {
 		return f
 	}
-	f.Detail, f.Fix = "this link takes no messages or stops", "to allow them, run `lacode install --remote "+host.Name+" --allow-send`"
+	f.Health, f.Detail, f.Fix = Note, "this link takes no messages or stops", "to allow them, run `lacode install --remote "+host.Name+" --allow-send`"
 	if host.WantsToSend() {
 		f.Health = Warning
 	}

@@ -15,15 +15,19 @@ type Finding struct {
 // Health is the verdict of a Finding.
 type Health string
 
-// Only Broken makes `lacode doctor` fail.
+// Only Broken makes `lacode doctor` fail. A Note is about something that is absent or off, and breaks nothing.
 const (
 	Healthy Health = "ok"
+	Note    Health = "note"
 	Warning Health = "warning"
 	Broken  Health = "broken"
 )
 
 // reinstall is the usual fix. In a host's findings, the laptop's doctor puts the command for that host in its place.
 const reinstall = "run `lacode install` again"
+
+// firstInstall takes the place of reinstall on a machine where lacode has never been installed.
+const firstInstall = "run `lacode install --remote HOST` on your laptop, or `lacode install` for this machine alone"
 
 // verdict splits an error, which ends with its next step, into a Finding.
 func verdict(hop, healthy string, err error) Finding {

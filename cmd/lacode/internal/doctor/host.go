@@ -20,7 +20,7 @@ import (
 )
 
 // examine follows a notice's path backwards from the desktop, and stops at the first broken hop.
-func (d Doctor) examine(ctx context.Context, host link.Host, report func(Finding) (passed bool)) {
+func (d Doctor) examine(ctx context.Context, host link.Host, arrived testResult, report func(Finding) (passed bool)) {
 	var recorded link.Desktop
 	_ = disk.Load(link.DesktopFile(d.Paths), &recorded) // without it, the defaults hold
 	d.Paths.ConfigHome = cmp.Or(recorded.ConfigHome, d.Paths.ConfigHome)
@@ -46,7 +46,7 @@ func (d Doctor) examine(ctx context.Context, host link.Host, report func(Finding
 		how = "ssh gets in through your ControlMaster, for as long as that is open"
 	}
 	report(verdict("login", how, nil))
-	if !report(verdict("far end", "it starts and knows this laptop", err)) {
+	if !report(verdict("far end", "lacode starts there and knows this laptop", err)) {
 		return
 	}
 	if !far.Has(feed.Feature) {
@@ -54,8 +54,10 @@ func (d Doctor) examine(ctx context.Context, host link.Host, report func(Finding
 	}
 	// The phone needs none of the later hops, so it is reported even if one of them is broken.
 	defer d.reportHostPhone(ctx, host, far, report)
-	if !report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) ||
-		!report(verdict("key", "each side knows the other's", d.CheckKeys(host, far, again))) {
+	if !report(verdict("versions", "both have "+version.Number, checkVersion(far.Version, again))) {
+		return
+	}
+	if !report(verdict("key", "each side knows the other's key", d.CheckKeys(host, far, again))) {
 		return
 	}
 	for _, f := range far.Findings {
@@ -66,14 +68,15 @@ func (d Doctor) examine(ctx context.Context, host link.Host, report func(Finding
 		report(Finding{Hop: "outbox", Health: Warning, Detail: fmt.Sprintf("%d notices were set aside as undeliverable", far.Aside),
 			Fix: "read and delete them there, in ~/.local/state/lacode/laptops/" + host.Laptop + "/outbox/aside"})
 	}
-	if err = host.Await(ctx, d.Paths, time.Now()); err == nil {
+	err = host.Await(ctx, d.Paths, time.Now())
+	if err == nil {
 		err = host.Ask(ctx, ssh, link.DoProve, &struct{}{})
 	}
 	warning := host.Status(d.Paths).Warning
 	if err != nil && warning != "" {
 		err = errors.New(warning)
 	}
-	if !report(verdict("round trip", "a test notice is on your desktop", err)) {
+	if !report(verdict("round trip", string(arrived), err)) {
 		return
 	}
 	if warning != "" {

@@ -14,7 +14,15 @@ import (
 
 // machineFindings are those that hold for a laptop and a host alike. The install's own files come first.
 func (d Doctor) machineFindings(ctx context.Context) []Finding {
-	findings := []Finding{verdict("plugin", "it is installed and current", d.Installer.CheckPlugin())}
+	installed, _ := d.Installer.Sites() // CheckPlugin reports the error
+	_, hasOpencode := installed.Agents["opencode"]
+	findings := []Finding{verdict("install", "lacode's own files are in place and current", d.Installer.CheckPlugin())}
+	if hasOpencode {
+		findings[0].Hop = "plugin"
+		if findings[0].Health == Healthy {
+			findings[0].Detail = "lacode and its plugin for opencode are installed and current"
+		}
+	}
 	// An agent finds its settings by the interactive shell's environment, which may not be this process's.
 	shell, unanswered := userenv.Interactive(ctx, d.Paths.Home, d.Getenv, d.Adapters)
 	asAgent := d
@@ -36,7 +44,7 @@ func (d Doctor) machineFindings(ctx context.Context) []Finding {
 	if unanswered != nil {
 		findings = append(findings, doubt("plugin load", unanswered))
 	}
-	return slices.Concat(findings, asAgent.agentFindings(ctx, shell, unanswered == nil), asAgent.mapFindings())
+	return slices.Concat(findings, asAgent.agentFindings(ctx, shell, unanswered == nil), asAgent.mapFindings(ctx, hasOpencode))
 }
 
 // A Checkup is what a far end tells the laptop's doctor.

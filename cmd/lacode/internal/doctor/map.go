@@ -1,9 +1,11 @@
 package doctor
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,13 +15,17 @@ import (
 	"github.com/lacode-dev/lacode/internal/consent"
 	"github.com/lacode-dev/lacode/plugin/codemap"
 	"github.com/lacode-dev/lacode/plugin/merge"
+	"github.com/lacode-dev/lacode/pool"
 )
 
 const mapHop = "context map"
 
 // mapFindings reports on the two features that send code away.
-func (d Doctor) mapFindings() []Finding {
-	return append([]Finding{d.poolFinding()}, d.checkMap()...)
+func (d Doctor) mapFindings(ctx context.Context, hasOpencode bool) []Finding {
+	if !hasOpencode {
+		return []Finding{d.poolFinding(ctx)} // the map is for opencode alone
+	}
+	return append([]Finding{d.poolFinding(ctx)}, d.checkMap()...)
 }
 
 // checkMap checks the map's writers under opencode's global config, in the
@@ -28,7 +34,7 @@ func (d Doctor) checkMap() []Finding {
 	settings, _ := config.Load(d.Paths) // the check of the plugin gives its warnings
 	options := merge.OptionsOf(consent.Limit(d.Paths, settings))
 	if !options.Map {
-		return []Finding{{Hop: mapHop, Health: Healthy, Detail: "it is switched off"}}
+		return []Finding{{Hop: mapHop, Health: Note, Detail: "it is switched off"}}
 	}
 	var findings, runs []Finding
 	statuses, err := codemap.Statuses(d.Paths)
@@ -56,7 +62,10 @@ func (d Doctor) checkMap() []Finding {
 		}
 	}
 	if len(findings) == 0 {
-		findings = append(findings, Finding{Hop: mapHop, Health: Healthy, Detail: codemap.Writer + " is its only writer"})
+		findings = append(findings, Finding{Hop: mapHop, Health: Healthy, Detail: "it is on, and only " + codemap.Writer + " may write it"})
+	}
+	if project := codemap.Locate(here, d.Paths.Home); len(runs) == 0 && here != "" && project.Automatic && !hasMap(project) {
+		runs = append(runs, Finding{Hop: mapHop, Health: Note, Detail: here + " has no map yet", Fix: "run /context-init in opencode, or wait for your first edit there"})
 	}
 	return append(findings, runs...)
 }
@@ -94,8 +103,19 @@ func (d Doctor) writerFindings(project string, options merge.Options) (findings 
 	return findings
 }
 
+func hasMap(project codemap.Project) bool {
+	return slices.ContainsFunc(codemap.Files(), func(name string) bool {
+		_, err := os.Stat(filepath.Join(project.Dir(), name))
+		return err == nil
+	})
+}
+
+// runFinding reports on a project's last update of its map.
 func runFinding(s codemap.Status) Finding {
 	f := Finding{Hop: mapHop, Health: Healthy, Detail: fmt.Sprintf("%s: edited paths waiting: %d", s.Project, len(s.Waiting()))}
+	if !hasMap(codemap.Project{Root: s.Project}) {
+		f.Health, f.Detail = Note, f.Detail+"; it has no map yet"
+	}
 	if s.Report.Outcome != "" {
 		f.Detail += fmt.Sprintf("; at %s %s", s.Started.Local().Format(time.DateTime), s.Report)
 	}
@@ -109,17 +129,42 @@ func runFinding(s codemap.Status) Finding {
 }
 
 // poolFinding is doctor's line on the pool: who gets code, or why nobody does.
-func (d Doctor) poolFinding() Finding {
+func (d Doctor) poolFinding(ctx context.Context) Finding {
 	const hop = "pool"
 	dir, _ := os.Getwd() // without one there is no project
 	p, off, warnings := consent.PoolAt(d.Paths, dir)
 	switch {
 	case off != "" && len(p.Models()) > 0:
-		return Finding{Hop: hop, Health: Healthy, Detail: "it is off: " + off}
+		return Finding{Hop: hop, Health: Note, Detail: "it is off: " + off}
 	case off != "":
 		return Finding{Hop: hop, Health: Warning, Detail: "it is off: " + strings.Join(append([]string{off}, warnings...), "; ")}
 	case len(warnings) > 0:
 		return Finding{Hop: hop, Health: Warning, Detail: strings.Join(warnings, "; ")}
 	}
+	if refusing := d.refusingModels(ctx, p); len(refusing) > 0 {
+		return Finding{
+			Hop: hop, Health: Warning, Detail: "these models have refused, and are not in use: " + strings.Join(refusing, ", "),
+			Fix: "run `lacode pool check` on that machine to see why, and to try them again",
+		}
+	}
 	return Finding{Hop: hop, Health: Healthy, Detail: "it sends code to " + strings.Join(p.Providers(), ", ")}
+}
+
+// refusingModels lists the pool's models that have refused an agent for good.
+func (d Doctor) refusingModels(ctx context.Context, p pool.Pool) (models []string) {
+	var every pool.Pool
+	for _, model := range p.Models() {
+		every.Slots = append(every.Slots, pool.Slot{Model: model})
+	}
+	// Reading the ledger would create its folder on a machine that has never used the pool.
+	if _, err := os.Stat(d.Paths.Ledger()); err != nil {
+		return nil
+	}
+	status, _ := pool.Open(d.Paths.Ledger(), time.Now).Status(ctx, every) // `pool status` reports the error
+	for _, slot := range status.Slots {
+		if slot.Refused {
+			models = append(models, string(slot.Model))
+		}
+	}
+	return models
 }

@@ -14,7 +14,7 @@ import (
 func TestUS21_DoctorReportsOnTheWriters(t *testing.T) {
 	const global, denials = ".config/opencode/opencode.json", `".opencode/context/*": "deny", "*/.opencode/context/*": "deny"`
 	const record, ownPool = ".local/state/lacode/consent.json", ".config/lacode/pool.json"
-	const fine = "ok context-manager is its only writer"
+	const fine = "ok it is on, and only context-manager may write it"
 	for name, c := range map[string]struct {
 		file, text string
 		want       []string
@@ -29,10 +29,13 @@ func TestUS21_DoctorReportsOnTheWriters(t *testing.T) {
 			[]string{"warning it is not writable", `{"*": "deny"}`, `{".opencode/context/*": "allow"}`, "both forms are required"}},
 		"writer disabled": {global, `{"agent": {"context-manager": {"disable": true}}}`, []string{"warning nobody can write it"}},
 		"broken config":   {global, `{`, []string{"warning its writers were checked without HOME/" + global}},
-		"switched off":    {".config/lacode/config.json", `{"context_map": false}`, []string{"ok it is switched off"}},
-		"no consent":      {record, `{"format": 1}`, []string{"ok it is switched off", "ok it is off: you have not agreed"}},
+		"switched off":    {".config/lacode/config.json", `{"context_map": false}`, []string{"note it is switched off"}},
+		"no consent":      {record, `{"format": 1}`, []string{"note it is switched off", "note it is off: you have not agreed"}},
 		"a pool":          {ownPool, `{"slots": ["a/m", "b/m"]}`, []string{"ok it sends code to a, b"}},
-		"a broken pool":   {ownPool, `{"slots": [`, []string{"warning it is off: HOME/" + ownPool + ": line 1"}},
+		"no map yet":      {"project/README", "", []string{"note HOME/project has no map yet"}},
+		"a refusal": {strings.TrimPrefix(paths.Paths{Home: "/"}.Ledger(), "/") + "/health.json", `{"format": 1, "refused": [{"agent": "pi", "model": "mine/m"}]}`,
+			[]string{"warning these models have refused, and are not in use: mine/m"}},
+		"a broken pool": {ownPool, `{"slots": [`, []string{"warning it is off: HOME/" + ownPool + ": line 1"}},
 		"failed run": {".local/state/lacode/map/a.json", `{"format": 1, "project": "/", "taken": ["a"], "report": {"outcome": "failed", "error": "no model"}}`,
 			[]string{fine, "warning /: edited paths waiting: 1", "failed (no model)"}},
 	} {
@@ -51,7 +54,7 @@ func TestUS21_DoctorReportsOnTheWriters(t *testing.T) {
 			t.Chdir(filepath.Join(home, "project/sub"))
 			d := Doctor{Env: adapter.Env{Paths: paths.Paths{Home: home, ConfigHome: filepath.Join(home, ".config")}}}
 			var report string
-			for _, f := range d.mapFindings() {
+			for _, f := range d.mapFindings(t.Context(), true) {
 				report += strings.ReplaceAll(fmt.Sprintln(f.Health, f.Detail, f.Fix), home, "HOME")
 			}
 			for _, want := range c.want {

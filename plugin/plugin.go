@@ -36,8 +36,9 @@ func attach(b *bridge.Bridge) {
 }
 
 // Serve talks with a shim over in and out until the shim says goodbye, its
-// agent dies or ctx ends. Notices and prompts go to sender, which is usually a
-// *relay.Sender.
+// agent dies or ctx ends. Notices and prompts go to sender. Its interface is
+// declared in an internal package, but any program can implement it, as the
+// example does.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, getenv func(string) string, sender bridge.Sender, log *slog.Logger) error {
 	p, err := paths.Find(getenv)
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// callPatience bounds a call whose context has no deadline.
-const callPatience = 30 * time.Second
+// callTimeout bounds a call whose context has no deadline.
+const callTimeout = 30 * time.Second
 
 // A Sender takes notices to the desktop.
 type Sender interface {
@@ -36,7 +36,7 @@ type promptSender interface {
 	Prompt(ctx context.Context, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error
 }
 
-// Env is the world around the plugin.
+// Env holds what the plugin needs from its process.
 type Env struct {
 	Paths  paths.Paths
 	Getenv func(string) string
@@ -72,9 +72,11 @@ type Bridge struct {
 	onEnd     []func(died bool)
 	tasks     chan func()
 
-	writing sync.Mutex
+	// writeMu guards out. It is never held together with mu.
+	writeMu sync.Mutex
 	out     io.Writer
 
+	// mu guards the fields from here to warned, and each sessionState.
 	mu        sync.Mutex
 	lastCall  int64
 	calls     map[int64]chan frame
@@ -82,7 +84,7 @@ type Bridge struct {
 	sessions  map[string]*sessionState
 	warned    map[string]bool
 
-	// reports are on their way to the store and the outbox.
+	// reports queues the calls that write to the session store and the outbox.
 	reports Queue
 }
 
@@ -149,7 +151,7 @@ func (b *Bridge) After(pause time.Duration, task func()) {
 func (b *Bridge) Call(ctx context.Context, directory, name string, in, out any) error {
 	if _, bounded := ctx.Deadline(); !bounded {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, callPatience)
+		ctx, cancel = context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 	}
 	data, err := json.Marshal(in)
@@ -192,14 +194,16 @@ func (b *Bridge) takeCall(id int64) chan frame {
 // Warn puts a message in opencode's own log, and in opencode 1 on its screen.
 // The same message is given once.
 func (b *Bridge) Warn(directory, message string) {
-	if b.firstWarning(message) {
+	isFirst := b.noteWarning(message)
+	if isFirst {
 		b.Go(func(ctx context.Context) {
 			_ = b.Call(ctx, directory, "warn", map[string]string{"message": wire.CleanLine(message)}, nil) // there is nowhere else to say it
 		})
 	}
 }
 
-func (b *Bridge) firstWarning(message string) bool {
+// noteWarning records a warning, and reports whether it is the first with this text.
+func (b *Bridge) noteWarning(message string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	first := !b.warned[message]
@@ -207,9 +211,10 @@ func (b *Bridge) firstWarning(message string) bool {
 	return first
 }
 
-// write drops its error: a closed pipe also ends the reading, which ends the process.
+// write sends a frame to the shim. It ignores errors, since a closed pipe also
+// ends the reading, which ends the process.
 func (b *Bridge) write(f frame) {
-	b.writing.Lock()
-	defer b.writing.Unlock()
+	b.writeMu.Lock()
+	defer b.writeMu.Unlock()
 	_ = writeFrame(b.out, f)
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/lacode-dev/lacode/pool"
 )
 
-// closePatience is a little less than the shim's wait for "close".
-const closePatience = 1500 * time.Millisecond
+// closeTimeout bounds the handlers of OnClose. It is a little less than the
+// shim's wait for "close".
+const closeTimeout = 1500 * time.Millisecond
 
 // An instance is the plugin as opencode loaded it for one directory.
 type instance struct {
@@ -36,14 +37,15 @@ func (b *Bridge) trackInstances() {
 		settings, warnings := b.loadConfig(i.Directory)
 		result := opened{Settings: settings}
 		for _, warning := range warnings {
-			if b.firstWarning(warning) {
+			isFirst := b.noteWarning(warning)
+			if isFirst {
 				result.Warnings = append(result.Warnings, warning)
 			}
 		}
 		return result, nil
 	})
 	Handle(b, "close", func(ctx context.Context, i instance) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, closePatience)
+		ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 		defer cancel()
 		var closing sync.WaitGroup
 		for _, handle := range b.onClose {

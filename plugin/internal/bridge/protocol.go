@@ -36,7 +36,8 @@ type frame struct {
 	File       string          `json:"file,omitempty"`
 }
 
-// readFrame returns errBadFrame for a line that is no frame; reading can go on after it.
+// readFrame reads the next frame. It returns errBadFrame for a line that is not
+// one, after which reading can go on.
 func readFrame(in *bufio.Reader) (frame, error) {
 	line, err := lines.Read(in, maxLine)
 	if errors.Is(err, lines.ErrTooLong) {

@@ -7,7 +7,7 @@ import (
 
 // A Queue keeps background work in order. The zero value is an empty one.
 type Queue struct {
-	mu sync.Mutex
+	mu sync.Mutex // guards last
 	// last is closed once the latest work, and so each before it, is done.
 	last chan struct{}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
+// signalLag is how long a signal from the shim may trail the end of its input.
 const signalLag = 250 * time.Millisecond
 
 // Serve attaches the features and dispatches to them until the shim says
@@ -68,10 +69,17 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, env Env, features .
 	}
 }
 
-// diedInTurn says what the end of the input means. It waits a moment for the signal
-// by which the shim passes on a Ctrl-C, which is no death.
-func (b *Bridge) diedInTurn() bool { return len(b.BusySessions()) > 0 && wait.Sleep(b.ctx, signalLag) }
+// diedInTurn reports whether the end of the input means that the agent died
+// during a turn. It first waits a moment for the signal by which the shim
+// passes on a Ctrl-C, which is not a death.
+func (b *Bridge) diedInTurn() bool {
+	if len(b.BusySessions()) == 0 {
+		return false
+	}
+	return wait.Sleep(b.ctx, signalLag)
+}
 
+// greet checks the shim's first frame, and attaches the features.
 func (b *Bridge) greet(hello frame, features []func(*Bridge)) error {
 	if hello.Type != "hello" || hello.Generation < 1 {
 		return errors.New("only lacode.js runs this command, from inside an agent")
@@ -91,7 +99,8 @@ func (b *Bridge) greet(hello frame, features []func(*Bridge)) error {
 	return nil
 }
 
-// read settles calls itself, so that a result never waits behind a handler.
+// read passes the shim's frames to the channel. It delivers the results of
+// calls itself, so that a result never waits behind a handler.
 func (b *Bridge) read(in *bufio.Reader, frames chan<- frame) {
 	defer close(frames)
 	for {

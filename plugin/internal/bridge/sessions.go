@@ -46,7 +46,7 @@ type Outcome int
 const (
 	// Stopped is any end without a reply or an error: an interrupt, a refused prompt, a compaction.
 	Stopped Outcome = iota
-	// Done means that the model gave its last word.
+	// Done means that the model finished its reply.
 	Done
 	// Failed means an error, which is in Turn.Failure.
 	Failed
@@ -113,7 +113,8 @@ func (b *Bridge) trackSessions() {
 	}) {
 		// A good step also clears an error from which opencode recovered.
 		b.update(e.Session, func(s *sessionState) {
-			if s.LastActive, s.turn.Outcome = time.Now(), Stopped; e.Final {
+			s.LastActive, s.turn.Outcome = time.Now(), Stopped
+			if e.Final {
 				s.turn.Outcome = Done
 			}
 		})
@@ -178,7 +179,8 @@ func (b *Bridge) Lineage(id string) []Session {
 		if known := b.sessions[id]; known != nil {
 			s = known.Session
 		}
-		if lineage = append(lineage, s); s.Parent == "" || len(lineage) == maxDepth {
+		lineage = append(lineage, s)
+		if s.Parent == "" || len(lineage) == maxDepth {
 			return lineage
 		}
 		id = s.Parent

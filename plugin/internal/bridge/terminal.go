@@ -10,19 +10,21 @@ import (
 )
 
 const (
-	// titlePatience is how long a search among several panes waits for a new session's title to tell them apart.
-	titlePatience = 1500 * time.Millisecond
-	titlePoll     = 50 * time.Millisecond
+	// titleTimeout is how long a search among several panes waits for a new
+	// session's title to tell them apart.
+	titleTimeout = 1500 * time.Millisecond
+	titlePoll    = 50 * time.Millisecond
 )
 
-// A search gives its result once it has one.
+// A search returns a session's terminal. It blocks until the lookup has
+// finished.
 type search func() terminal.Terminal
 
 // A reason is why a terminal is looked for.
 type reason int
 
 const (
-	// forNotice is any time but the following.
+	// forNotice is a lookup at any time other than the two below.
 	forNotice reason = iota
 	// forTurn is the start of a turn, which may come from another terminal than the last.
 	forTurn
@@ -38,8 +40,10 @@ func (b *Bridge) Terminal(id string) func() terminal.Terminal {
 	defer b.mu.Unlock()
 	if s := b.sessions[root.ID]; s == nil {
 		found = b.startSearch(&sessionState{Session: root}, forNotice)
-	} else if found = s.terminal; found == nil {
+	} else if s.terminal == nil {
 		found = b.startSearch(s, forNotice)
+	} else {
+		found = s.terminal
 	}
 	return found
 }
@@ -69,7 +73,11 @@ func (b *Bridge) startSearch(s *sessionState, why reason) search {
 			query.Before = earlier()
 		}
 		found := terminal.Find(ctx, query)
-		for began := time.Now(); why == forTitle && found.Ambiguous && time.Since(began) < titlePatience && wait.Sleep(b.ctx, titlePoll); {
+		began := time.Now()
+		for why == forTitle && found.Ambiguous && time.Since(began) < titleTimeout {
+			if !wait.Sleep(b.ctx, titlePoll) {
+				break
+			}
 			query.Title = b.Session(id).Title
 			found = terminal.Find(ctx, query)
 		}

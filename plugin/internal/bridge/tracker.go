@@ -13,7 +13,8 @@ import (
 // A watchingSender is a Sender that can also start `lacode watch`.
 type watchingSender interface{ Watch() }
 
-// newTracker joins this process to the machine's sessions.
+// newTracker returns the tracker through which this process stores its sessions
+// and sends their notices.
 func (b *Bridge) newTracker(sender Sender) session.Tracker {
 	t := session.Tracker{Store: session.StoreOf(b.Paths), Sender: installedSender{sender, b}, Settings: b.Config, Warn: b.Warn, Log: b.Log}
 	if w, watches := sender.(watchingSender); watches {
@@ -37,7 +38,8 @@ func (b *Bridge) IsStored(id string) bool {
 	return err == nil && !record.Ended && record.Process == b.process
 }
 
-// facts describes a session's root, as far as that takes no waiting.
+// facts describes a session's root, without its terminal, which takes time to
+// find.
 func (b *Bridge) facts(id string) session.Facts {
 	root := b.Root(id)
 	f := session.Facts{Agent: b.Name, Key: root.ID, Directory: root.Directory, Root: b.Project(root.Directory), Process: b.process}

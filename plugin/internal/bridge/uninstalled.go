@@ -38,7 +38,7 @@ func (b *Bridge) CheckInstalled() error {
 // opencode 2 then unloads the plugin at once, before an uninstall has finished.
 func (b *Bridge) PluginRemoved() bool { return missing(b.shimFile) }
 
-// missing is false for a path that is not known.
+// missing reports whether a file does not exist. It is false for an empty path.
 func missing(path string) bool {
 	_, err := os.Stat(path)
 	return path != "" && errors.Is(err, fs.ErrNotExist)
@@ -90,7 +90,8 @@ func (s installedSender) Ask(ctx context.Context, n wire.Notice, use func(answer
 	return s.Sender.Ask(ctx, n, use)
 }
 
-// Prompt does without reasons and trouble where the Sender knows of neither.
+// Prompt shows a prompt. If the Sender has no Prompt method it uses Ask, which
+// carries no reason for a refusal and reports no trouble.
 func (s installedSender) Prompt(ctx context.Context, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error {
 	if err := s.bridge.CheckInstalled(); err != nil {
 		return err

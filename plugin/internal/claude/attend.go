@@ -21,13 +21,15 @@ import (
 )
 
 const (
-	// attendPoll finds a session whose bell could not ring, and spaces the tries after an error.
+	// attendPoll is how often the store is read in case its bell did not ring.
+	// It is also the pause after an error.
 	attendPoll = 5 * time.Second
 	// peerProtocol is the one that lacode speaks on a session's socket.
 	peerProtocol = 1
 )
 
-// An order is a line to the mod.
+// An order is a line to the mod, lacode's JavaScript inside Claude Code
+// (plugin/mod.mjs).
 type order struct {
 	ID      int    `json:"id"`
 	Verb    string `json:"verb"`
@@ -65,7 +67,8 @@ type attendant struct {
 	lacking []string
 }
 
-// attend runs until the mod closes stdin, which it also does by dying.
+// attend passes the user's messages and stops to the mod. It runs until the mod
+// closes stdin, which also happens when Claude Code dies.
 func attend(ctx context.Context, env adapter.Env, stdin io.Reader, stdout io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -94,6 +97,7 @@ func attend(ctx context.Context, env adapter.Env, stdin io.Reader, stdout io.Wri
 	}
 }
 
+// listen reads the mod's reports until its input ends.
 func (a *attendant) listen(ctx context.Context, in *bufio.Reader) {
 	for {
 		line, err := lines.Read(in, maxEvent)
@@ -191,7 +195,9 @@ func (a *attendant) give(ctx context.Context, o order) (report, error) {
 	}
 }
 
-// sendAsPeer is the one way in after Esc. The model is told that another session wrote the text.
+// sendAsPeer sends a message through the socket that Claude Code has for its
+// other sessions, which is the only way to reach it after Esc. The model is
+// told that another session wrote the text.
 func (a *attendant) sendAsPeer(ctx context.Context, key, text string) error {
 	s, _ := a.file.read(key)
 	if !s.takesPeers() {

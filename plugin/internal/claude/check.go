@@ -22,7 +22,7 @@ import (
 const (
 	// The first releases that load a plugin from the skills folder, and on which the mod is known to work.
 	firstWithPlugin, firstWithMod = "v2.1.157", "v2.1.358"
-	versionPatience               = 10 * time.Second
+	versionTimeout                = 10 * time.Second
 	maxSettings                   = 1 << 20
 	// pluginID is the plugin's name in Claude Code's settings.
 	pluginID = "lacode@skills-dir"
@@ -48,7 +48,7 @@ func checkVersion(ctx context.Context, program string) []adapter.Problem {
 	if program == "" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, versionPatience)
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, "--version")
 	command.WaitDelay = time.Second

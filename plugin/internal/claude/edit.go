@@ -40,7 +40,8 @@ func describeEdit(c *approval.Call, t tool, directory string) string {
 	return unified
 }
 
-// edited is the file as the call would leave it. It is not known where Claude Code would have to match loosely.
+// edited returns the file as the call would leave it. known is false where
+// Claude Code would have to match loosely.
 func edited(tool string, fields []approval.Field, before string) (after string, known bool) {
 	if tool == "Write" {
 		after, known = approval.Find(fields, "content").Text()

@@ -16,45 +16,52 @@ const (
 	followEvery = time.Second
 	// hookLag is how long a hook may trail the session file, and dialogLag the same where a mistake costs a popup.
 	hookLag, dialogLag = 1500 * time.Millisecond, 5 * time.Second
-	// commandPatience is how long a finish waits for a command in the background. A server never ends.
-	commandPatience = 2 * time.Minute
+	// commandTimeout is how long a finish waits for a command in the
+	// background, which may be a server that never ends.
+	commandTimeout = 2 * time.Minute
 )
 
-// A gap is a way in which a session's record differs from its session file.
-type gap int
+// A mismatch is a way in which lacode's record of a session differs from Claude
+// Code's session file.
+type mismatch int
 
 const (
-	noGap gap = iota
-	// dialogUntold is a dialog for which no hook ran, such as the sandbox's, or whose hook was killed.
-	dialogUntold
+	noMismatch mismatch = iota
+	// dialogUnreported is a dialog for which no hook ran, such as the
+	// sandbox's, or whose hook was killed.
+	dialogUnreported
 	// dialogGone is an announced dialog that has been answered.
 	dialogGone
 	// turnGone is a turn that ended without a hook, or whose background work started no other.
 	turnGone
 	// commandLasts is a finish that waits for a command.
 	commandLasts
-	// workUntold is work outside a turn, such as a subagent's after Esc, and workGone its end.
-	workUntold
+	// workUnreported is work outside a turn, such as a subagent's after Esc,
+	// and workGone is its end.
+	workUnreported
 	workGone
 )
 
-func (g gap) patience() time.Duration {
+// patience is how long a mismatch must last before it is corrected.
+func (g mismatch) patience() time.Duration {
 	switch g {
-	case dialogUntold, workUntold:
+	case dialogUnreported, workUnreported:
 		return dialogLag
 	case commandLasts:
-		return commandPatience
+		return commandTimeout
 	}
 	return hookLag
 }
 
-// A sighting is a gap, and when it was first seen. since is the record's, so that a new state starts the wait anew.
+// A sighting is a mismatch and when it was first seen. since is the record's
+// Since, so that a new state restarts the wait.
 type sighting struct {
-	gap          gap
+	mismatch     mismatch
 	since, first time.Time
 }
 
-// A follower mends the gaps that last.
+// A follower compares each session's record with its session file, and corrects
+// the mismatches that last. That covers the events for which no hook runs.
 type follower struct {
 	env  adapter.Env
 	site adapter.Site
@@ -81,23 +88,23 @@ func (f *follower) look(ctx context.Context, now time.Time) {
 		if described, _ := h.Record(); described.Title != r.Title {
 			h.Describe(ctx)
 		}
-		seen := sighting{gap: gapOf(r, s, hasEnding(h)), since: r.Since, first: now}
-		if last := earlier[r.Key]; last.gap == seen.gap && last.since.Equal(seen.since) {
+		seen := sighting{mismatch: mismatchOf(r, s, hasEnding(h)), since: r.Since, first: now}
+		if last := earlier[r.Key]; last.mismatch == seen.mismatch && last.since.Equal(seen.since) {
 			seen = last
 		}
-		if now.Sub(seen.first) < seen.gap.patience() {
+		if now.Sub(seen.first) < seen.mismatch.patience() {
 			f.seen[r.Key] = seen
-		} else if err := mend(ctx, h, seen.gap, s); err != nil {
+		} else if err := reconcile(ctx, h, seen.mismatch, s); err != nil {
 			f.env.Log.Warn("cannot send a notification", "session", r.ID(), "error", err)
 		}
 	}
 }
 
-func gapOf(r session.Record, s status, ending bool) gap {
+func mismatchOf(r session.Record, s status, ending bool) mismatch {
 	told := slices.ContainsFunc(r.Waits, func(w session.Wait) bool { return !abandoned(w) })
 	switch {
 	case s.asks() && !told:
-		return dialogUntold
+		return dialogUnreported
 	case s.Activity != waiting && slices.ContainsFunc(r.Waits, unheld):
 		return dialogGone
 	case s.Activity == shell && ending:
@@ -106,20 +113,22 @@ func gapOf(r session.Record, s status, ending bool) gap {
 	case s.resting() && (ending || r.InTurn() && !r.Headless):
 		return turnGone
 	case s.Activity == busy && !r.InTurn() && !r.Background && !r.Headless:
-		return workUntold
+		return workUnreported
 	case s.resting() && r.Background:
 		return workGone
 	}
-	return noGap
+	return noMismatch
 }
 
-// abandoned is true of a wait whose hook was killed, and unheld of any that no hook will settle.
+// abandoned reports whether a wait's hook was killed. unheld reports whether no
+// hook will settle the wait, for that reason or because none held it.
 func abandoned(w session.Wait) bool { return keyOf(w).held && w.Asker.Ended() }
 func unheld(w session.Wait) bool    { return !keyOf(w).held || w.Asker.Ended() }
 
-func mend(ctx context.Context, h session.Handle, g gap, s status) error {
+// reconcile corrects a session's record, and sends the notice that was missed.
+func reconcile(ctx context.Context, h session.Handle, g mismatch, s status) error {
 	switch g {
-	case dialogUntold:
+	case dialogUnreported:
 		settle(ctx, h, abandoned)
 		return h.Announce(ctx, session.Prompt{Key: newKey(call{}, false).String(), Notice: s.announcement()})
 	case dialogGone:
@@ -129,14 +138,15 @@ func mend(ctx context.Context, h session.Handle, g gap, s status) error {
 			return end.announce(ctx, h)
 		}
 		h.Interrupt(ctx)
-	case workUntold, workGone:
-		h.SetBackground(ctx, g == workUntold)
-	case noGap:
+	case workUnreported, workGone:
+		h.SetBackground(ctx, g == workUnreported)
+	case noMismatch:
 	}
 	return nil
 }
 
-// announcement tells of a dialog of which only the session file knows.
+// announcement returns the notice for a dialog that only the session file
+// shows.
 func (s status) announcement() wire.Notice {
 	body := "A dialog is open (" + wire.Cut(cmp.Or(s.WaitingFor, "of an unknown kind"), 80) + "). Answer it in Claude Code."
 	if s.WaitingFor == "input needed" {

@@ -26,21 +26,25 @@ const (
 	holdPoll = 100 * time.Millisecond
 	// statusLag is how long the session file may trail a dialog that follows another.
 	statusLag = 300 * time.Millisecond
-	// openingPatience is how long a dialog may take to appear in the session file. Another hook may have answered it.
-	openingPatience = 5 * time.Second
-	// viewerEvery is how long a subagent's dialog stays hidden from someone who comes to its pane.
+	// openingTimeout is how long a dialog may take to appear in the session
+	// file. It may never appear, if another hook has answered it.
+	openingTimeout = 5 * time.Second
+	// viewerEvery is how often a hold checks whether someone looks at the pane,
+	// and so how long a subagent's dialog can stay hidden from them.
 	viewerEvery = 400 * time.Millisecond
-	// pulseEvery is well below the five seconds that hold.sh allows.
+	// pulseEvery is how often the hook signals hold.sh that it is alive. That
+	// script gives up after five seconds without a signal.
 	pulseEvery = 1500 * time.Millisecond
 )
 
-// Why a hold ends.
+// These are the reasons for which a hold ends.
 var (
 	errSettled = errors.New("the dialog is settled")
 	errRelease = errors.New("the dialog has to be shown")
 )
 
-// A pulse is the id of the hold.sh that runs this hook, or 0.
+// A pulse is the process id of the hold.sh that runs this hook and expects its
+// signals, or 0.
 type pulse int
 
 func pulseOf(args []string) pulse {
@@ -76,12 +80,15 @@ func (c caller) ask(ctx context.Context, e event, script pulse, stdout io.Writer
 		return announce(false)
 	}
 	h := &hold{caller: c, key: newKey(e.call, true), script: script}
-	if errors.Is(h.run(ctx, d, stdout), errRelease) {
+	if err := h.run(ctx, d, stdout); errors.Is(err, errRelease) {
 		return announce(true)
 	}
 	return nil
 }
 
+// mayHold reports whether the hook may wait for an answer from the desktop.
+// Waiting hides a subagent's dialog in the terminal, so for a subagent it is
+// allowed only while nobody looks at the pane.
 func (c caller) mayHold(ctx context.Context, e event, d dialog, notify config.Notify) bool {
 	switch {
 	// Only the session file tells of a Yes in the terminal, and `claude --bg` is said to ignore a hook's answer.
@@ -125,7 +132,8 @@ type hold struct {
 	looked, pulsed time.Time
 }
 
-// run returns why the hold ended.
+// run shows the prompt and writes its answer to stdout. It returns why the hold
+// ended.
 func (h *hold) run(ctx context.Context, d dialog, stdout io.Writer) error {
 	ctx, end := context.WithCancelCause(ctx)
 	h.env.Tracker.Warn = func(_, message string) {
@@ -149,11 +157,12 @@ func (h *hold) run(ctx context.Context, d dialog, stdout io.Writer) error {
 	return context.Cause(ctx)
 }
 
-// watch returns once the hold has to end.
+// watch polls the session, and signals hold.sh, until the hold has to end. It
+// returns the reason.
 func (h *hold) watch(ctx context.Context) error {
 	changed, began := wait.NewSignal(), time.Now()
 	defer h.env.Tracker.Store.Listen(changed)()
-	h.shownUntil, h.looked, h.pulsed = began.Add(openingPatience), began, began
+	h.shownUntil, h.looked, h.pulsed = began.Add(openingTimeout), began, began
 	for {
 		if time.Since(h.pulsed) >= pulseEvery {
 			h.script.beat()
@@ -178,7 +187,7 @@ func (h *hold) look(ctx context.Context, held time.Duration) error {
 	if !h.key.subagent {
 		return h.lookAtStatus()
 	}
-	if h.troubled.Load() || !h.stored && held > openingPatience {
+	if h.troubled.Load() || !h.stored && held > openingTimeout {
 		return errRelease
 	}
 	return h.lookAtPane(ctx)

@@ -121,7 +121,8 @@ func readEvent(stdin io.Reader) (e event, err error) {
 		return e, errors.New("a hook's input can hold at most 32 MiB")
 	}
 	// A field whose type has changed is left empty, and the rest still makes a notice.
-	if err = json.Unmarshal(data, &e); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
+	err = json.Unmarshal(data, &e)
+	if err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return e, fmt.Errorf("cannot read the hook's input: %w", err)
 	}
 	if e.Session == "" {
@@ -130,6 +131,7 @@ func readEvent(stdin io.Reader) (e event, err error) {
 	return e, nil
 }
 
+// identify works out which Claude Code and which session an event comes from.
 func identify(ctx context.Context, env adapter.Env, e event) caller {
 	process, file := claudeOf(env)
 	s, _ := file.read(e.Session) // doctor reports a file that cannot be read
@@ -150,8 +152,10 @@ func identify(ctx context.Context, env adapter.Env, e event) caller {
 	return c
 }
 
-// isHeadless is true under `claude -p` and the SDKs, whatever their caller names as its entry point.
-// A session of `claude --bg` is unattended too, but keeps its dialogs for whoever attaches.
+// isHeadless reports whether Claude Code runs under `claude -p` or an SDK,
+// whatever the caller names as its entry point. A session of `claude --bg` is
+// unattended too, but does not count, since it keeps its dialogs for whoever
+// attaches.
 func isHeadless(getenv func(string) string, s status) bool {
 	return strings.HasPrefix(getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" && s.Kind != detached
 }

@@ -176,7 +176,7 @@ func TestTheWatcherFindsTheSessionFileOfASecondSettingsFolder(t *testing.T) {
 	must(t, os.MkdirAll(filepath.Dir(w.file), 0o700))
 	w.setStatus(object{"status": shell})
 	w.fire(object{"hook_event_name": stop, "last_assistant_message": "It serves.", "background_tasks": []object{{"id": "b1", "type": "shell"}}})
-	w.watch(2 * commandPatience)
+	w.watch(2 * commandTimeout)
 	w.expect("done", "Done: It serves.")
 }
 
@@ -221,9 +221,9 @@ func TestAServerInTheBackgroundDelaysOneFinish(t *testing.T) {
 		w.setStatus(object{"status": shell})
 	}
 	finish("It serves.")
-	w.watch(commandPatience / 2)
+	w.watch(commandTimeout / 2)
 	w.expect("working")
-	w.watch(commandPatience)
+	w.watch(commandTimeout)
 	w.expect("done", "Done: It serves.")
 	w.fire(object{"hook_event_name": promptSubmit})
 	finish("It still does.")

@@ -20,9 +20,10 @@ type call struct {
 	Subagent string `json:"agent_id"`
 }
 
-// sum is equal in every event about one call. A request for a permission lacks the call's id, and
-// a hook that learnt it would have to run before every tool. Only the subject and the path
-// of a search count where they are known, since an answer adds to the input.
+// sum returns a hash that is the same in every event about one call. It stands
+// in for the call's id, which a request for a permission lacks, and which only
+// a hook that ran before every tool could learn. For a known tool only the
+// subject and the path count, since an answer adds to the input.
 func (c call) sum() string {
 	input := c.Input
 	if t, known := toolNamed(c.Tool); known {
@@ -79,7 +80,8 @@ func settleCall(ctx context.Context, h session.Handle, c call, at time.Time) {
 	settle(ctx, h, func(w session.Wait) bool { return keyOf(w).asked <= at.UnixMilli() && keyOf(w).sum == c.sum() })
 }
 
-// settleOwn ends the waits that go with the turn.
+// settleOwn ends the session's own waits, which end with its turn, and leaves
+// those of its subagents.
 func settleOwn(ctx context.Context, h session.Handle) {
 	settle(ctx, h, func(w session.Wait) bool { return !keyOf(w).subagent })
 }

@@ -78,7 +78,8 @@ type suggestion struct {
 	Directories                       []string
 }
 
-// scope words all the suggestions. It is empty unless lacode understands each.
+// scope describes what "always" would allow. It is empty unless lacode
+// understands every suggestion.
 func scope(suggestions json.RawMessage) string {
 	var all []suggestion
 	if approval.DecodeWhole(suggestions, &all) != nil {

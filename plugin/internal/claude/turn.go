@@ -36,7 +36,8 @@ type ending struct {
 	Tasks []string `json:"tasks,omitempty"`
 }
 
-// lasting has the tasks that outlived the wait for them, such as a server. They delay no later finish.
+// lasting lists the tasks that were still running when a finish stopped waiting
+// for them, such as a server. They delay no later finish.
 type lasting struct {
 	Tasks []string `json:"tasks"`
 }
@@ -63,13 +64,15 @@ func (c caller) turnEnded(ctx context.Context, e event) error {
 	default:
 		return end.announce(ctx, h)
 	}
-	if disk.Replace(h.File(endingFile), end) != nil {
+	if err := disk.Replace(h.File(endingFile), end); err != nil {
 		return end.announce(ctx, h) // early is better than never
 	}
 	return nil
 }
 
-// awaits reports whether the finish waits for a task. A command may never end, and only the session file lets the wait time out.
+// awaits reports whether the finish should wait for a task. A command may never
+// end, so it is waited for only if the session file can be read, which lets the
+// wait time out.
 func (c caller) awaits(t task) bool {
 	if t.Type == "subagent" || t.Type == "workflow" {
 		return true

@@ -18,8 +18,8 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/codex/daemon"
 )
 
-// followPatience is how long a watcher gets to start and to find the daemon.
-const followPatience = 4 * time.Second
+// followTimeout is how long a watcher gets to start and to find the daemon.
+const followTimeout = 4 * time.Second
 
 const upgrade = "upgrade lacode, or go back to a release of Codex that it knows"
 
@@ -50,10 +50,10 @@ func checkDaemon(ctx context.Context, env adapter.Env, home daemon.Home) []adapt
 		env.Tracker.Watch()
 	}
 	var m memory
-	ctx, cancel := context.WithTimeout(ctx, followPatience)
+	ctx, cancel := context.WithTimeout(ctx, followTimeout)
 	defer cancel()
 	followed := func() bool {
-		m = recall(env.Paths)
+		m = loadMemory(env.Paths)
 		return m.Daemon == process && m.Watcher.Alive()
 	}
 	if wait.Until(ctx, followed) != nil {
@@ -91,7 +91,9 @@ func lossOf(method string) string {
 	return "a turn that ends while `lacode watch` is away is announced without its reply, or not at all"
 }
 
-// checkHooks looks at the hooks only if the user has turned them on. Whether a trust is still valid only Codex knows.
+// checkHooks reports what is wrong with the hooks, if the user has turned them
+// on. It can see that they were trusted, but only Codex knows whether that
+// trust is still valid.
 func checkHooks(home daemon.Home, binary string) []adapter.Problem {
 	if !hooksAreOn(home) {
 		return nil

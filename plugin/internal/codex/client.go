@@ -44,7 +44,8 @@ func newClient(w *watcher, conn *daemon.Conn, started time.Time) *client {
 	return c
 }
 
-// run returns when ctx or the connection ends. An error means that the daemon lacks what lacode cannot do without.
+// run follows the daemon's threads until ctx or the connection ends. An error
+// means that the daemon lacks a method that lacode cannot do without.
 func (c *client) run(ctx context.Context) error {
 	c.ctx, c.end = context.WithCancel(ctx)
 	c.helpers.Go(c.read)
@@ -89,7 +90,8 @@ func (c *client) reportDeath(ctx context.Context) {
 	}
 }
 
-// post has run do the work, unless the connection ends first. It must not be called from run itself.
+// post hands work to the goroutine in run, unless the connection ends first. It
+// must not be called from that goroutine.
 func (c *client) post(work func()) {
 	select {
 	case c.posted <- work:
@@ -110,8 +112,9 @@ func (c *client) after(d time.Duration, t *thread, work func()) {
 
 type params = map[string]any
 
-// call sends a request, and has run decode the response into result and call then.
-// If the request cannot be sent, the connection is closed and then is never called.
+// call sends a request without waiting. The goroutine in run later decodes the
+// response into result and calls then. If the request cannot be sent, the
+// connection is closed and then is never called.
 func (c *client) call(method string, p params, result any, then func(error)) {
 	_ = c.conn.Call(c.ctx, method, p, func(response json.RawMessage, err error) {
 		if err == nil && result != nil {
@@ -139,7 +142,8 @@ func (c *client) await(ctx context.Context, method string, p params) error {
 	}
 }
 
-// decode reads what it can: a field whose type has changed costs only that field.
+// decode is json.Unmarshal, except that a field whose type has changed is left
+// empty and is no error.
 func decode(data json.RawMessage, into any) error {
 	err := json.Unmarshal(data, into)
 	if _, changed := errors.AsType[*json.UnmarshalTypeError](err); changed {
@@ -167,10 +171,10 @@ func (c *client) noteChange(method string, err error) {
 	}
 	const maxError = 100 // the daemon goes on to list every method that it has
 	c.memory.Changed[method] = fmt.Sprintf("%.*s", maxError, refusal.Message)
-	c.remember()
+	c.saveMemory()
 	// This may be the response to a message, whose attendant must first report it.
 	for _, r := range c.roots() {
-		c.after(c.pace.lag, r.thread, func() { c.attendAnew(r) })
+		c.after(c.pace.lag, r.thread, func() { c.restartAttendant(r) })
 	}
 }
 

@@ -16,7 +16,7 @@ type decision struct {
 
 // command is the dialog for a command, for input to a running one, or for a command's access to the network.
 func (r request) command() dialog {
-	fields := r.telling()
+	fields := r.shownFields()
 	for i, f := range fields {
 		if text, isString := f.Text(); isString && f.Name == "command" {
 			fields[i] = textField(f.Name, scriptOf(text))
@@ -47,7 +47,8 @@ func (r request) command() dialog {
 	return r.permission(p, decision{"accept"}, decision{always}, decision{"decline"})
 }
 
-// scopeOf words what a decision would allow beyond this once. It is empty for any that lacode does not know whole.
+// scopeOf describes what a decision would allow beyond this one request. It is
+// empty for a decision that lacode does not fully understand.
 func scopeOf(decision json.RawMessage, network bool) string {
 	if string(decision) == `"acceptForSession"` {
 		if network {
@@ -90,7 +91,8 @@ func needsQuotes(r rune) bool {
 	return !plain
 }
 
-// unquote reads one word of the shell's, as Codex quotes it. It is false for anything that a shell would split or expand.
+// unquote reads one shell word, as Codex quotes it. isOneWord is false for
+// anything that a shell would split or expand.
 func unquote(quoted string) (_ string, isOneWord bool) {
 	var word strings.Builder
 	var open byte
@@ -118,7 +120,7 @@ func (r request) permissions() dialog {
 		Permissions json.RawMessage `json:"permissions"`
 		Scope       string          `json:"scope"`
 	}
-	asked, fields := r.value("permissions"), r.telling()
+	asked, fields := r.value("permissions"), r.shownFields()
 	p := approval.Request{Type: "sandbox", Scope: "these permissions for the rest of the session", Facts: fields}
 	if len(approval.Fields(asked)) > 0 {
 		p.Facts = append([]approval.Field{textField("for", "the rest of this turn")}, without(fields, "permissions")...)

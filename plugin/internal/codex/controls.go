@@ -8,7 +8,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
-// attend carries out `send` and `stop` for a session, unless that is being done.
+// attend starts the session's attendant, the goroutine that carries out `send`
+// and `stop`, unless one is running.
 func (c *client) attend(r *root) {
 	if r.dismiss != nil {
 		return
@@ -41,8 +42,9 @@ func (c *client) attend(r *root) {
 	})
 }
 
-// attendAnew replaces the attendant by one with the verbs that work now.
-func (c *client) attendAnew(r *root) {
+// restartAttendant replaces the attendant with one that offers only the verbs
+// that work now.
+func (c *client) restartAttendant(r *root) {
 	if r.dismiss != nil {
 		r.dismiss()
 		r.dismiss = nil
@@ -50,7 +52,8 @@ func (c *client) attendAnew(r *root) {
 	c.attend(r)
 }
 
-// within has run do the work, and waits for that. It is false if ctx ended before the work could begin.
+// within is post that also waits for the work to finish. It returns false if
+// ctx ended before the work could begin.
 func (c *client) within(ctx context.Context, work func()) bool {
 	done := make(chan struct{})
 	whole := func() {
@@ -83,7 +86,11 @@ func (c *client) stop(ctx context.Context, r *root) (err error) {
 	// A turn that has only just begun gets its id in a moment.
 	naming, cancel := context.WithTimeout(ctx, c.pace.lag)
 	defer cancel()
-	if wait.Until(naming, func() bool { return c.within(naming, list) && !unnamed }) != nil {
+	allNamed := func() bool {
+		listed := c.within(naming, list)
+		return listed && !unnamed
+	}
+	if err := wait.Until(naming, allNamed); err != nil {
 		return errors.New("the daemon has not said which turn is running")
 	}
 	for id, turnID := range turns {
@@ -94,7 +101,7 @@ func (c *client) stop(ctx context.Context, r *root) (err error) {
 
 // turnStopped drops a finish that waited for subagents which the user is stopping.
 func (c *client) turnStopped(r *root) {
-	c.dealtWith(r, r.held.turn)
+	c.markHandled(r, r.held.turn)
 	r.held = nil
 	c.handle(r).Interrupt(c.ctx)
 }

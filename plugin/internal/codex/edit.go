@@ -24,7 +24,7 @@ type fileChange struct {
 
 // edit is the dialog for changes to files. The request names none: they came with an earlier item.
 func (r request) edit() dialog {
-	p := approval.Request{Type: "edit", Facts: r.telling(), Scope: "any edit of these files for the rest of the session"}
+	p := approval.Request{Type: "edit", Facts: r.shownFields(), Scope: "any edit of these files for the rest of the session"}
 	if r.changes != nil {
 		call := approval.Call{Tool: p.Type, Input: object(approval.Field{Name: "changes", Value: r.changes}), Edit: []string{"changes"}}
 		call.Changes, p.Diff = r.describeChanges()
@@ -36,7 +36,9 @@ func (r request) edit() dialog {
 	return r.permission(p, decision{"accept"}, decision{"acceptForSession"}, decision{"decline"})
 }
 
-// describeChanges gives nothing unless it knows all that they hold. They are then shown as they came.
+// describeChanges returns the request's changes and their diff. It returns
+// nothing unless it understands all of them, and they are then shown as they
+// came.
 func (r request) describeChanges() (described []approval.Change, diff string) {
 	var list []fileChange
 	if approval.DecodeWhole(r.changes, &list) != nil {

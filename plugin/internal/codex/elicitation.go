@@ -28,7 +28,7 @@ func (r request) elicitation() dialog {
 		return r.permission(r.toolCall(meta), accept, forSession, decline)
 	}
 	text := server + ": " + message
-	if others := append(r.telling(), meta...); len(others) > 0 {
+	if others := append(r.shownFields(), meta...); len(others) > 0 {
 		text += "\n" + string(object(others...))
 	}
 	return choose(approval.Confirmation{Text: text}.Notice("Permission"), map[string]any{approval.Yes: accept, approval.No: decline})
@@ -48,7 +48,7 @@ func isEmptyForm(schema json.RawMessage) bool {
 // toolCall words the use of an MCP tool. A server can send the same fields itself, so its name and any other message are shown.
 func (r request) toolCall(meta []approval.Field) approval.Request {
 	server, tool := r.text("serverName"), textOf(meta, "tool_name")
-	p := approval.Request{Type: strings.TrimSuffix(server+"."+tool, "."), Facts: r.telling()}
+	p := approval.Request{Type: strings.TrimSuffix(server+"."+tool, "."), Facts: r.shownFields()}
 	if message := r.text("message"); message != fmt.Sprintf("Allow the %s MCP server to run tool \"%s\"?", server, tool) {
 		p.Facts = append(p.Facts, textField("message", message))
 	}

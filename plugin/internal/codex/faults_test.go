@@ -64,7 +64,7 @@ func TestWithoutASubscriptionPlainNoticesRemain(t *testing.T) {
 	w.watch().status("active", "waitingOnApproval")
 	equal(t, w.popup(1).IsPrompt(), false)
 	w.awaitState(session.Waiting)
-	await(t, "the watcher to give up", func() bool { return recall(w.env.Paths).Changed[subscribe] != "" })
+	await(t, "the watcher to give up", func() bool { return loadMemory(w.env.Paths).Changed[subscribe] != "" })
 	w.awaitVerbs(session.Send)
 	w.status("idle")
 	w.popup(2)
@@ -93,7 +93,7 @@ func TestHooksSpeakForADaemonOnlyIfItCannotBeFollowed(t *testing.T) {
 		w.pace.look = time.Hour
 		w.drop(method)
 		w.launch()
-		await(t, "the refusal", func() bool { return recall(w.env.Paths).Refusal != "" })
+		await(t, "the refusal", func() bool { return loadMemory(w.env.Paths).Refusal != "" })
 		equal(t, w.doctorSays("so it sends no notices").Broken, true)
 		w.replayHooks("compact-auto", inDaemon...)
 		equal(t, w.told(), []string{"Done: done by gpt-6-sol"})

@@ -23,7 +23,8 @@ const (
 	maxSettings  = 4 << 20
 )
 
-// files offers the hooks. Putting them in place would greet the user with "Hooks need review".
+// files returns the hooks in a file that Codex does not read, for the user to
+// copy. Putting them in place would greet the user with "Hooks need review".
 //
 // Codex's trust covers a hook's whole definition, so a change here makes users review them again.
 func files(site adapter.Site) []adapter.File {

@@ -14,7 +14,7 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/codex/daemon"
 )
 
-// A pace is the times for which the watcher waits.
+// A pace holds the watcher's intervals and timeouts.
 type pace struct {
 	// look is the time between two looks for the daemon.
 	look time.Duration
@@ -46,17 +46,17 @@ func follow(ctx context.Context, env adapter.Env, site adapter.Site) {
 
 // run is a client of the daemon whenever one is in use, until ctx ends.
 func (w *watcher) run(ctx context.Context) {
-	w.memory = recall(w.Paths)
+	w.memory = loadMemory(w.Paths)
 	w.memory.Watcher, _ = running.Find(os.Getpid())
 	if w.memory.Since.IsZero() {
 		w.memory.Since = time.Now()
-		w.remember()
+		w.saveMemory()
 	}
 	defer w.leave(ctx)
 	for ctx.Err() == nil {
 		started := w.home.Started()
 		if w.home.Used() {
-			if err := w.visit(ctx, started); err != nil {
+			if err := w.followDaemon(ctx, started); err != nil {
 				w.awaitAnother(ctx, started)
 			}
 		}
@@ -68,14 +68,18 @@ func (w *watcher) run(ctx context.Context) {
 func (w *watcher) awaitAnother(ctx context.Context, started time.Time) {
 	const looks = 20
 	for range looks {
-		if !wait.Sleep(ctx, w.pace.look) || !w.home.Started().Equal(started) {
+		if !wait.Sleep(ctx, w.pace.look) {
+			return
+		}
+		if !w.home.Started().Equal(started) {
 			return
 		}
 	}
 }
 
-// visit follows the daemon for as long as one connection lasts. An error means that it could not.
-func (w *watcher) visit(ctx context.Context, started time.Time) error {
+// followDaemon follows the daemon for as long as one connection lasts. An error
+// means that it could not.
+func (w *watcher) followDaemon(ctx context.Context, started time.Time) error {
 	conn, err := w.home.Dial(ctx, unwanted())
 	if refusal, refused := errors.AsType[daemon.Refusal](err); refused && ctx.Err() == nil {
 		w.refused(refusal)
@@ -83,23 +87,26 @@ func (w *watcher) visit(ctx context.Context, started time.Time) error {
 	if err != nil {
 		return err
 	}
-	w.memory.meet(conn.Process)
-	w.remember()
-	if err = newClient(w, conn, started).run(ctx); err != nil {
+	w.memory.useDaemon(conn.Process)
+	w.saveMemory()
+	err = newClient(w, conn, started).run(ctx)
+	if err != nil {
 		w.refused(daemon.Refusal{Process: conn.Process, Err: err})
 	}
 	return err
 }
 
-// refused records that the daemon cannot be followed, which lets the hooks speak in its sessions.
+// refused records that the daemon cannot be followed, so that the hooks report
+// its sessions instead.
 func (w *watcher) refused(refusal daemon.Refusal) {
-	w.memory.meet(refusal.Process)
+	w.memory.useDaemon(refusal.Process)
 	w.memory.Refusal = refusal.Error()
-	w.remember()
+	w.saveMemory()
 }
 
-// remember may fail, as on a full disk. The next watcher may then announce a turn again.
-func (w *watcher) remember() {
+// saveMemory writes the watcher's memory to disk. A failure, as on a full disk,
+// is only logged, and the next watcher may then announce a turn again.
+func (w *watcher) saveMemory() {
 	if err := disk.Replace(memoryFile(w.Paths), w.memory); err != nil && !disk.Missing(err) {
 		w.Log.Warn("cannot store what was announced of Codex", "error", err)
 	}

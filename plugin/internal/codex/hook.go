@@ -56,7 +56,7 @@ func hookOf(ctx context.Context, env adapter.Env, codex program, input []byte) e
 		return err
 	}
 	if codex.isDaemon() {
-		m := recall(env.Paths)
+		m := loadMemory(env.Paths)
 		// After a reboot, nothing else starts the watcher on a machine without a link.
 		if env.Tracker.Watch != nil && !m.Watcher.Alive() && env.Tracker.Settings("").Enabled {
 			env.Tracker.Watch()
@@ -133,7 +133,9 @@ func (e hookEvent) report(ctx context.Context, h session.Handle, stored session.
 // threadKey starts the key of each dialog of the session's own thread, or of one subagent.
 func (e hookEvent) threadKey() string { return "hook/" + e.Subagent + "/" }
 
-// callKey is the same before and after a tool's call. A request for a permission has no id, and adds a description.
+// callKey returns a key that is the same before and after a tool's call. It
+// hashes the input without its description, since a request for a permission
+// has no id and adds a description.
 func (e hookEvent) callKey() string {
 	sum := sha256.Sum256(object(without(approval.Fields(e.Input), "description")...))
 	return fmt.Sprintf("%s%s/%x", e.threadKey(), e.Tool, sum[:8])

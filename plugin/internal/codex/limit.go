@@ -16,8 +16,9 @@ type retries struct {
 	announced bool
 }
 
-// retrying parks the session once a wait for the provider is long. Codex does not
-// say when it will try again, so unless the provider's own words do, that takes a timer.
+// retrying marks the session as limited once a wait for the provider is long.
+// Codex does not say when it will try again, so unless the provider's message
+// does, a timer decides.
 func (c *client) retrying(t *thread, e event) {
 	if !t.isRoot() || !e.WillRetry || !t.root.inTurn {
 		return

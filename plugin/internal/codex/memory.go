@@ -24,17 +24,20 @@ type memory struct {
 	Changed map[string]string `json:"changed,omitempty"`
 }
 
-// memoryFile is per machine, since each of those that share a home has a daemon of its own.
+// memoryFile returns the path of this machine's memory. Machines that share a
+// home each have a daemon of their own.
 func memoryFile(p paths.Paths) string { return p.State("codex@" + machine.Name() + ".json") }
 
-// recall gives an empty memory if there is none that can be read.
-func recall(p paths.Paths) (m memory) {
+// loadMemory reads the stored memory. It returns an empty one if none can be
+// read.
+func loadMemory(p paths.Paths) (m memory) {
 	_ = disk.Reload(memoryFile(p), &m)
 	return m
 }
 
-// meet forgets what held for another daemon, or for an earlier connection to this one.
-func (m *memory) meet(daemon running.Process) {
+// useDaemon starts a new connection to a daemon. It forgets what was learnt of
+// another daemon, and the errors of an earlier connection to this one.
+func (m *memory) useDaemon(daemon running.Process) {
 	if m.Daemon != daemon || m.Turns == nil {
 		m.Turns = map[string]string{}
 	}

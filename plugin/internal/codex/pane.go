@@ -21,8 +21,8 @@ type terminal struct {
 	title, directory string
 }
 
-// A seat is what is known of where a session is shown.
-type seat struct {
+// A placement is what is known of where a session is shown.
+type placement struct {
 	id, name, directory string
 	pane                tmux.Pane
 }
@@ -37,13 +37,13 @@ func (c *client) locate(r *root) {
 		terminals := c.terminals(c.ctx)
 		c.post(func() {
 			r.locating = false
-			var others []seat
+			var others []placement
 			for _, other := range c.roots() {
 				if other != r {
-					others = append(others, other.seat())
+					others = append(others, other.placement())
 				}
 			}
-			if pane := r.seat().choose(terminals, others); pane.ID != "" && pane != r.pane && r.ctx.Err() == nil {
+			if pane := r.placement().choose(terminals, others); pane.ID != "" && pane != r.pane && r.ctx.Err() == nil {
 				r.pane = pane
 				c.handle(r).Describe(c.ctx)
 			}
@@ -51,8 +51,8 @@ func (c *client) locate(r *root) {
 	})
 }
 
-func (r *root) seat() seat {
-	return seat{r.thread.ID, r.thread.Name, realpath.Of(r.thread.Cwd), r.pane}
+func (r *root) placement() placement {
+	return placement{r.thread.ID, r.thread.Name, realpath.Of(r.thread.Cwd), r.pane}
 }
 
 func findTerminals(ctx context.Context) (terminals []terminal) {
@@ -76,15 +76,17 @@ func findTerminals(ctx context.Context) (terminals []terminal) {
 	return terminals
 }
 
-// choose gives the pane that something singles out, and prefers none to a wrong one.
-func (s seat) choose(terminals []terminal, others []seat) tmux.Pane {
+// choose returns the session's pane, going by the id in a terminal's title,
+// then the name there, then the folder. If several still fit it returns none,
+// which is better than a wrong one.
+func (s placement) choose(terminals []terminal, others []placement) tmux.Pane {
 	candidates := only(terminals, s.isNamedByID)
-	if len(candidates) == 0 && !slices.ContainsFunc(others, func(other seat) bool { return other.name == s.name }) {
+	if len(candidates) == 0 && !slices.ContainsFunc(others, func(other placement) bool { return other.name == s.name }) {
 		candidates = only(terminals, s.isNamedByTitle)
 	}
 	if len(candidates) == 0 {
 		candidates = only(terminals, func(t terminal) bool {
-			showsAnother := slices.ContainsFunc(others, func(other seat) bool {
+			showsAnother := slices.ContainsFunc(others, func(other placement) bool {
 				return other.isNamedByID(t) || other.name != s.name && other.isNamedByTitle(t)
 			})
 			return s.mayBeAt(t) && !showsAnother
@@ -102,16 +104,18 @@ func (s seat) choose(terminals []terminal, others []seat) tmux.Pane {
 	return candidates[0].pane
 }
 
-// eliminate keeps the pane that the session has, or else those that no other has, if it alone lacks one in its folder.
-func (s seat) eliminate(candidates []terminal, others []seat) []terminal {
+// eliminate narrows the candidates to the pane that the session already has.
+// Failing that, it drops the panes of other sessions, but only if no other
+// session in this folder lacks a pane.
+func (s placement) eliminate(candidates []terminal, others []placement) []terminal {
 	if own := only(candidates, s.has); len(own) > 0 {
 		return own
 	}
-	if slices.ContainsFunc(others, func(other seat) bool { return other.directory == s.directory && other.pane.ID == "" }) {
+	if slices.ContainsFunc(others, func(other placement) bool { return other.directory == s.directory && other.pane.ID == "" }) {
 		return candidates
 	}
 	return only(candidates, func(t terminal) bool {
-		return !slices.ContainsFunc(others, func(other seat) bool { return other.has(t) })
+		return !slices.ContainsFunc(others, func(other placement) bool { return other.has(t) })
 	})
 }
 
@@ -119,24 +123,26 @@ func only(terminals []terminal, wanted func(terminal) bool) []terminal {
 	return slices.DeleteFunc(slices.Clone(terminals), func(t terminal) bool { return !wanted(t) })
 }
 
-func (s seat) has(t terminal) bool {
+func (s placement) has(t terminal) bool {
 	return s.pane.ID != "" && s.pane.ID == t.pane.ID && s.pane.Socket == t.pane.Socket
 }
 
-// mayBeAt also goes by the folder in the title, since `codex --cd` works elsewhere than it runs.
-func (s seat) mayBeAt(t terminal) bool {
+// mayBeAt reports whether the terminal's folder fits the session. The folder in
+// the title counts too, since `codex --cd` works elsewhere than it runs.
+func (s placement) mayBeAt(t terminal) bool {
 	return t.directory == "" || t.directory == s.directory || t.hasInTitle(filepath.Base(s.directory)+titleGap)
 }
 
 // How much of an id or a name a title is sure to keep, in characters.
 const idInTitle, nameInTitle = 29, 30
 
-// isNamedByID needs "thread-id" in the user's tui.terminal_title.
-func (s seat) isNamedByID(t terminal) bool {
+// isNamedByID reports whether the terminal's title has the thread's id. That
+// needs "thread-id" in the user's tui.terminal_title.
+func (s placement) isNamedByID(t terminal) bool {
 	return len(s.id) >= idInTitle && strings.Contains(t.title, s.id[:idInTitle])
 }
 
-func (s seat) isNamedByTitle(t terminal) bool {
+func (s placement) isNamedByTitle(t terminal) bool {
 	if characters := []rune(s.name); len(characters) > nameInTitle {
 		return t.hasInTitle(string(characters[:nameInTitle]))
 	}

@@ -11,14 +11,14 @@ import (
 func TestAPaneIsNamedOnlyIfSomethingSinglesItOut(t *testing.T) {
 	const id = "01a2b182-5a88-7321-b0d6-c330cf2e19ab"
 	at := func(pane, title, directory string) terminal { return terminal{tmux.Pane{ID: pane}, title, directory} }
-	own := seat{id: id, name: "Fix it", directory: "/p/shop"}
-	twin := seat{id: "other", name: "Fix it", directory: "/p/shop"}
+	own := placement{id: id, name: "Fix it", directory: "/p/shop"}
+	twin := placement{id: "other", name: "Fix it", directory: "/p/shop"}
 	seatedTwin := twin
 	seatedTwin.pane.ID = "%1"
 	alike := []terminal{at("%1", "Fix it | shop", "/p/shop"), at("%2", "Fix it | shop", "/p/shop")}
 	for name, c := range map[string]struct {
 		terminals []terminal
-		others    []seat
+		others    []placement
 		want      string
 	}{
 		"no terminal":              {nil, nil, ""},
@@ -26,10 +26,10 @@ func TestAPaneIsNamedOnlyIfSomethingSinglesItOut(t *testing.T) {
 		"one in another folder":    {[]terminal{at("%1", "blog", "/p/blog")}, nil, ""},
 		"one started with --cd":    {[]terminal{at("%1", "shop", "/home")}, nil, "%1"},
 		"its title, in a turn":     {[]terminal{at("%1", "Fix it now | shop", "/p/shop"), at("%2", "⠋ Fix it | shop", "/p/shop")}, nil, "%2"},
-		"its id":                   {append(alike[:1:1], at("%2", id[:idInTitle]+"...", "/p/shop")), []seat{twin}, "%2"},
-		"two alike":                {alike, []seat{twin}, ""},
-		"two alike, one taken":     {alike, []seat{seatedTwin}, "%2"},
-		"one that shows another":   {[]terminal{at("%1", "Tidy | shop", "/p/shop")}, []seat{{name: "Tidy", directory: "/p/shop"}}, ""},
+		"its id":                   {append(alike[:1:1], at("%2", id[:idInTitle]+"...", "/p/shop")), []placement{twin}, "%2"},
+		"two alike":                {alike, []placement{twin}, ""},
+		"two alike, one taken":     {alike, []placement{seatedTwin}, "%2"},
+		"one that shows another":   {[]terminal{at("%1", "Tidy | shop", "/p/shop")}, []placement{{name: "Tidy", directory: "/p/shop"}}, ""},
 		"one more outside of tmux": {[]terminal{at("%1", "shop", "/p/shop"), {directory: "/p/shop"}}, nil, ""},
 	} {
 		if got := own.choose(c.terminals, c.others).ID; got != c.want {

@@ -12,7 +12,8 @@ import (
 // A program is a process of Codex.
 type program struct{ running.Command }
 
-// isCodex also takes the name of a release's download, such as codex-x86_64-unknown-linux-musl.
+// isCodex reports whether the program is Codex. It also accepts the name of a
+// release's download, such as codex-x86_64-unknown-linux-musl.
 func (p program) isCodex() bool {
 	base := filepath.Base(p.Args[0])
 	return base == name || strings.HasPrefix(base, name+"-x86_64-") || strings.HasPrefix(base, name+"-aarch64-")
@@ -38,7 +39,8 @@ func (p program) isHeadless() bool {
 	return slices.Contains([]string{"exec", "e", "review"}, p.subcommand())
 }
 
-// isDaemon is false for the server that an editor starts for itself, and reaches by a pipe.
+// isDaemon reports whether the program is the shared daemon. The server that an
+// editor starts for itself, and reaches by a pipe, is not.
 func (p program) isDaemon() bool {
 	return p.subcommand() == "app-server" && slices.ContainsFunc(p.Args, func(arg string) bool {
 		return arg == "--managed-daemon" || strings.TrimPrefix(arg, "--listen=") == "unix://"

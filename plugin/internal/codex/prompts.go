@@ -13,8 +13,9 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/codex/daemon"
 )
 
-// steerPatience is how long the daemon may take over an answer that goes in as a message.
-const steerPatience = 10 * time.Second
+// steerTimeout is how long the daemon may take to accept an answer that is sent
+// as a message.
+const steerTimeout = 10 * time.Second
 
 // A prompt is an open dialog of one thread.
 type prompt struct {
@@ -24,7 +25,9 @@ type prompt struct {
 	outlastsTurn bool
 }
 
-// The keys of a thread's prompts: one for each request and each question in passing, and one for a wait that nothing explains.
+// These make the keys of a thread's prompts. There is one for each request, one
+// for each asynchronous question, and one for a wait whose request was not
+// seen.
 const requestPrefix, itemPrefix, unreadKey = "request ", "item ", "unread"
 
 func requestKey(id json.RawMessage) string { return requestPrefix + string(id) }
@@ -119,8 +122,9 @@ func (c *client) announceUnread(t *thread) {
 	c.ask(t, unreadKey, session.Prompt{Notice: n}, nil)
 }
 
-// askInPassing shows questions that do not stop the turn. They are open until a message answers them, or the turn ends.
-func (c *client) askInPassing(t *thread, turnID string, it item) {
+// askAsync shows questions that do not stop the turn. They are open until a
+// message answers them, or the turn ends.
+func (c *client) askAsync(t *thread, turnID string, it item) {
 	key, form, threadID := itemPrefix+it.ID, it.form(), t.ID
 	switch {
 	case t.prompts[key] != nil:
@@ -132,9 +136,10 @@ func (c *client) askInPassing(t *thread, turnID string, it item) {
 			if err != nil {
 				return err
 			}
-			steering, cancel := context.WithTimeout(ctx, steerPatience)
+			steering, cancel := context.WithTimeout(ctx, steerTimeout)
 			defer cancel()
-			if err = c.steer(steering, threadID, turnID, it.replyTo(answers)); err == nil {
+			err = c.steer(steering, threadID, turnID, it.replyTo(answers))
+			if err == nil {
 				// The message itself shows only at the model's next step.
 				c.after(0, t, func() { t.withdraw(key) })
 			}
@@ -146,7 +151,7 @@ func (c *client) askInPassing(t *thread, turnID string, it item) {
 // withdrawAnswered closes the questions that a message of the user's answers.
 func (t *thread) withdrawAnswered(message item) {
 	for key := range t.prompts {
-		if id, inPassing := strings.CutPrefix(key, itemPrefix); inPassing && message.answers(id) {
+		if id, isAsync := strings.CutPrefix(key, itemPrefix); isAsync && message.answers(id) {
 			t.withdraw(key)
 		}
 	}

@@ -63,7 +63,8 @@ func (t threadInfo) parent() string {
 	return t.ParentThreadID
 }
 
-// isUsers is false for a thread that Codex runs for its own ends.
+// isUsers reports whether the user started the thread, and not Codex for its
+// own purposes.
 func (t threadInfo) isUsers() bool {
 	var source struct{ SubAgent json.RawMessage }
 	_ = json.Unmarshal(t.Source, &source) // a word has no such field
@@ -95,7 +96,9 @@ type turn struct {
 	StartedAt, CompletedAt, DurationMs int64
 }
 
-// began is zero if Codex does not say. It is such that the time since then is what the turn took.
+// began returns when the turn started, or zero if Codex does not say. Where
+// Codex gives a duration, it counts back from now, so that the time since then
+// is what the turn took.
 func (t turn) began() time.Time {
 	switch {
 	case t.DurationMs > 0:
@@ -125,7 +128,7 @@ type item struct {
 	// Content is a list of inputs in a userMessage, and something else in other items.
 	Content json.RawMessage
 	// Questions are those of an agentMessage, which do not stop the turn.
-	Questions []passingQuestion
+	Questions []asyncQuestion
 }
 
 // said is the text of a userMessage.

@@ -15,8 +15,10 @@ type question struct {
 	Options              []approval.Option
 }
 
-// isAnswerable is false for a secret, which must not pass through lacode's log, and for
-// the permission for an MCP tool that Codex words as a question, without the tool's input.
+// isAnswerable reports whether the question may be answered through lacode. A
+// secret may not, since it would pass through lacode's log. Nor may the
+// permission for an MCP tool that Codex words as a question, since that lacks
+// the tool's input.
 func (q question) isAnswerable() bool {
 	return q.ID != "" && !q.IsSecret && !strings.HasPrefix(q.ID, "mcp_tool_call_approval")
 }
@@ -24,7 +26,7 @@ func (q question) isAnswerable() bool {
 // questions is the dialog for questions that stop the turn.
 func (r request) questions() dialog {
 	var questions []question
-	answerable := approval.DecodeWhole(r.value("questions"), &questions) == nil && len(r.telling()) == 0
+	answerable := approval.DecodeWhole(r.value("questions"), &questions) == nil && len(r.shownFields()) == 0
 	_ = decode(r.value("questions"), &questions) // what can be read is still announced
 	var form approval.Form
 	for _, q := range questions {
@@ -52,8 +54,8 @@ func announce(text string) dialog {
 	return dialog{notice: approval.Form{{Text: text}}.Announcement("Question")}
 }
 
-// A passingQuestion is one that the model asks while it goes on working.
-type passingQuestion struct {
+// An asyncQuestion is one that the model asks while it goes on working.
+type asyncQuestion struct {
 	Title   string
 	Options []string
 }
@@ -72,7 +74,7 @@ func (it item) form() (form approval.Form) {
 // The terminal answers such questions with a message that holds a list of replies between these marks.
 const replyStart, replyEnd = "<send_user_message_question_reply>", "</send_user_message_question_reply>"
 
-type passingReply struct {
+type asyncReply struct {
 	Answer   string `json:"answer"`
 	Question string `json:"question"`
 	// QuestionItemID is itself JSON: the tool's name, the item's id and the question's index.
@@ -81,10 +83,10 @@ type passingReply struct {
 
 // replyTo is the message that answers the item's questions.
 func (it item) replyTo(answers [][]string) string {
-	replies := make([]passingReply, len(answers))
+	replies := make([]asyncReply, len(answers))
 	for i, labels := range answers {
 		id, _ := json.Marshal([]any{"request_user_input_async", it.ID, i}) // texts and numbers always encode
-		replies[i] = passingReply{strings.Join(labels, ", "), it.Questions[i].Title, string(id)}
+		replies[i] = asyncReply{strings.Join(labels, ", "), it.Questions[i].Title, string(id)}
 	}
 	list, _ := json.Marshal(replies)
 	return replyStart + "\n" + string(list) + "\n" + replyEnd
@@ -98,7 +100,7 @@ func (it item) answers(id string) bool {
 	}
 	for _, in := range inputs {
 		_, list, _ := strings.Cut(in.Text, replyStart)
-		var replies []passingReply
+		var replies []asyncReply
 		_ = json.NewDecoder(strings.NewReader(list)).Decode(&replies) // most messages hold none
 		for _, reply := range replies {
 			var parts []any

@@ -32,7 +32,8 @@ func (c *client) receive(m daemon.Message) {
 	}
 }
 
-// handler is nil for a message that says nothing to lacode.
+// handler returns the function that handles a message, or nil if lacode has no
+// use for it.
 func (c *client) handler(m daemon.Message) func(*thread, event) {
 	ofSessions := func(handle func(*thread, event)) func(*thread, event) {
 		return func(t *thread, e event) {

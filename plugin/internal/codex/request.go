@@ -69,7 +69,8 @@ func kinds() map[string]kind {
 	}
 }
 
-// dialog words the request. It is false for one that is not for the user.
+// dialog builds the dialog for the request. forUser is false for one that the
+// terminal answers by itself.
 func (r request) dialog() (_ dialog, forUser bool) {
 	k, known := kinds()[r.method]
 	switch {
@@ -100,8 +101,9 @@ func (r request) since() time.Time {
 	return time.UnixMilli(ms)
 }
 
-// telling lists the fields that the user has to see: all but the quiet ones, and those that say what goes without saying.
-func (r request) telling() []approval.Field {
+// shownFields lists the fields that the user has to see. That is all of them
+// but the quiet ones and those that have their usual value.
+func (r request) shownFields() []approval.Field {
 	usual := map[string]string{"kind": "command", "environmentId": "local", "cwd": r.directory}
 	return slices.DeleteFunc(without(r.fields, kinds()[r.method].quiet...), func(f approval.Field) bool {
 		text, isString := f.Text()

@@ -125,7 +125,7 @@ func (c *client) reviewSession(r *root) {
 	if held := r.held; held != nil {
 		r.held = nil
 		c.report(c.handle(r).Finish(c.ctx, held.reply, held.began))
-		c.dealtWith(r, held.turn)
+		c.markHandled(r, held.turn)
 	}
 	if !r.thread.Status.loaded() {
 		r.release()

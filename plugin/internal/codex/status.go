@@ -2,7 +2,8 @@ package codex
 
 import "time"
 
-// setStatus takes in what every client is told of every thread. The details need a subscription.
+// setStatus handles a change of a thread's status, which the daemon tells every
+// client. It subscribes to a thread that has become active, to get the details.
 func (c *client) setStatus(t *thread, now status) {
 	was := t.Status
 	t.Status, t.changes = now, t.changes+1
@@ -21,7 +22,9 @@ func (c *client) setStatus(t *thread, now status) {
 	c.expectDetails(t)
 }
 
-// expectDetails gives the details some time to explain the thread's status, unless that changes.
+// expectDetails starts a timer for the notifications that should explain the
+// thread's status. If the status is still the same when it fires,
+// detailsOverdue acts on it.
 func (c *client) expectDetails(t *thread) {
 	changes := t.changes
 	c.after(c.pace.lag, t, func() {
@@ -83,7 +86,8 @@ func (c *client) subscribe(t *thread, triesLeft int) {
 	})
 }
 
-// review brings the thread's session up to date, and lets go of a thread at rest: a subscription would keep it loaded for good.
+// review brings the thread's session up to date. It unsubscribes from a thread
+// that is idle, since a subscription would keep it loaded for ever.
 func (c *client) review(t *thread) {
 	busy := t.Status.active() || t.starting || t.turn != "" || len(t.prompts) > 0 || t.isRoot() && t.root.inTurn
 	if t.subscribed && !busy {

@@ -73,14 +73,15 @@ func (c *client) find(id string, newsSince time.Time) *thread {
 		return t
 	}
 	t := c.add(id, newsSince)
-	c.inquire(t, tries)
+	c.fetchThread(t, tries)
 	return t
 }
 
 // tries is how often a call is made that may fail only because a thread's file is still being written.
 const tries = 4
 
-func (c *client) inquire(t *thread, triesLeft int) {
+// fetchThread asks the daemon to describe a thread.
+func (c *client) fetchThread(t *thread, triesLeft int) {
 	var result struct{ Thread threadInfo }
 	c.call(readThread, params{"threadId": t.ID}, &result, func(err error) {
 		refusal, refused := errors.AsType[*daemon.Error](err)
@@ -90,7 +91,7 @@ func (c *client) inquire(t *thread, triesLeft int) {
 		case err == nil || refused && refusal.NotUnderstood():
 			c.giveUp(readThread, cmp.Or(err, errors.New("the reply names no thread")))
 		case triesLeft > 1:
-			c.after(c.pace.lag/10, t, func() { c.inquire(t, triesLeft-1) })
+			c.after(c.pace.lag/10, t, func() { c.fetchThread(t, triesLeft-1) })
 		default:
 			// It has gone, or else its next message brings another try.
 			c.report(c.Tracker.Session(c.factsOf(t.threadInfo)).Close(c.ctx))
@@ -100,7 +101,8 @@ func (c *client) inquire(t *thread, triesLeft int) {
 	})
 }
 
-// identify joins a thread to its session, once that is known.
+// identify stores what the daemon has said of a thread, and joins the thread to
+// its session once its parents are known.
 func (c *client) identify(t *thread, info threadInfo) {
 	t.threadInfo, t.Preview = info, titleOf(info.Preview)
 	if parentID := info.parent(); parentID != "" && !c.descends(parentID, t) {

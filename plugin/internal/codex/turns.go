@@ -22,7 +22,7 @@ func (c *client) begin(r *root, since time.Time) {
 		return
 	}
 	if r.held != nil {
-		c.dealtWith(r, r.held.turn)
+		c.markHandled(r, r.held.turn)
 	}
 	r.inTurn, r.prompted, r.plan, r.held = true, false, "", nil
 	c.handle(r).Begin(c.ctx, since)
@@ -93,7 +93,7 @@ func (c *client) itemChanged(t *thread, turnID string, it item) {
 	case it.Type == "fileChange":
 		delete(t.edits, it.ID)
 	case it.Type == "agentMessage" && len(it.Questions) > 0:
-		c.askInPassing(t, turnID, it)
+		c.askAsync(t, turnID, it)
 	case it.Type == "userMessage":
 		t.withdrawAnswered(it)
 	}
@@ -114,6 +114,9 @@ func (c *client) fetchEnd(r *root) {
 	}
 }
 
+// fetchNewest reads the thread's newest turn and reports its end. changes is
+// the thread's count of status changes when the fetch began, and view says how
+// much of the turn to read.
 func (c *client) fetchNewest(r *root, changes int, view string) {
 	t, turns := r.thread, page{}
 	c.call(listTurns, params{"threadId": t.ID, "limit": 1, "itemsView": view}, &turns, func(err error) {
@@ -140,8 +143,9 @@ func (c *client) fetchNewest(r *root, changes int, view string) {
 	})
 }
 
-// guessEnd says how a turn ended of which only the thread's status tells.
-// If the thread's turns could be read and showed no news, then there was no turn.
+// guessEnd infers how a turn ended from the thread's status alone. If the
+// thread's turns could be read and none was new, there was no turn, and it
+// counts as interrupted.
 func guessEnd(s status, turnsWereRead bool) string {
 	switch {
 	case s.broken():
@@ -169,7 +173,7 @@ func (c *client) turnEnded(r *root, ended turn) {
 		r.held = &finish{ended.ID, reply, ended.began()}
 		return // reviewSession announces it
 	}
-	c.dealtWith(r, ended.ID)
+	c.markHandled(r, ended.ID)
 }
 
 // reply is the turn's last message.
@@ -182,8 +186,8 @@ func (t turn) reply() (text string) {
 	return text
 }
 
-// dealtWith stores that the end of a turn needs no more announcing.
-func (c *client) dealtWith(r *root, turnID string) {
+// markHandled stores that the end of a turn needs no more announcing.
+func (c *client) markHandled(r *root, turnID string) {
 	if turnID == "" {
 		return
 	}
@@ -193,5 +197,5 @@ func (c *client) dealtWith(r *root, turnID string) {
 			delete(c.memory.Turns, id)
 		}
 	}
-	c.remember()
+	c.saveMemory()
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/changes"
 )
 
-// A workspace is what opencode takes the paths of a request to start from.
+// A workspace holds the folders against which opencode resolves the paths of a
+// request.
 type workspace struct {
 	generation int
 	// project is empty outside git.
@@ -73,7 +74,8 @@ func (at workspace) patchEdits(patch string) (edits []changes.Edit) {
 			line = trimAsJS(line)
 		}
 		header, path, _ := strings.Cut(line, ":")
-		if path = trimAsJS(path); path == "" {
+		path = trimAsJS(path)
+		if path == "" {
 			continue
 		}
 		switch header {

@@ -141,7 +141,8 @@ func (at workspace) shorten(r *approval.Request) {
 	// opencode works these out from the input, to match its rules or to draw its own dialog.
 	derived := []string{"filepath", "filePath", "parentDir", "directories", "patterns", "root"}
 	if t.edit != nil {
-		if !at.describeEdit(r, t) {
+		described := at.describeEdit(r, t)
+		if !described {
 			return
 		}
 		derived = append(derived, "diff", "files")

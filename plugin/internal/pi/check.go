@@ -28,7 +28,8 @@ type lacks struct {
 
 func lacksFile(p paths.Paths, agent string) string { return p.State("running", "lacks", agent+".json") }
 
-// recordLacks keeps the file only while something is lacking.
+// recordLacks stores which interfaces the extension finds missing, for `lacode
+// doctor`. The file exists only while something is missing.
 func recordLacks(b *bridge.Bridge) {
 	var writes bridge.Queue
 	bridge.On(b, "lacks", func(e struct {
@@ -74,7 +75,9 @@ func (name checker) checkFolder(env adapter.Env, site adapter.Site) []adapter.Pr
 	}}
 }
 
-// ompFolder is the settings folder by omp's own rules: a profile comes first, then folderVariable, which gave usual.
+// ompFolder returns the settings folder by omp's own rules, in which a profile
+// comes before folderVariable. usual is the folder that an install uses, which
+// already follows folderVariable.
 func ompFolder(home string, getenv func(string) string, usual string) string {
 	root, profile := cmp.Or(getenv("PI_CONFIG_DIR"), ".omp"), cmp.Or(getenv("OMP_PROFILE"), getenv("PI_PROFILE"))
 	switch {

@@ -57,7 +57,8 @@ func (d dialog) whole() string {
 	return text
 }
 
-// saidBy reports whether the call's input is only texts, and each of them is a part of this one.
+// saidBy reports whether text already shows the whole call: every field of its
+// input is a string that text contains.
 func (c toolCall) saidBy(text string) bool {
 	fields := approval.Fields(c.Input)
 	return len(fields) > 0 && !slices.ContainsFunc(fields, func(f approval.Field) bool {

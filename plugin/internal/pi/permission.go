@@ -24,7 +24,8 @@ type toolCall struct {
 	Input json.RawMessage
 }
 
-// call names the field of the input that says most. A tool that is missing here is shown with its whole input.
+// call describes the tool call, naming the field of its input that says most. A
+// tool that is not listed here is shown with its whole input.
 func (c toolCall) call() approval.Call {
 	subjects := map[string]string{"bash": "command", "read": "path", "edit": "input", "grep": "pattern", "eval": "code", "web_search": "query"}
 	return approval.Call{Tool: c.Tool, Input: c.Input, Subject: subjects[c.Tool]}

@@ -9,8 +9,9 @@ import (
 	"github.com/lacode-dev/lacode/plugin/internal/bridge"
 )
 
-// reportPatience is how long after its last subagent has ended a session may take to begin the turn that reads the report.
-const reportPatience = 5 * time.Second
+// reportTimeout is how long after its last subagent has ended a session may
+// take to begin the turn that reads the report.
+const reportTimeout = 5 * time.Second
 
 // A delegation is a session whose turn has ended while its subagents work on.
 type delegation struct {
@@ -30,7 +31,8 @@ func subagentsAtWork(b *bridge.Bridge, root string) []bridge.Session {
 	})
 }
 
-// delegate keeps a session working outside a turn.
+// delegate marks a session as working in the background, and returns its
+// delegation.
 func (w *turnWatcher) delegate(id string) *delegation {
 	if w.delegations[id] == nil {
 		w.delegations[id] = &delegation{}
@@ -39,8 +41,9 @@ func (w *turnWatcher) delegate(id string) *delegation {
 	return w.delegations[id]
 }
 
-// recall undoes delegate. It returns when the turn that was held back began, if one was.
-func (w *turnWatcher) recall(id string) time.Time {
+// endDelegation undoes delegate. It returns the start of the turn whose finish
+// was held back, if there was one.
+func (w *turnWatcher) endDelegation(id string) time.Time {
 	d := w.delegations[id]
 	if d == nil {
 		return time.Time{}
@@ -50,7 +53,8 @@ func (w *turnWatcher) recall(id string) time.Time {
 	return d.began
 }
 
-// subagentBegan matters outside a turn, as when a command of the user's runs in a subagent.
+// subagentBegan marks a session as working if a subagent starts outside its
+// turns, as when a command of the user's runs in a subagent.
 func (w *turnWatcher) subagentBegan(id string) {
 	if root := w.bridge.Root(id); isUsers(root) && !root.Busy && !w.bridge.IsOwn(id) {
 		w.delegate(root.ID).changes++
@@ -76,21 +80,22 @@ func (w *turnWatcher) awaitReport(id string, d *delegation) {
 	switch changes := d.changes; {
 	case len(subagentsAtWork(w.bridge, id)) > 0:
 	case !d.finished:
-		w.recall(id)
+		w.endDelegation(id)
 	default:
-		w.bridge.After(reportPatience, func() {
+		w.bridge.After(reportTimeout, func() {
 			if w.delegations[id] != d || d.changes != changes {
 				return
 			}
 			if reply, began := d.reply, d.began; d.finished {
 				w.bridge.Report(id, func(ctx context.Context, h session.Handle) error { return h.Finish(ctx, reply, began) })
 			}
-			w.recall(id)
+			w.endDelegation(id)
 		})
 	}
 }
 
-// stopping drops the finish that is held back, or is about to be, since the user's stop is silent.
+// stopping is called when the user asks for a stop. It drops the finish that is
+// held back, or is about to be, since a stop is not announced.
 func (w *turnWatcher) stopping(id string) {
 	if w.bridge.Session(id).Busy {
 		w.turn(id).stopped = true

@@ -12,8 +12,10 @@ import (
 const (
 	clientPoll = 2 * time.Second
 	agePoll    = 10 * time.Minute
-	// shelfLife is how long a session that no terminal is known to show rests on the board. An unseen result has unseenShelfLife.
-	shelfLife, unseenShelfLife = time.Hour, 24 * time.Hour
+	// idleLifetime is how long an idle session stays on the board if no
+	// terminal is known to show it. One with an unseen result stays for
+	// unseenLifetime.
+	idleLifetime, unseenLifetime = time.Hour, 24 * time.Hour
 )
 
 // closeOnceLeft takes a session off the board when it is at rest and its user has left it. Its next turn brings it back.
@@ -34,7 +36,7 @@ func (r *roster) closeOnceLeft(ctx context.Context, id string, h session.Handle)
 		case <-clients:
 			left = r.terminalIsGone(id, h)
 		case <-ages.C:
-			left = r.isShelved(id, h)
+			left = r.isExpired(id, h)
 		}
 		if left {
 			r.bridge.Do(func() {
@@ -52,7 +54,9 @@ func resting(h session.Handle) (session.Record, bool) {
 	return record, len(record.Messages) == 0 && slices.Contains([]session.State{session.Idle, session.Done, session.Failed}, record.State())
 }
 
-// terminalIsGone looks once more before it says so, since the user may have opened the session in a new terminal.
+// terminalIsGone reports whether an idle session's terminal has closed. It
+// searches once more first, since the user may have opened the session in a new
+// terminal.
 func (r *roster) terminalIsGone(id string, h session.Handle) bool {
 	if !r.bridge.Terminal(id)().Gone() {
 		return false
@@ -67,12 +71,13 @@ func (r *roster) terminalIsGone(id string, h session.Handle) bool {
 	return false
 }
 
-// isShelved reports whether a session has rested for long, and has no known terminal or one that has gone on to another session.
-func (r *roster) isShelved(id string, h session.Handle) bool {
+// isExpired reports whether a session has been idle for long, and has no known
+// terminal or one that has gone on to another session.
+func (r *roster) isExpired(id string, h session.Handle) bool {
 	record, rests := resting(h)
-	life := shelfLife
+	life := idleLifetime
 	if record.Unseen {
-		life = unseenShelfLife
+		life = unseenLifetime
 	}
 	if !rests || time.Since(record.Since) < life {
 		return false

@@ -59,7 +59,7 @@ func (p *prompter) withdraw(matches func(*prompt) bool) {
 	}
 }
 
-// rejects counts what one refusal in a session settles.
+// rejects returns how many requests one refusal in a session would reject.
 func (p *prompter) rejects(id string) (count int) {
 	if !p.dialect.RejectsTogether {
 		return 1
@@ -90,7 +90,9 @@ func (p *prompter) asked(q *prompt) {
 	})
 }
 
-// translate makes its calls into the agent with ctx, because a reply settles the prompt before it returns.
+// translate turns the agent's prompt into a session.Prompt. The answer is
+// delivered with ctx and not with the prompt's own context, because a reply
+// settles the prompt before it returns.
 func (p *prompter) translate(ctx context.Context, q *prompt) session.Prompt {
 	// A shim may settle a prompt and ask again under its id, and the end of the first must not end the second's wait.
 	out := session.Prompt{Key: fmt.Sprint(q.ID, " ", q.Since), Since: time.UnixMilli(q.Since)}

@@ -70,7 +70,8 @@ func (w *turnWatcher) turn(id string) *turn {
 	return w.turns[id]
 }
 
-// tell is Report for a call that announces nothing.
+// tell queues a call on a session's handle that sends no notice, and so returns
+// no error.
 func (w *turnWatcher) tell(id string, call func(session.Handle, context.Context)) {
 	w.bridge.Report(id, func(ctx context.Context, h session.Handle) error {
 		call(h, ctx)
@@ -86,7 +87,7 @@ func (w *turnWatcher) began(e bridge.Ref) {
 		return
 	}
 	w.tell(s.ID, func(h session.Handle, ctx context.Context) { h.Begin(ctx, s.Since) })
-	w.turn(s.ID).earlier = cmp.Or(w.recall(s.ID), w.turn(s.ID).earlier)
+	w.turn(s.ID).earlier = cmp.Or(w.endDelegation(s.ID), w.turn(s.ID).earlier)
 	w.bridge.Locate(s.ID)
 	if w.bridge.Config(s.Directory).Enabled {
 		w.bridge.Go(func(context.Context) { w.bridge.Sender.Expect() })
@@ -136,7 +137,9 @@ func (w *turnWatcher) ended(t bridge.Turn) {
 	}
 }
 
-// stopped is silent, except that a run of opencode 1 ends at the first permission that it rejects, and nobody saw that.
+// stopped handles a turn that ended with neither a reply nor an error. It sends
+// no notice, unless `opencode run` of opencode 1 ended at a permission that it
+// rejected, which nobody saw.
 func (w *turnWatcher) stopped(id string, began time.Time, last prompt) {
 	findTerminal := w.bridge.Terminal(id)
 	w.bridge.Report(id, func(ctx context.Context, h session.Handle) error {

@@ -22,7 +22,7 @@ type seat struct {
 func (q Query) choose(panes []tmux.Listed, clients []client) Terminal {
 	seats := seatsOf(clients, panes)
 	if len(seats) == 0 && len(q.Before.Clients) == 0 {
-		seats = seatsByLooks(panes)
+		seats = seatsFromPanes(panes)
 	}
 	here := only(seats, func(s seat) bool { return s.directory == q.Directory || s.isRunAt(q.Directory) })
 	possible := only(here, q.isShownAt)
@@ -63,8 +63,10 @@ func seatsOf(clients []client, panes []tmux.Listed) (seats []seat) {
 	return seats
 }
 
-// seatsByLooks serves where there is no process table. Under npm's launcher a pane's command is node.
-func seatsByLooks(panes []tmux.Listed) (seats []seat) {
+// seatsFromPanes guesses the clients from the panes' commands and titles, for
+// when the process table cannot be read. Under npm's launcher a pane's command
+// is node.
+func seatsFromPanes(panes []tmux.Listed) (seats []seat) {
 	for _, p := range panes {
 		if strings.Contains(p.Command, "opencode") || p.Command == "node" && (p.Title == untitled || strings.HasPrefix(p.Title, titlePrefix)) {
 			seats = append(seats, seat{client{directory: p.Path}, p})
@@ -73,7 +75,8 @@ func seatsByLooks(panes []tmux.Listed) (seats []seat) {
 	return seats
 }
 
-// isShownAt knows that opencode cuts a title of over 40 UTF-16 units to 37 and an ellipsis.
+// isShownAt reports whether the seat's pane has the session's title. opencode
+// cuts a title of over 40 UTF-16 units to 37 and an ellipsis.
 func (q Query) isShownAt(s seat) bool {
 	const longest, kept = 40, 37
 	title := q.Title
@@ -95,7 +98,8 @@ func terminalOf(one []seat) Terminal {
 	return Terminal{Pane: one[0].shown.Pane, Clients: processes(one)}
 }
 
-// among is the terminal under the name that its pane has now. One that was known only by its pane is forgotten with it.
+// among finds t among the seats, and returns it with its pane's present name.
+// known is false if t was known only by a pane that has gone.
 func (t Terminal) among(seats []seat) (_ Terminal, known bool) {
 	for _, s := range seats {
 		if t.Pane.ID != "" && s.shown.Socket == t.Pane.Socket && s.shown.ID == t.Pane.ID {

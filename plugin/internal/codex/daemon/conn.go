@@ -78,11 +78,13 @@ func (c *Conn) greet(ctx context.Context, unwanted []string) error {
 	}, func(_ json.RawMessage, err error) { answered, refused = true, err })
 	for err == nil && !answered {
 		var m Message
-		if m, err = c.Next(ctx); err == nil {
+		m, err = c.Next(ctx)
+		if err == nil {
 			c.Complete(m)
 		}
 	}
-	if err = errors.Join(err, refused); err != nil {
+	err = errors.Join(err, refused)
+	if err != nil {
 		return fmt.Errorf("initialize: %w", err)
 	}
 	return c.write(ctx, Message{Method: "initialized"})
@@ -100,7 +102,9 @@ func (c *Conn) Next(ctx context.Context) (Message, error) {
 	return readMessage(reader)
 }
 
-// Call sends a request. Complete gives its response to then, which so sees it in its place among the notifications.
+// Call sends a request without waiting. Complete later passes the response to
+// then, so that responses and notifications are handled in the order in which
+// they came.
 func (c *Conn) Call(ctx context.Context, method string, params any, then func(json.RawMessage, error)) error {
 	encoded, err := json.Marshal(params)
 	if err != nil {
@@ -141,7 +145,8 @@ func (c *Conn) Respond(ctx context.Context, id json.RawMessage, result any) erro
 	return c.write(ctx, Message{ID: id, Result: encoded})
 }
 
-// write finishes what it has begun, since the library closes the connection when a write is cancelled.
+// write sends one message. Once begun it ignores the end of ctx, since the
+// library closes the connection when a write is cancelled.
 func (c *Conn) write(ctx context.Context, m Message) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -152,7 +157,8 @@ func (c *Conn) write(ctx context.Context, m Message) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	if err = c.socket.Write(ctx, websocket.MessageText, data); err != nil {
+	err = c.socket.Write(ctx, websocket.MessageText, data)
+	if err != nil {
 		c.Close()
 		return fmt.Errorf("cannot reach Codex's daemon: %w", err)
 	}

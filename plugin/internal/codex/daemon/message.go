@@ -40,7 +40,8 @@ func (e *Error) NotUnderstood() bool {
 	return e.UnknownMethod() || e.Code == invalidParams || strings.HasPrefix(e.Message, "Invalid request:")
 }
 
-// readMessage reads one message to its end. What is no message comes back empty.
+// readMessage reads one message to its end. Input that is not valid JSON gives
+// an empty Message.
 func readMessage(r io.Reader) (m Message, err error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxMessage+1))
 	if err != nil {

@@ -31,7 +31,7 @@ type Prompt struct {
 	// FreeText says that any typed answer will do.
 	FreeText  bool       `json:"free_text,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
-	// Setback says why the last answer to this request was not used.
+	// Setback says why the last answer to this request was not used, if there was one.
 	Setback string `json:"setback,omitempty"`
 	// Connected is false while the link is down. An answer is then kept until it returns.
 	Connected bool `json:"-"`
@@ -47,7 +47,7 @@ func promptOf(host string, n wire.Notice) Prompt {
 	}
 }
 
-// Notice is the prompt as its sender wrote it.
+// Notice returns the prompt as its sender wrote it. Package relay names the type as relay.Notice.
 func (p Prompt) Notice() wire.Notice {
 	return wire.Notice{
 		ID: p.ID, Kind: p.Kind, Title: p.Title, Place: p.Place, Body: p.Body, Detail: p.Detail,
@@ -56,7 +56,7 @@ func (p Prompt) Notice() wire.Notice {
 	}
 }
 
-// mark stands for the prompt's id together with all that the user reads in it.
+// mark returns a fingerprint of the prompt's id together with all the text that the user reads.
 func (p Prompt) mark() fingerprint { return markAsked.of(p.ID + " " + p.Notice().TextSum()) }
 
 // Answer answers a prompt with the key or label of a choice, in any letter case, or with
@@ -65,13 +65,13 @@ func (r Receiver) Answer(ctx context.Context, p Prompt, answer string) error {
 	return r.AnswerWithReason(ctx, p, answer, "")
 }
 
-// AnswerWithReason is Answer for a refusal, whose asker passes the reason on.
+// AnswerWithReason is like Answer, but adds the reason for a refusal, which the asker passes on.
 func (r Receiver) AnswerWithReason(ctx context.Context, p Prompt, answer, reason string) error {
 	resolved, err := p.Notice().Resolve(wire.Answer{Choice: answer, Reason: reason})
 	if err != nil {
 		return err
 	}
-	err = r.waiting(p.Host, p.ID).give(ctx, p, storedAnswer{Answer: resolved, Where: InTerminal})
+	err = r.promptFolder(p.Host, p.ID).give(ctx, p, storedAnswer{Answer: resolved, Where: InTerminal})
 	r.Tower.Ring()
 	if isStorageError(err) {
 		return fmt.Errorf("cannot store the answer (%w); the prompt is still open", err)

@@ -9,26 +9,28 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
-// An Attendant does what no session stays for, in a process that lasts. It closes the notices
-// that get muted, shows the summary at a mute's end, and takes popups over from short-lived receivers.
+// An Attendant does the work that outlasts a call of Serve, so it must run in a long-lived process.
+// It closes notices that get muted, shows the summary when a mute ends, and shows popups on behalf
+// of short-lived receivers.
 type Attendant struct {
-	// Desktop is the one whose notices it looks after. Its Lasting must be set.
+	// Desktop is the desktop whose notices it looks after. Its Lasting field must be set.
 	Desktop Screen
-	// Receiver gives one with the settings of the moment.
+	// Receiver returns a Receiver with the current settings.
 	Receiver func() Receiver
-	// Handover, if set, is the folder that the receivers of Host have as their own Handover.
+	// Handover, if set, is the same folder as the Handover of the receivers that serve Host.
 	Handover, Host string
 }
 
-// unmutedPoll can be long, which keeps an idle link cheap, because a new mute rings the tower.
+// unmutedPoll is how often the mutes are read while there are none. It can be long, which keeps an
+// idle link cheap, because adding a mute rings the tower.
 const unmutedPoll = 10 * time.Second
 
-// Run returns when ctx ends.
+// Run does the Attendant's work until ctx ends.
 func (a Attendant) Run(ctx context.Context) {
 	state, rung := a.Receiver(), wait.NewSignal()
 	box := mailbox.Box(a.Handover)
 	if box != "" {
-		_ = os.Mkdir(a.Handover, 0o700) // it is there, or else Attend says why not
+		_ = os.Mkdir(a.Handover, 0o700) // if the folder cannot be made, Attend reports it
 		leave, err := box.Attend(ctx, rung)
 		if err != nil {
 			state.log(originOf(a.Host)).Warn("clicks on notices will do nothing", "cause", err)
@@ -46,7 +48,8 @@ func (a Attendant) Run(ctx context.Context) {
 		}
 		mutes, due := state.Mutes.List(), state.summaryIsDue()
 		a.Desktop.sweep(mutes)
-		if pause = untilMutePoll(); state.Tower != "" && len(mutes) == 0 && !due {
+		pause = untilMutePoll()
+		if state.Tower != "" && len(mutes) == 0 && !due {
 			pause = unmutedPoll
 		}
 		if time.Now().Before(retry) || !due {

@@ -21,7 +21,7 @@ type effect int
 
 const (
 	giveAnswer effect = iota
-	// keepOpen does nothing. It is there to take the keyboard from the other buttons.
+	// keepOpen does nothing. Its button takes the keyboard focus, so that no answer has it.
 	keepOpen
 	// turnPage shows the choices that had no room.
 	turnPage
@@ -37,7 +37,8 @@ type button struct {
 	choice string
 }
 
-// buttons returns those of one showing. page counts the presses of turnPage so far.
+// buttons returns the buttons for one showing of a prompt. whole says whether all of the request
+// shows, and page counts the presses of turnPage so far.
 func (p profile) buttons(text promptText, whole bool, page int) []button {
 	if p.noButtons {
 		return nil
@@ -56,7 +57,7 @@ func (p profile) buttons(text promptText, whole bool, page int) []button {
 	case p.inlineReply && refusal >= 0:
 		return append(buttons, button{label: "Say why not", effect: typeAnswer, choice: choices[refusal].Key})
 	case len(buttons) == 1:
-		// dunst takes its default gesture for a press of a lone button.
+		// dunst treats its default gesture as a press if there is only one button, so add a second.
 		return append(buttons, button{label: "Not now", effect: putAway})
 	}
 	return buttons
@@ -71,12 +72,14 @@ func (p profile) offered(choices []wire.Choice, whole bool) []wire.Choice {
 	if !p.focusesButton {
 		return choices
 	}
-	// Tab, as in a shell's completion, moves the keyboard to the next button. That one should grant nothing either.
+	// Put the refusals first. Tab, as typed for a shell's completion, moves the focus to the second
+	// button, which should grant nothing either.
 	refusals := slices.DeleteFunc(slices.Clone(choices), func(c wire.Choice) bool { return !c.Refuses })
 	return append(refusals, slices.DeleteFunc(choices, func(c wire.Choice) bool { return c.Refuses })...)
 }
 
-// guarded puts a button that answers nothing first, and after it as many of the answers as have room.
+// guarded returns a button that answers nothing, followed by the answers. If they do not fit in one
+// row, it returns one page of them, and the first button turns the page.
 func (p profile) guarded(answers []button, page int) []button {
 	if len(answers) == 0 {
 		return nil
@@ -100,6 +103,7 @@ func (p profile) guarded(answers []button, page int) []button {
 	return append([]button{first}, pages[page%len(pages)]...)
 }
 
+// holdsRow reports whether the buttons fit in one row of the server's popup.
 func (p profile) holdsRow(first button, others []button) bool {
 	width := fit.Box{}.Measure(first.label) + buttonPadding
 	for _, b := range others {

@@ -11,23 +11,24 @@ import (
 )
 
 const (
-	// summaryCost makes a flood reach the cap in a few popups.
+	// summaryCost is how many popups a summary counts as, so that a flood reaches the cap after a
+	// few summaries.
 	summaryCost = 4
-	// countingLasts is the quiet after which a new flood is counted from zero.
+	// countingLasts is how long a host must be quiet before its next flood is counted from zero.
 	countingLasts = time.Minute
 	maxGroups     = 64
 
-	// A host may have maxPromptPopups open. After promptBurst in quick succession
-	// it gets one each promptPace. The rest can be answered, and wait for their popups.
+	// A host may have maxPromptPopups open. After promptBurst prompts in quick succession it gets
+	// one popup per promptPace. Prompts that wait for a popup can still be answered.
 	maxPromptPopups = 20
 	promptBurst     = 2 * maxPromptPopups
 	promptPace      = 2 * time.Second
 )
 
-// popups is what one host has put on the desktop of late.
+// popups records what one host has recently put on the desktop, to enforce the caps.
 type popups struct {
-	// Spent falls by one for each whole second between two notices, so a
-	// flood stays under the counting popup for as long as it lasts.
+	// Spent is how much of the host's Burst is used up. It falls by one for each whole second
+	// between two notices, so a flood stays under the counting popup for as long as it lasts.
 	Spent int       `json:"spent"`
 	Last  time.Time `json:"last"`
 
@@ -35,8 +36,8 @@ type popups struct {
 	CountedAt time.Time `json:"counted_at"`
 	Counter   string    `json:"counter"`
 
-	// PromptsPaid is when the pace will have made up for the prompts so far.
-	// They have a cap of their own, so that no flood of notices holds one back.
+	// PromptsPaid moves promptPace into the future with each prompt. How far ahead it lies measures
+	// the current burst. Prompts have their own cap so that a flood of notices cannot delay one.
 	PromptsPaid time.Time `json:"prompts_paid"`
 
 	Groups []group `json:"groups"`
@@ -56,7 +57,7 @@ func (p *popups) take(name string) (handle string) {
 	return handle
 }
 
-// put makes a popup the last of its group.
+// put records a popup as the latest of its group.
 func (p *popups) put(name, handle string) {
 	p.take(name)
 	if name != "" && handle != "" {
@@ -64,7 +65,8 @@ func (p *popups) put(name, handle string) {
 	}
 }
 
-// changePopups holds the host's lock while it changes the state. No popup may be shown meanwhile.
+// changePopups loads, changes and saves a host's popups under the host's lock. change must not show
+// a popup.
 func (r Receiver) changePopups(ctx context.Context, from origin, change func(*popups)) error {
 	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "lock"))
 	if err != nil {
@@ -77,7 +79,7 @@ func (r Receiver) changePopups(ctx context.Context, from origin, change func(*po
 		return err
 	}
 	change(&state)
-	_ = disk.Overwrite(path, state) // without it the caps are lax, which must not cost a popup
+	_ = disk.Overwrite(path, state) // a failure only loosens the caps, and must not lose the popup
 	return nil
 }
 
@@ -85,11 +87,11 @@ func (r Receiver) changePopups(ctx context.Context, from origin, change func(*po
 type batch struct {
 	first  wire.Notice
 	digest digest
-	// mixed means that they are not all of the first one's session.
+	// mixed means that the notices are about more than one session.
 	mixed bool
 }
 
-// batchOf leaves out the arrivals that get no popup.
+// batchOf collects the arrivals that get a popup.
 func batchOf(arrivals []arrival) (b batch) {
 	for _, a := range arrivals {
 		if a.noPopup != "" {
@@ -104,7 +106,8 @@ func batchOf(arrivals []arrival) (b batch) {
 	return b
 }
 
-// showCapped shows a notice or a summary or, past the cap, counts it in.
+// showCapped shows a batch as a notice or a summary. If the host is past its cap, it adds the batch
+// to the counting popup instead.
 func (r Receiver) showCapped(ctx context.Context, from origin, b batch) error {
 	if b.digest.Count == 0 {
 		return nil
@@ -147,8 +150,8 @@ func (r Receiver) showCapped(ctx context.Context, from origin, b batch) error {
 	return err
 }
 
-// countIn updates the one popup that counts a flood. Its lock makes the
-// notices of that flood take turns at it, and holds up no other popup.
+// countIn adds notices to the one popup that counts a flood. It has its own lock, so that the
+// flood's notices take turns without holding up any other popup.
 func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
 	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "counter.lock"))
 	if err != nil {
@@ -178,11 +181,15 @@ func (r Receiver) countIn(ctx context.Context, from origin, more digest) error {
 	return nil
 }
 
+// show puts a plain notice's popup on the desktop, through the Attendant if there is one.
 func (r Receiver) show(ctx context.Context, popup Popup, about subject) (handle string, err error) {
-	if d, known := r.Desktop.(Screen); !known {
+	if d, known := r.Desktop.(Screen); known {
+		handle, err = r.handOver(ctx, popup, about)
+		if errors.Is(err, errNotTaken) {
+			handle, err = r.showOn(ctx, d, popup, about)
+		}
+	} else {
 		handle, err = r.Desktop.Show(ctx, popup)
-	} else if handle, err = r.handOver(ctx, popup, about); errors.Is(err, errNotTaken) {
-		handle, err = r.showOn(ctx, d, popup, about)
 	}
 	if err != nil {
 		return "", replyError{wire.Away, err}
@@ -198,9 +205,11 @@ func (r Receiver) showOn(ctx context.Context, d Screen, popup Popup, about subje
 	})
 }
 
-// admit gives a prompt one of its host's seats, and the popup that it replaces. The seat is nil if it has to wait.
+// admit gives a prompt one of its host's seats, and returns the handle of the popup that it
+// replaces. The seat is nil if the prompt has to wait.
 func (r Receiver) admit(ctx context.Context, from origin, n wire.Notice) (s *seat, replaces string, err error) {
-	if s, err = r.hostQueue(from).takeSeat(maxPromptPopups); s == nil {
+	s, err = r.hostQueue(from).takeSeat(maxPromptPopups)
+	if s == nil {
 		return nil, "", err
 	}
 	paced := false

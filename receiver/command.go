@@ -22,7 +22,7 @@ func (c Command) Show(ctx context.Context, p Popup) (handle string, err error) {
 	if len(c) == 0 {
 		return "", errors.New("desktop.command is empty; name a program in config.json")
 	}
-	// Once started it may show the popup, so a sender that leaves does not stop it.
+	// Once started, the program may show the popup, so do not stop it if the sender leaves.
 	err = argv.Run(context.WithoutCancel(ctx), c, argv.Texts{Title: p.Title, Body: p.Body, Urgency: p.Urgency, Icon: p.Icon, Host: p.Host, Kind: p.Kind})
 	if err != nil {
 		return "", fmt.Errorf("desktop.command failed (%w); mend it in config.json", err)

@@ -35,7 +35,7 @@ type DBus struct {
 	conn  *dbus.Conn
 	busID string
 
-	// working is the server that took the last popup, unless it has restarted since.
+	// working is the server that took the last popup. It is nil if the server has restarted since.
 	working  atomic.Pointer[server]
 	restarts atomic.Int64
 
@@ -78,6 +78,7 @@ func (d *DBus) Check(ctx context.Context) error {
 	return err
 }
 
+// connect returns a server that has only its connection filled in, and connects first if needed.
 func (d *DBus) connect(ctx context.Context) (server, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -104,7 +105,7 @@ func (d *DBus) connect(ctx context.Context) (server, error) {
 	return server{conn: d.conn, busID: d.busID}, nil
 }
 
-// listen follows the server's restarts and the plain notices, until the connection ends.
+// listen tracks the server's restarts and what happens to plain notices, until the connection ends.
 func (d *DBus) listen(conn *dbus.Conn, signals <-chan *dbus.Signal) {
 	forget := func() {
 		d.restarts.Add(1)
@@ -120,8 +121,8 @@ func (d *DBus) listen(conn *dbus.Conn, signals <-chan *dbus.Signal) {
 	}
 }
 
-// find returns the server that runs now, with its profile. A frozen server
-// fails to describe itself, so no popup is handed to one that may never show it.
+// find returns the running server, with its profile. Asking the server to describe itself also
+// detects a frozen one, so no popup is handed to a server that may never show it.
 func (d *DBus) find(ctx context.Context) (server, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
@@ -129,7 +130,8 @@ func (d *DBus) find(ctx context.Context) (server, error) {
 	if err != nil {
 		return s, absentError{err}
 	}
-	if s.owner, err = bus.Owner(ctx, s.conn, service); err == nil {
+	s.owner, err = bus.Owner(ctx, s.conn, service)
+	if err == nil {
 		err = s.describe(ctx)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) && !bus.Has(context.WithoutCancel(ctx), s.conn, service) {
@@ -144,6 +146,7 @@ func (d *DBus) find(ctx context.Context) (server, error) {
 	return s, nil
 }
 
+// describe asks the server for its name and capabilities, and sets its profile from them.
 func (s *server) describe(ctx context.Context) error {
 	information := s.object().GoWithContext(ctx, service+".GetServerInformation", 0, nil)
 	var capabilities []string
@@ -160,10 +163,11 @@ func (s *server) describe(ctx context.Context) error {
 	return nil
 }
 
-// object addresses the server by its own name, so that no call reaches or starts another.
+// object addresses the server by its unique bus name, so that no call reaches or starts another
+// server.
 func (s server) object() dbus.BusObject { return s.conn.Object(s.owner, objectPath) }
 
-// lockChanged is the signal of a screen saver.
+// lockChanged is the signal that a screen saver sends when it goes on or off.
 const lockChanged = "ActiveChanged"
 
 // locked reports whether the profile's screen saver is on.

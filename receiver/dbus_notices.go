@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// maxFollowed and followLife bound the notices that one process follows. A session has
-	// one at a time, as a rule, and its unseen result also leaves the board after a day.
+	// maxFollowed and followLife limit how many notices one process follows, and for how long. A
+	// session usually has one at a time, and its unseen result also leaves the board after a day.
 	maxFollowed = 100
 	followLife  = 24 * time.Hour
 	// actionLimit is the longest that a jump or a send may take.
@@ -35,7 +35,8 @@ type followedNotice struct {
 
 func (n followedNotice) close() { n.server.closePopup(n.server.handle(n.id)) }
 
-// followedNotices hears what becomes of the notices of one connection. A server tells only that connection.
+// followedNotices tracks the clicks, replies and closes of the notices sent on one connection. A
+// server reports those only to the connection that sent the notice.
 type followedNotices struct {
 	// mu guards open, which has the oldest first, and acting, which counts the clicks and replies under way.
 	mu     sync.Mutex
@@ -43,8 +44,8 @@ type followedNotices struct {
 	acting int
 }
 
-// add follows a notice in place of the one that had its id. Past the limit one that has
-// no actions is forgotten, or else the oldest is closed, so that no click goes unheard.
+// add starts following a notice, in place of any with the same id. Past the limit it forgets a
+// notice that has no actions, or else closes the oldest, so that no click goes unheard.
 func (f *followedNotices) add(n followedNotice) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -75,7 +76,8 @@ func (f *followedNotices) take(matches func(followedNotice) bool) (taken []follo
 	return taken
 }
 
-// hear takes one signal in. Any program on the bus can send one, so only the server's own count.
+// hear handles one D-Bus signal. Any program on the bus can send one, so it acts only on those from
+// the notice's server or the bus itself.
 func (f *followedNotices) hear(signal *dbus.Signal) {
 	body := signal.Body
 	if signal.Sender == busName && signal.Name == busName+".NameOwnerChanged" && len(body) == 3 {
@@ -96,7 +98,8 @@ func (f *followedNotices) hear(signal *dbus.Signal) {
 	}
 }
 
-// act closes the notice that matches, and runs its action in the background. So a signal that comes twice acts once.
+// act closes the first notice that matches and runs action in the background. It stops following
+// the notice first, so a signal that comes twice acts once.
 func (f *followedNotices) act(matches func(followedNotice) bool, action func(context.Context, followedNotice)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -117,7 +120,7 @@ func (f *followedNotices) act(matches func(followedNotice) bool, action func(con
 	}()
 }
 
-// sweep closes the notices that are muted, and gives up on the old ones.
+// sweep closes the notices that are muted, and stops following those older than followLife.
 func (f *followedNotices) sweep(mutes mute.List) {
 	isMuted := func(n followedNotice) bool { return mutes.Covers(n.scope.Host, n.scope.Session) }
 	for _, n := range f.take(func(n followedNotice) bool { return isMuted(n) || time.Since(n.shown) > followLife }) {
@@ -127,8 +130,8 @@ func (f *followedNotices) sweep(mutes mute.List) {
 	}
 }
 
-// end closes the notices that have a text field, since what the user typed there would be
-// lost without a word. It gives the actions that are under way some time to finish.
+// end stops following all notices. It closes those that have a text field, since anything typed
+// there would be silently lost. It then waits, until ctx ends, for actions that are under way.
 func (f *followedNotices) end(ctx context.Context) {
 	for _, n := range f.take(func(followedNotice) bool { return true }) {
 		if n.reply != nil && ctx.Err() == nil {
@@ -146,5 +149,6 @@ func (f *followedNotices) busy() bool {
 
 func (d *DBus) sweep(mutes mute.List) { d.notices.sweep(mutes) }
 
-// Following reports whether the process should stay: for a notice that can be clicked, or one that only a mute would take away.
+// Following reports whether the process should keep running for the sake of a notice: one that can
+// be clicked, or a critical one that a mute would have to close.
 func (d *DBus) Following() bool { return d.notices.busy() }

@@ -23,21 +23,25 @@ const (
 // A heldPrompt is a prompt on its way to the screen, or on it.
 type heldPrompt struct {
 	text promptText
-	// ticket is its place in the desktop's queue. It is nil for a caller of Hold, who has no state folder.
+	// ticket is its place in the desktop's queue. It is nil for a caller of Hold, which has no
+	// state folder.
 	ticket *ticket
-	// report hears nil after each showing, and otherwise why there is none.
+	// report is called with nil after each showing, and otherwise with the reason that the prompt
+	// is not shown.
 	report func(error)
-	// answer takes the user's answer as it was given. An error says why it will not do.
+	// answer receives the user's answer as it was given. An error says why the answer is not
+	// acceptable.
 	answer func(wire.Answer) error
-	// click, if set, follows a click on the text. It does not block.
+	// click, if set, is called for a click on the text. It does not block.
 	click func()
 
-	// outlastsAnswer leaves it to the caller to end the prompt after a press.
+	// outlastsAnswer keeps the popup up after a press, until the caller ends the prompt.
 	outlastsAnswer bool
 
 	seat *seat
-	// deafUntil is when a press can be an answer again, after one that seemed to come from the keyboard or a click on the text.
-	deafUntil time.Time
+	// ignoreUntil is the time before which a press does not count as an answer. It is set after a
+	// press that seemed to come from the keyboard, and after a click on the text.
+	ignoreUntil time.Time
 	// page counts the presses of the button that turns the page.
 	page int
 }
@@ -48,7 +52,7 @@ func (d *DBus) Hold(ctx context.Context, p Popup, shown func(error), pressed fun
 	holdOn(ctx, d, p, shown, pressed)
 }
 
-// holdOn is a Screen's Hold.
+// holdOn implements Desktop.Hold for any Screen.
 func holdOn(ctx context.Context, screen Screen, p Popup, shown func(error), pressed func(button int)) {
 	prompt := &heldPrompt{text: promptText{Popup: p}, report: shown, outlastsAnswer: true}
 	for i, label := range p.Buttons {
@@ -92,7 +96,7 @@ func (o *openPrompts) hold(ctx context.Context, prompt *heldPrompt, showOnce fun
 		case result == answered || result == dismissed:
 			return result
 		case result == evicted && time.Since(began) < time.Second:
-			// A server that drops the popup at once is not asked again at once.
+			// Back off from a server that drops the popup immediately.
 			wait.Sleep(ctx, losses.Next())
 		default:
 			failures.Reset()
@@ -114,13 +118,14 @@ func (d *DBus) showOnce(ctx context.Context, prompt *heldPrompt) (outcome, error
 	return s.show(ctx, prompt)
 }
 
-// takeSeat makes sure that the prompt has one of the server's seats.
+// takeSeat makes sure that the prompt has one of the server's seats, and reports whether it had to
+// wait for one.
 func (p *heldPrompt) takeSeat(ctx context.Context, s profile, closePopup func(handle string)) (waited bool, err error) {
 	count := cmp.Or(s.seats, anySeats)
 	if p.ticket == nil || p.seat != nil && p.seat.number < count {
 		return false, nil
 	}
-	p.leaveSeat() // it is one of an earlier server that had more
+	p.leaveSeat() // any seat that it has is from an earlier server that had more
 	var failure error
 	waits := func() {
 		waited = true
@@ -132,7 +137,7 @@ func (p *heldPrompt) takeSeat(ctx context.Context, s profile, closePopup func(ha
 		return p.seat != nil || failure != nil
 	})
 	if p.seat != nil {
-		closePopup(p.seat.noted()) // its holder may have died just now
+		closePopup(p.seat.noted()) // the seat's last holder may have just died
 	}
 	if p.seat != nil && !s.hiddenButtons {
 		wait.Sleep(ctx, handOverPause-p.seat.sinceLastPopup())
@@ -140,7 +145,8 @@ func (p *heldPrompt) takeSeat(ctx context.Context, s profile, closePopup func(ha
 	return waited, cmp.Or(err, failure)
 }
 
-// markShown follows each showing. Only the first is news.
+// markShown is called after each showing. It clears the sound and the popup to replace, which apply
+// only to the first, lets the next prompt in the queue go, and reports success.
 func (p *heldPrompt) markShown() {
 	p.text.Replaces, p.text.Sound = "", ""
 	p.leaveQueue()
@@ -168,7 +174,7 @@ func (p *heldPrompt) notePopup(handle string) {
 	}
 }
 
-// lastNotice changes whenever a notice is shown.
+// lastNotice returns a time that changes whenever a notice is shown.
 func (p *heldPrompt) lastNotice() time.Time {
 	if p.ticket == nil {
 		return time.Time{}
@@ -176,7 +182,8 @@ func (p *heldPrompt) lastNotice() time.Time {
 	return p.ticket.queue.lastNotice()
 }
 
-// CloseAbandoned closes the prompts that a killed process has left on the screen. Their buttons are dead.
+// CloseAbandoned closes the prompts that a killed process has left on the screen, since their
+// buttons no longer work.
 func (r Receiver) CloseAbandoned(ctx context.Context) {
 	if screen, known := r.Desktop.(Screen); known {
 		r.desktopQueue().closeAbandoned(func(handle string) { screen.closeAbandoned(ctx, handle) })
@@ -189,7 +196,7 @@ func (d *DBus) closeAbandoned(ctx context.Context, handle string) {
 	}
 }
 
-// openPrompts lets a Screen's Close withdraw its prompts.
+// openPrompts tracks a Screen's prompts, so that its Close can withdraw them.
 type openPrompts struct {
 	// mu guards open.
 	mu   sync.Mutex
@@ -201,7 +208,8 @@ type openPrompt struct {
 	ended chan struct{}
 }
 
-// add returns a context that endAll ends. Call done when the popup is withdrawn.
+// add registers a prompt, and returns a context that endAll cancels. Call done once the popup is
+// withdrawn.
 func (o *openPrompts) add(ctx context.Context) (_ context.Context, done func()) {
 	ctx, end := context.WithCancel(ctx)
 	prompt := &openPrompt{end: end, ended: make(chan struct{})}

@@ -20,7 +20,7 @@ func (d *DBus) Show(ctx context.Context, p Popup) (handle string, err error) {
 	return d.show(ctx, plainNotice{Popup: p, promptIsUp: func() bool { return false }})
 }
 
-// A plainNotice is a popup with what a Receiver knows of it.
+// A plainNotice is the popup of a notice that needs no answer, with what the Receiver knows of it.
 type plainNotice struct {
 	Popup
 	actions
@@ -30,7 +30,7 @@ type plainNotice struct {
 
 func (d *DBus) show(ctx context.Context, p plainNotice) (handle string, err error) {
 	restarts := d.restarts.Load()
-	// A server that took the last popup is not asked first, which saves a millisecond.
+	// Reuse the server that took the last popup. Skipping find saves a millisecond.
 	s := d.working.Swap(nil)
 	if s == nil {
 		found, err := d.find(ctx)
@@ -54,7 +54,8 @@ func (d *DBus) show(ctx context.Context, p plainNotice) (handle string, err erro
 		s.closeSoon(p.Replaces)
 	}
 	call := s.send(n)
-	if call.await(callLimit) && call.err != nil && n.replaces != 0 {
+	returned := call.await(callLimit)
+	if returned && call.err != nil && n.replaces != 0 {
 		// Newer GNOME lets only the connection that made a popup replace it.
 		n.replaces = 0
 		call = s.send(n)
@@ -74,7 +75,7 @@ func (d *DBus) show(ctx context.Context, p plainNotice) (handle string, err erro
 	return s.handle(call.id), nil
 }
 
-// offer adds the actions that the server can take to a plain notice, and returns those.
+// offer adds to n those actions that the server supports, and returns them.
 func (s server) offer(n *notification, a actions) actions {
 	if s.noButtons || a.click == nil {
 		return actions{}
@@ -98,7 +99,8 @@ func (d *DBus) follow(n followedNotice, id uint32) {
 	}
 }
 
-// showIfLost gives a popup to the next server if the frozen one dies with it.
+// showIfLost waits for a call to a frozen server. If that server dies without showing the popup, it
+// keeps trying the next one for up to an hour.
 func (d *DBus) showIfLost(call *notifyCall, p plainNotice, followed followedNotice) {
 	<-call.done
 	if call.err == nil {
@@ -126,7 +128,7 @@ func keepTrying(ctx context.Context, attempt func() error, failed func(error)) {
 	}
 }
 
-// handle names a popup of this run of this server.
+// handle returns a name for a popup that is valid only for this run of this server.
 func (s server) handle(id uint32) string {
 	return s.busID + s.owner + "/" + strconv.FormatUint(uint64(id), 10)
 }
@@ -144,7 +146,8 @@ func (s server) closeSoon(handle string) {
 	}
 }
 
-// closePopup waits for the reply, so that the process may end afterwards.
+// closePopup closes a popup of this server's. It waits for the reply, so that the process may exit
+// afterwards.
 func (s server) closePopup(handle string) {
 	if id, ours := s.idOf(handle); ours {
 		ctx, cancel := context.WithTimeout(context.Background(), callLimit)
@@ -194,8 +197,8 @@ func urgencyHint(urgency string) dbus.Variant {
 	return dbus.MakeVariant(map[string]byte{wire.Low: 0, wire.Normal: 1, wire.Critical: 2}[urgency])
 }
 
-// A notifyCall runs in the background and has no deadline: a frozen server
-// shows the popup when it thaws, and only then says which id it has.
+// A notifyCall is a call of Notify that runs in the background. It has no deadline, because a
+// frozen server shows the popup when it thaws, and only then returns its id.
 type notifyCall struct {
 	started time.Time
 	done    chan struct{}

@@ -13,7 +13,7 @@ import (
 type outcome int
 
 const (
-	// stillShowing is no end.
+	// stillShowing means that the showing has not ended.
 	stillShowing outcome = iota
 	// ended means that the prompt is no longer wanted.
 	ended
@@ -34,10 +34,11 @@ const (
 	placeholderHint = "x-kde-reply-placeholder-text"
 	// closedByUser is one of the reasons in NotificationClosed.
 	closedByUser = 2
-	// typingPause is how long after a press of the button with the keyboard no other
-	// press counts. Such a press is a space in what the user types, and a Tab and Enter may follow.
+	// typingPause is how long other presses are ignored after a press of the button that has the
+	// keyboard focus. That press may be a space in what the user is typing, and a Tab and Enter may
+	// follow.
 	typingPause = 1500 * time.Millisecond
-	// noticePoll is how often a prompt looks whether a notice has pushed it out of sight.
+	// noticePoll is how often a prompt checks whether a notice has pushed it out of sight.
 	noticePoll = 250 * time.Millisecond
 )
 
@@ -66,7 +67,8 @@ func (s server) show(ctx context.Context, prompt *heldPrompt) (outcome, error) {
 	prompt.notePopup(s.handle(sh.id))
 	prompt.markShown()
 	result := sh.follow(ctx, signals, lastNotice)
-	// The popup goes before the next is sent: once a banner is closed, GNOME shows nothing until a new one arrives.
+	// Close this popup before the next is sent: once a banner is closed, GNOME shows nothing until
+	// a new one arrives.
 	s.closePopup(s.handle(sh.id))
 	prompt.notePopup("")
 	return result, nil
@@ -88,7 +90,7 @@ func (sh *showing) open(ctx context.Context) error {
 	return call.err
 }
 
-// closeWhenShown withdraws a popup that a frozen server has yet to give an id.
+// closeWhenShown waits for a frozen server to return a popup's id, and then closes the popup.
 func (s server) closeWhenShown(call *notifyCall) {
 	<-call.done
 	if call.err == nil {
@@ -130,6 +132,7 @@ func (sh *showing) notification() notification {
 	return n
 }
 
+// follow waits for the showing to end, and returns how it ended.
 func (sh *showing) follow(ctx context.Context, signals <-chan *dbus.Signal, lastNotice time.Time) outcome {
 	refresh := time.Tick(sh.showAgainEvery) // it never ticks if that is zero
 	var poll <-chan time.Time
@@ -160,7 +163,8 @@ func (sh *showing) follow(ctx context.Context, signals <-chan *dbus.Signal, last
 	}
 }
 
-// hear takes one signal in. Any program on the bus can send one, so only the server's own can answer.
+// hear handles one D-Bus signal. Any program on the bus can send one, so only a signal from the
+// server can answer the prompt.
 func (sh *showing) hear(signal *dbus.Signal) outcome {
 	body := signal.Body
 	switch {
@@ -186,6 +190,7 @@ func (sh *showing) hear(signal *dbus.Signal) outcome {
 	return stillShowing
 }
 
+// pressed handles a press of the action with this key.
 func (sh *showing) pressed(key string) outcome {
 	if key == clickOnText {
 		return sh.clicked()
@@ -196,11 +201,12 @@ func (sh *showing) pressed(key string) outcome {
 		return stillShowing
 	case b.effect == putAway:
 		return dismissed
-	case b.effect == giveAnswer && !time.Now().Before(sh.prompt.deafUntil):
+	case b.effect == giveAnswer && !time.Now().Before(sh.prompt.ignoreUntil):
 		return sh.give(wire.Answer{Choice: b.choice})
 	}
-	// The user may be typing. Unless the keyboard is still on the first button, a new popup takes it away.
-	sh.prompt.deafUntil = time.Now().Add(typingPause)
+	// The user may be typing. Ignore presses for a while and, unless the focus is still on the
+	// first button, show a new popup to take the focus away.
+	sh.prompt.ignoreUntil = time.Now().Add(typingPause)
 	if b.effect == turnPage {
 		sh.prompt.page++
 	}
@@ -210,22 +216,24 @@ func (sh *showing) pressed(key string) outcome {
 	return showAgain
 }
 
-// clicked follows a click on the text, which answers nothing.
+// clicked handles a click on the text, which never answers the prompt.
 func (sh *showing) clicked() outcome {
 	if sh.prompt.click != nil {
 		sh.prompt.click()
 	}
 	// The second half of a double click may land on a button of the next popup.
-	if deafUntil := time.Now().Add(handOverPause); deafUntil.After(sh.prompt.deafUntil) {
-		sh.prompt.deafUntil = deafUntil
+	if ignoreUntil := time.Now().Add(handOverPause); ignoreUntil.After(sh.prompt.ignoreUntil) {
+		sh.prompt.ignoreUntil = ignoreUntil
 	}
 	if sh.staysOnClick {
 		return stillShowing
 	}
-	// Most servers close it. On GNOME the click may have been in the list, where a popup has no buttons.
+	// Most servers close the popup on a click. On GNOME the click may have been in the notification
+	// list, where a popup has no buttons.
 	return showAgain
 }
 
+// typed handles text from the popup's field, which is an answer or the reason for a refusal.
 func (sh *showing) typed(text string) outcome {
 	field, offered := sh.buttons[inlineReply]
 	switch {
@@ -239,7 +247,7 @@ func (sh *showing) typed(text string) outcome {
 
 func (sh *showing) give(answer wire.Answer) outcome {
 	if err := sh.prompt.answer(answer); err != nil {
-		sh.prompt.text.setBack(err.Error())
+		sh.prompt.text.noteUnusedAnswer(err.Error())
 		return showAgain
 	}
 	if sh.prompt.outlastsAnswer {

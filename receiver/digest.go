@@ -11,13 +11,15 @@ import (
 // digestLines leaves room for the footer in the six lines that GNOME draws.
 const digestLines = 4
 
-// A digest stands for many notices. It names the critical ones first, then the failures, then the newest.
+// A digest summarises many notices. It names the critical ones first, then the failures, then the
+// newest.
 type digest struct {
 	Count    int `json:"count"`
 	Failures int `json:"failures"`
-	// Urgent counts the critical notices that are no failures.
+	// Urgent counts the critical notices that are not failures.
 	Urgent int `json:"urgent"`
-	// These hold the newest titles of each group, the oldest of them first. Only Critical has its marks.
+	// These hold the newest titles of each group, oldest first. Only the titles in Critical already
+	// start with their symbol.
 	Critical []string `json:"critical"`
 	Failed   []string `json:"failed"`
 	Others   []string `json:"others"`
@@ -43,7 +45,7 @@ func digestOf(arrivals []arrival) (d digest) {
 	return d
 }
 
-// add counts later notices in.
+// add merges a digest of later notices into d.
 func (d *digest) add(later digest) {
 	newest := func(titles, more []string) []string {
 		titles = append(titles, more...)
@@ -53,7 +55,7 @@ func (d *digest) add(later digest) {
 	d.Critical, d.Failed, d.Others = newest(d.Critical, later.Critical), newest(d.Failed, later.Failed), newest(d.Others, later.Others)
 }
 
-// digestPopup is critical if any of its notices is.
+// digestPopup builds the popup for a digest. It is critical if any of the notices is.
 func (r Receiver) digestPopup(from origin, d digest, noun string, silent bool) Popup {
 	n := wire.Notice{Kind: "summary", Title: fmt.Sprintf("%d %s", d.Count, noun), Urgency: wire.Normal, Icon: wire.IconInformation, Silent: silent}
 	var lines []string

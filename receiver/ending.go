@@ -14,7 +14,8 @@ import (
 const (
 	// Answered means that the asker used the answer.
 	Answered = "answered"
-	// Withdrawn means that the asker ended, or got its answer past lacode, as in the agent's own terminal.
+	// Withdrawn means that the asker ended, or got its answer without lacode, as in the agent's own
+	// terminal.
 	Withdrawn = "withdrawn"
 	// TooLate means that it was withdrawn before the answer arrived.
 	TooLate = "too_late"
@@ -48,7 +49,8 @@ func ending(how string, n wire.Notice, answer storedAnswer) Ending {
 	return Ending{Time: time.Now(), How: how, Choice: answer.Choice, Label: n.Chosen(answer.Answer).Label, Reason: answer.Reason, Where: answer.Where}
 }
 
-// endingOf joins the sender's word with the answer that was given here, if any.
+// endingOf works out how a prompt ended, from what the sender reports in n and from the answer that
+// was given on this machine, if any.
 func endingOf(from origin, n wire.Notice, own storedAnswer, answered bool) Ending {
 	switch {
 	case n.Settled == wire.Taken && n.Outcome.Undelivered:
@@ -70,7 +72,8 @@ func endingOf(from origin, n wire.Notice, own storedAnswer, answered bool) Endin
 	return ending(Withdrawn, n, storedAnswer{})
 }
 
-// recordEnding adds a line to the log, which readers join to the prompt's own. A failure must not keep the prompt open.
+// recordEnding logs how a prompt ended, on a line that readers join to the prompt's own. It only
+// warns of a failure, which must not keep the prompt open.
 func (r Receiver) recordEnding(ctx context.Context, from origin, n wire.Notice, e Ending) {
 	line, err := disk.Marshal(Entry{ID: n.ID, Time: e.Time, Host: from.name, Kind: n.Kind, Title: n.Title, Agent: n.Agent, Session: n.Session, Ended: &e})
 	if err == nil {
@@ -94,7 +97,7 @@ func (r Receiver) settle(ctx context.Context, from origin, a arrival) error {
 	if err := r.commit(ctx, from, marks); err != nil {
 		return err
 	}
-	answer, answered, err := r.waiting(from.name, a.ID).close(ctx)
+	answer, answered, err := r.promptFolder(from.name, a.ID).close(ctx)
 	r.Tower.Ring()
 	if len(open) > 0 || answered {
 		r.recordEnding(ctx, from, a.Notice, endingOf(from, a.Notice, answer, answered))

@@ -13,9 +13,10 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// A server tells of a click only the connection that sent the popup, and a receiver under sshd
-// ends with its reply. So it leaves the popup in an Attendant's mailbox. Whoever removes
-// that file shows the popup, and an Attendant that does so leaves a receipt in its place.
+// A server reports a click only to the connection that sent the popup, but a receiver under sshd
+// exits as soon as it has replied. So that receiver leaves the popup as a file in an Attendant's
+// mailbox. Whichever of the two removes the file shows the popup, and the Attendant then leaves a
+// receipt in its place.
 const (
 	handoverEnding, receiptEnding = ".popup.json", ".receipt.json"
 	// handoverPatience is how long an Attendant has to take a popup, and receiptPatience how long to show it.
@@ -36,15 +37,18 @@ type receipt struct {
 
 var errNotTaken = errors.New("no attendant took the popup")
 
-// handOver has the Attendant show a popup. After errNotTaken, the caller has to.
+// handOver asks the Attendant to show a popup. If it returns errNotTaken, the caller must show it.
 func (r Receiver) handOver(ctx context.Context, popup Popup, about subject) (handle string, err error) {
 	box := mailbox.Box(r.Handover)
 	name := box.Path(wire.NewID(12))
-	if box == "" || !box.Attended() || disk.Replace(name+handoverEnding, handover{popup, about}) != nil {
+	if box == "" || !box.Attended() {
+		return "", errNotTaken
+	}
+	if err := disk.Replace(name+handoverEnding, handover{popup, about}); err != nil {
 		return "", errNotTaken
 	}
 	box.Ring()
-	// From here on the popup may show, so a sender that leaves does not end the wait.
+	// From here on the popup may show, so keep waiting even if the sender leaves.
 	awaitUpTo := func(limit time.Duration, done func() bool) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
@@ -60,7 +64,7 @@ func (r Receiver) handOver(ctx context.Context, popup Popup, about subject) (han
 	_ = os.Remove(name + receiptEnding)
 	switch {
 	case err != nil && !box.Attended():
-		return "", errNotTaken // it was killed, and a popup twice is better than none
+		return "", errNotTaken // the Attendant was killed; a popup twice is better than none
 	case result.Absent:
 		return "", absentError{errors.New(result.Error)}
 	case result.Error != "":
@@ -98,5 +102,5 @@ func (a Attendant) showHandedOver(ctx context.Context, name string) {
 	if err != nil {
 		result.Error, result.Absent = err.Error(), errors.As(err, new(absentError))
 	}
-	_ = disk.Replace(name+receiptEnding, result) // without it, the receiver waits in vain and goes on
+	_ = disk.Replace(name+receiptEnding, result) // without a receipt, the receiver times out and goes on
 }

@@ -28,7 +28,7 @@ func (h *held) add(scope mute.Scope, more digest) {
 	h.Holds[i].Digest.add(more)
 }
 
-// release takes out the holds that no mute covers any more, and returns them as one.
+// release removes the holds that no mute covers any more, and returns their combined digest.
 func (h *held) release(mutes mute.List) (released digest) {
 	var kept []hold
 	for _, one := range h.Holds {
@@ -42,7 +42,8 @@ func (h *held) release(mutes mute.List) (released digest) {
 	return released
 }
 
-// heldOf counts the muted ones among the arrivals. Their titles name the host, since one summary is for all hosts.
+// heldOf collects the muted arrivals. It puts the host in their titles, since one summary covers
+// all hosts.
 func heldOf(from origin, arrivals []arrival) (h held) {
 	for _, a := range arrivals {
 		if a.noPopup == muted {
@@ -70,10 +71,14 @@ func (r Receiver) hold(ctx context.Context, more held) error {
 	})
 }
 
-// summaryIsDue takes no lock. It is also true of a damaged file, which showHeld removes.
+// summaryIsDue reports whether showHeld has work to do: a mute that held notices back has ended, or
+// the file is damaged and must be removed. It takes no lock.
 func (r Receiver) summaryIsDue() bool {
 	var state held
-	if !r.Holds() || disk.Reload(r.heldFile(), &state) != nil {
+	if !r.Holds() {
+		return false
+	}
+	if err := disk.Reload(r.heldFile(), &state); err != nil {
 		return false
 	}
 	released := state.release(r.Mutes.List())
@@ -97,7 +102,8 @@ func (r Receiver) showHeld(ctx context.Context) error {
 	})
 }
 
-// changeHeld stores the change unless it fails.
+// changeHeld loads, changes and saves the held notices under their lock. It saves nothing if change
+// fails.
 func (r Receiver) changeHeld(ctx context.Context, change func(*held) error) error {
 	unlock, err := disk.Lock(ctx, filepath.Join(r.Dir, "held.lock"))
 	if err != nil {
@@ -117,6 +123,7 @@ func (r Receiver) changeHeld(ctx context.Context, change func(*held) error) erro
 	if disk.Save(r.heldFile(), state) == nil {
 		return nil
 	}
-	// A full disk has no room for a second file. Without this, a summary would come again and again.
+	// Save needs a second file, for which a full disk has no room. Overwrite in place, or the same
+	// summary would be shown again and again.
 	return disk.Overwrite(r.heldFile(), state)
 }

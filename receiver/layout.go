@@ -12,7 +12,7 @@ import (
 
 // A promptText is all that a prompt's popup could say, before a server's limits apply.
 type promptText struct {
-	// Popup has what no layout changes. Its Body is the request.
+	// Popup has the parts that do not depend on the layout. Its Body is the request.
 	Popup
 	// prefix goes before the title and names the host.
 	prefix string
@@ -20,7 +20,7 @@ type promptText struct {
 	heading bool
 	// withheld means that a setting keeps the request off the screen.
 	withheld bool
-	// These are the lesser lines, which go when there is no room for them.
+	// These are the less important lines, which are dropped when there is no room for them.
 	setback, place, age, command string
 	// agent is also at the start of place.
 	agent string
@@ -38,7 +38,7 @@ func (r Receiver) promptText(from origin, n wire.Notice) promptText {
 	}
 	text.Title, text.Body, text.Urgency = cmp.Or(n.Title, noTitle), n.Body, wire.Critical
 	if n.Setback != "" {
-		text.setBack(n.Setback)
+		text.noteUnusedAnswer(n.Setback)
 	}
 	if r.TitlesOnly {
 		text.Body, text.setback = "", ""
@@ -61,8 +61,9 @@ func (r Receiver) promptText(from origin, n wire.Notice) promptText {
 	return text
 }
 
-// setBack makes the popup say that the last answer was not used. The title says so too, as the cause may have no room.
-func (t *promptText) setBack(cause string) {
+// noteUnusedAnswer makes the popup say that the last answer was not used, and why. It also changes
+// the title, since there may be no room for the cause.
+func (t *promptText) noteUnusedAnswer(cause string) {
 	const again = "Answer again: "
 	t.prefix, t.setback = strings.TrimSuffix(t.prefix, again)+again, "Your answer was not used: "+wire.Cut(wire.CleanLine(cause), wire.MaxSetback)
 }
@@ -74,8 +75,8 @@ type layout struct {
 	whole bool
 }
 
-// layOut fits a prompt into a server's popup. If there is no room for it all, the
-// request comes first and the lesser lines go, and only then is the request cut.
+// layOut fits a prompt into a server's popup. If there is not room for everything, it moves the
+// request to the top, then drops the less important lines, and only then cuts the request.
 func (p profile) layOut(text promptText) layout {
 	fullTitle := p.drawable(text.prefix + text.Title)
 	title := fit.Shorten(wire.Cut(fullTitle, len(text.prefix)+maxPopupTitle), p.title.Holds)
@@ -109,7 +110,8 @@ func (p profile) layOut(text promptText) layout {
 	return layout{title: p.withAgent(title, text), body: p.join([]string{request, command})}
 }
 
-// withAgent names the agent in a title whose popup has no line for that, unless it would cost the request any room.
+// withAgent adds the agent's name to the title, for a popup that has no line for it. It leaves the
+// title alone if the name would not fit, or would take room from the request.
 func (p profile) withAgent(title string, text promptText) string {
 	named := title + " (" + text.agent + ")"
 	if text.agent == "" || !p.title.Holds(named) || p.sharedLines && p.body.Count(named) > p.body.Count(title) {
@@ -118,7 +120,7 @@ func (p profile) withAgent(title string, text promptText) string {
 	return named
 }
 
-// shortPlace is as much of the place as one line holds.
+// shortPlace returns the place, shortened to one line.
 func (p profile) shortPlace(text promptText) string {
 	line := p.body
 	line.Lines = 1

@@ -16,7 +16,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/disk"
 )
 
-// Together the log's files hold more than one full outbox.
+// The log is rotated through logFiles files of logFileSize bytes, which together hold more than one
+// full outbox.
 const logFileSize, logFiles = 16 << 20, 6
 
 // An Entry is one notice in the log.
@@ -38,7 +39,7 @@ type Entry struct {
 	Age int64 `json:"age,omitempty"`
 	// Sent is when it was queued, by this machine's clock. It is set together with Age.
 	Sent time.Time `json:"sent,omitzero"`
-	// Replaced lists the values that the whitelists turned away.
+	// Replaced lists the values that were replaced because lacode does not allow them.
 	Replaced []string `json:"replaced,omitempty"`
 	// NoPopup is "muted" or "switched off" for a notice that got no popup when it arrived.
 	NoPopup string `json:"no_popup,omitempty"`
@@ -46,10 +47,10 @@ type Entry struct {
 	Ended *Ending `json:"ended,omitempty"`
 }
 
-// Queued is how long it waited in the outbox, if that was a minute or more.
+// Queued returns how long the notice waited in the outbox, if that was a minute or more.
 func (e Entry) Queued() time.Duration { return ageOf(e.Age) }
 
-// withSent works Sent out, so that the entries of 0.1.0 have it too.
+// withSent fills in Sent from Age. It is not stored, so entries written by 0.1.0 get it too.
 func (e Entry) withSent() Entry {
 	if e.Age > 0 {
 		e.Sent = e.Time.Add(-e.Queued())
@@ -57,7 +58,7 @@ func (e Entry) withSent() Entry {
 	return e
 }
 
-// logFile 0 is the newest.
+// logFile returns the path of the nth log file. File 0 is the newest.
 func (r Receiver) logFile(n int) string {
 	if n == 0 {
 		return filepath.Join(r.Dir, "log.jsonl")
@@ -77,7 +78,8 @@ func (r Receiver) rotate() error {
 	return nil
 }
 
-// openLog opens the files that are newer than the one in known, oldest first.
+// openLog opens the log files that are newer than known[0], or all of them if known is empty. It
+// returns them oldest first.
 func (r Receiver) openLog(ctx context.Context, known []*os.File) (files []*os.File, err error) {
 	if _, err := os.Stat(r.Dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -114,9 +116,11 @@ func closeAll(files []*os.File) {
 	}
 }
 
-// readEntries reads up to the last whole line, and leaves the file there. each also gets where its line starts.
+// readEntries calls each with every entry from the file's position on, and the offset of its line.
+// It leaves the file at the end of the last whole line, and returns that offset.
 func readEntries(file *os.File, each func(e Entry, offset int64) error) (offset int64, err error) {
-	if offset, err = file.Seek(0, io.SeekCurrent); err != nil {
+	offset, err = file.Seek(0, io.SeekCurrent)
+	if err != nil {
 		return 0, err
 	}
 	for in := bufio.NewReader(file); ; {
@@ -138,7 +142,8 @@ func readEntries(file *os.File, each func(e Entry, offset int64) error) (offset 
 	}
 }
 
-// decodeEntry skips the zeros that a power cut leaves, since 0.1.0 wrote the next entry straight after them.
+// decodeEntry parses one line of the log. It skips the zeros that a power cut leaves, since 0.1.0
+// wrote the next entry straight after them.
 func decodeEntry(line []byte) (e Entry, err error) {
 	err = disk.Unmarshal(line[bytes.LastIndexByte(line, 0)+1:], &e)
 	return e, err

@@ -23,7 +23,8 @@ type Query struct {
 	Last int
 	// Follow goes on with new entries until the context ends.
 	Follow bool
-	// Ended, if set, hears of each prompt that ends while the log is followed. Its entry has no body.
+	// Ended, if set, is called for each prompt that ends while the log is followed. Its entry has
+	// no body.
 	Ended func(Entry) error
 }
 
@@ -66,7 +67,10 @@ func (r Receiver) SearchLog(ctx context.Context, q Query, each func(Entry) error
 				return err
 			}
 		}
-		if !q.Follow || !wait.Sleep(ctx, 100*time.Millisecond) {
+		if !q.Follow {
+			return nil
+		}
+		if !wait.Sleep(ctx, 100*time.Millisecond) {
 			return nil
 		}
 		// The file that was the newest stays open: it may have grown before it was rotated.
@@ -74,7 +78,8 @@ func (r Receiver) SearchLog(ctx context.Context, q Query, each func(Entry) error
 		closeAll(files[:older])
 		files = files[older:]
 		newer, err := r.openLog(ctx, files)
-		if files = append(files, newer...); err != nil && ctx.Err() == nil {
+		files = append(files, newer...)
+		if err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
@@ -88,14 +93,14 @@ type position struct {
 
 // A history is what the log held when a search began.
 type history struct {
-	// endings has those of the prompts at these positions.
+	// endings says how each prompt ended, by the position of its entry.
 	endings map[position]*Ending
 	// sizes says where each file's whole lines ended.
 	sizes map[*os.File]int64
 }
 
-// lookBack reads from the end until it has met the entries that q asks for, and
-// leaves each file at the first of them. On the way it gives each prompt its last ending.
+// lookBack reads the log backward until it has found the entries that q asks for, and leaves each
+// file at the first of them. On the way it pairs each prompt with its last ending.
 func lookBack(files []*os.File, q Query) (history, error) {
 	past := history{endings: map[position]*Ending{}, sizes: map[*os.File]int64{}}
 	type name struct{ host, id string }
@@ -114,7 +119,7 @@ func lookBack(files []*os.File, q Query) (history, error) {
 			key := name{e.Host, e.ID}
 			switch {
 			case errors.Is(err, disk.ErrFormat):
-				found++ // reading it will say what is wrong
+				found++ // the forward pass will report the error
 			case err != nil || !q.matches(e):
 			case e.Ended == nil:
 				if ended := unclaimed[key]; ended != nil {
@@ -137,8 +142,8 @@ func lookBack(files []*os.File, q Query) (history, error) {
 	return past, nil
 }
 
-// readBackward passes take the whole lines of a file without their ends, the last
-// first, for as long as it takes them. It returns where the lines that were taken start.
+// readBackward calls take with each whole line of a file, last line first and without its newline,
+// until take returns false. It returns the offset of the earliest line that was taken.
 func readBackward(file *os.File, take func(line []byte, offset int64) bool) (start int64, err error) {
 	const blockSize = 64 << 10
 	offset, err := file.Seek(0, io.SeekEnd)
@@ -149,15 +154,18 @@ func readBackward(file *os.File, take func(line []byte, offset int64) bool) (sta
 		if begin == 0 && offset > 0 {
 			block := make([]byte, min(offset, max(blockSize, int64(len(unread)))))
 			offset -= int64(len(block))
-			if _, err = file.ReadAt(block, offset); errors.Is(err, io.EOF) && !isWhole {
+			_, err = file.ReadAt(block, offset)
+			if errors.Is(err, io.EOF) && !isWhole {
 				err = nil // a writer has just cut off half a line
 			}
 			unread = append(block, unread...)
 			continue
 		}
 		// What follows the last line end is half a line at most.
-		if isWhole && !take(unread[begin:], offset+int64(begin)) {
-			return offset + int64(len(unread)) + 1, nil
+		if isWhole {
+			if taken := take(unread[begin:], offset+int64(begin)); !taken {
+				return offset + int64(len(unread)) + 1, nil
+			}
 		}
 		if begin == 0 {
 			break

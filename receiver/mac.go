@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	// alerterStart is how long alerter has to fail. It never says that its popup is up, so after that it is taken to be.
+	// alerterStart is how long to wait for alerter to fail. It never says that its popup is up, so
+	// after this time the popup is assumed to be.
 	alerterStart = 250 * time.Millisecond
-	// maxMacNotices and macNoticeLife bound the processes that wait for a click. A notice outlasts its process.
+	// maxMacNotices and macNoticeLife limit the alerter processes that wait for a click. A notice
+	// stays on the Mac after its process ends.
 	maxMacNotices = 20
 	macNoticeLife = 30 * time.Minute
 )
@@ -57,9 +59,10 @@ func (m *Mac) Show(ctx context.Context, p Popup) (handle string, err error) {
 }
 
 func (m *Mac) show(ctx context.Context, p plainNotice) (handle string, err error) {
-	// Once started it may show the popup, so a sender that leaves does not stop it.
+	// Once started, the program may show the popup, so do not stop it if the sender leaves.
 	ctx = context.WithoutCancel(ctx)
-	// alerter's own timeout would remove the notice. It is there for when this process ends first.
+	// alerter's own timeout removes the notice, so it is set to apply only if this process ends
+	// first.
 	alert, err := m.startAlert(ctx, macPopup(p.Popup), macpopup.Options{Replaces: p.Replaces, Timeout: 2 * macNoticeLife})
 	if err != nil {
 		return "", showBanner(ctx, macPopup(p.Popup))
@@ -76,7 +79,8 @@ func macPopup(p Popup) macpopup.Popup {
 	return macpopup.Popup{Title: p.Title, Body: p.Body, Sound: p.Sound != ""}
 }
 
-// startAlert returns a popup that is taken to be up. It may have ended already.
+// startAlert starts a popup and waits alerterStart for it to fail. The popup may already have ended
+// when it returns.
 func (m *Mac) startAlert(ctx context.Context, p macpopup.Popup, o macpopup.Options) (*macpopup.Alert, error) {
 	alert, err := m.alerter.Start(ctx, p, o)
 	if err != nil {
@@ -97,7 +101,7 @@ func showBanner(ctx context.Context, p macpopup.Popup) error {
 	return nil
 }
 
-// addNotice follows one more notice, and past the limit lets the oldest go.
+// addNotice starts following a notice. Past the limit it stops following the oldest.
 func (m *Mac) addNotice(alert *macpopup.Alert, p plainNotice) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -114,7 +118,8 @@ func (m *Mac) addNotice(alert *macpopup.Alert, p plainNotice) {
 	}
 }
 
-// followNotice acts on the end of a notice, unless it has been let go by then.
+// followNotice waits for a notice to end and handles a click or a failure, unless the notice is no
+// longer followed by then.
 func (m *Mac) followNotice(ctx context.Context, alert *macpopup.Alert) {
 	select {
 	case <-alert.Done:

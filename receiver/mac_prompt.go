@@ -15,7 +15,8 @@ import (
 // macPromptLife is how long one showing lasts. A Mac may move a popup out of sight with no signal.
 const macPromptLife = 10 * time.Minute
 
-// macProfile is not measured. It is the strict profile, narrowed to the least that a Mac's popup is said to show.
+// macProfile returns the limits assumed for a Mac, which are not measured. It is the strict
+// profile, narrowed to the least that a Mac's popup is said to show.
 func macProfile() profile {
 	p := strictProfile()
 	p.title, p.body = fit.Box{Width: 1700, Lines: 1, Font: fit.AnyFont}, fit.Box{Width: 1700, Lines: 2, Font: fit.AnyFont}
@@ -34,7 +35,7 @@ func (m *Mac) holdPrompt(ctx context.Context, prompt *heldPrompt) outcome {
 	return m.prompts.hold(ctx, prompt, m.showOnce)
 }
 
-// showOnce follows one showing to its end.
+// showOnce shows a prompt with alerter, or else as a banner, and returns how that showing ended.
 func (m *Mac) showOnce(ctx context.Context, prompt *heldPrompt) (outcome, error) {
 	if m.alerter.Check(ctx) == nil {
 		if _, err := prompt.takeSeat(ctx, macProfile(), macpopup.Remove); err != nil || ctx.Err() != nil {
@@ -94,26 +95,29 @@ func (p *heldPrompt) afterAlert(ctx context.Context, end macpopup.Ending, button
 		if err == nil {
 			return answered
 		}
-		p.text.setBack(err.Error())
+		p.text.noteUnusedAnswer(err.Error())
 	}
 	// The second half of a double click must not land on the next popup.
 	wait.Sleep(ctx, handOverPause)
 	return showAgain
 }
 
-// forAlerter gives a popup and its buttons. It has one that grants only if all of the request is sure to show.
+// forAlerter returns the popup and buttons for alerter. There is a button that grants only if all
+// of the request is sure to show.
 func (t promptText) forAlerter() (macpopup.Popup, []button) {
 	p := macProfile()
 	fitted := p.layOut(t)
 	buttons := macButtons(p.offered(t.choices, fitted.whole))
-	// The first button answers nothing, so one more than the choices means that each has its own.
+	// The first button answers nothing, so every choice has a button only if there is one more
+	// button than choices.
 	if !fitted.whole || len(buttons) != 1+len(t.choices) {
 		return t.pointingToTerminal(), buttons
 	}
 	return macpopup.Popup{Title: fitted.title, Body: fitted.body, Sound: t.Sound != ""}, buttons
 }
 
-// pointingToTerminal is a popup that grants nothing, and so leaves it to macOS to cut the text.
+// pointingToTerminal returns a popup that shows the command to answer with. It grants nothing, so
+// macOS may cut its text.
 func (t promptText) pointingToTerminal() macpopup.Popup {
 	lines := []string{wire.Cut(t.Body, maxPopupBody), t.setback, t.place, t.age}
 	return macpopup.Popup{
@@ -122,9 +126,10 @@ func (t promptText) pointingToTerminal() macpopup.Popup {
 	}
 }
 
-// macButtons needs the refusals first. alerter names a press by its label, so if two labels
-// read the same, only the refusals are left. It takes a press that it cannot place for
-// one of the first button, so that one answers nothing.
+// macButtons returns the buttons for choices, which must have the refusals first. alerter
+// identifies a press by its label, so if two labels read the same, only the refusals are kept.
+// alerter reports a press that it cannot identify as one of the first button, so that button
+// answers nothing.
 func macButtons(choices []wire.Choice) []button {
 	buttons := []button{{label: "Keep open", effect: keepOpen}}
 	refusalsEnd, ambiguous := len(buttons), false

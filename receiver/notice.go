@@ -23,7 +23,7 @@ import (
 const (
 	// maxSummaryBytes is twice what a sender puts under one summary.
 	maxSummaryBytes = 8 << 20
-	// storageWarningPace is the least time between two popups about a disk that takes nothing.
+	// storageWarningPace is the least time between two popups about a disk that cannot be written.
 	storageWarningPace = 10 * time.Minute
 )
 
@@ -45,7 +45,8 @@ func (r Receiver) summary(ctx context.Context, from origin, count int, stdin io.
 	return r.showClaimed(ctx, from, c)
 }
 
-// claimMembers reads one summary of a host at a time, which bounds the memory that a host can take.
+// claimMembers reads the notices of a summary and claims them. It reads one summary per host at a
+// time, which limits the memory that a host can take.
 func (r Receiver) claimMembers(ctx context.Context, from origin, count int, stdin io.Reader) (claim, error) {
 	unlock, err := disk.Lock(ctx, r.hostFile(from.name, "summary.lock"))
 	if err != nil {
@@ -67,12 +68,13 @@ func readMembers(stdin io.Reader, count int) ([]arrival, error) {
 	in := bufio.NewReader(stdin)
 	members := make([]arrival, 0, count)
 	for size := 0; len(members) < count; {
-		line, _ := lines.Read(in, wire.MaxMemberLine) // after an error there is no line, which is no member
+		line, _ := lines.Read(in, wire.MaxMemberLine) // an error gives an empty line, which fails to decode
 		payload, whole := wire.DecodeMember(string(line))
 		if !whole {
 			return nil, fmt.Errorf("the summary broke off after %d of %d notices", len(members), count)
 		}
-		if size += len(payload); size > maxSummaryBytes {
+		size += len(payload)
+		if size > maxSummaryBytes {
 			return nil, tooMany
 		}
 		if len(payload) > wire.MaxPayload {
@@ -106,11 +108,11 @@ func (r Receiver) showClaimed(ctx context.Context, from origin, c claim) error {
 	return nil
 }
 
-// A claim is the right to show some notices. It is a locked file that lists their marks.
-// A resend of one of them waits for the claim to end; no other notice or prompt does.
+// A claim is the exclusive right to show some notices. It is a locked file that lists their marks.
+// A resend of one of them waits for the claim to end, but no other notice or prompt does.
 type claim struct {
 	batch
-	// held counts those that are muted. Those that are switched off are neither there nor in the batch.
+	// held counts the muted notices. Those that are switched off are in neither held nor the batch.
 	held held
 	// marks are to be set once the popup is up. Without any there is nothing to show.
 	marks   []fingerprint
@@ -163,7 +165,8 @@ func (r Receiver) tryClaim(ctx context.Context, from origin, arrivals []arrival)
 	return c, nil
 }
 
-// claimedMarks needs the host's lock. It removes the claims of processes that have died.
+// claimedMarks returns the marks in all of a host's claims, and removes the claims of processes
+// that have died. The caller must hold the host's lock.
 func (r Receiver) claimedMarks(from origin) fingerprints {
 	claimed := fingerprints{}
 	files, _ := os.ReadDir(r.hostFile(from.name, "showing"))
@@ -183,8 +186,9 @@ func (r Receiver) claimedMarks(from origin) fingerprints {
 
 func isStorageError(err error) bool { return errors.As(err, new(*fs.PathError)) }
 
-// warnOfStorage tells the user that notices are held up because the disk takes nothing.
-// The time of the last warning is that of a lock file, which can be set on a full disk.
+// warnOfStorage tells the user that notices are held up because the disk cannot be written. It
+// keeps the time of the next warning as a lock file's modification time, which can be set on a full
+// disk.
 func (r Receiver) warnOfStorage(ctx context.Context, from origin, cause string) {
 	path, now := filepath.Join(r.Dir, "log.lock"), time.Now()
 	info, err := os.Stat(path)

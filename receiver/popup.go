@@ -25,7 +25,7 @@ func sound(kind string) string {
 	}[kind], "message")
 }
 
-// popup lays a plain notice out.
+// popup builds the popup for a plain notice.
 func (r Receiver) popup(from origin, n wire.Notice, footer string) Popup {
 	lines := []string{n.Source()}
 	if !r.TitlesOnly {
@@ -42,7 +42,8 @@ func (r Receiver) popup(from origin, n wire.Notice, footer string) Popup {
 	return p
 }
 
-// titlePrefix names the host. It comes first, where no payload can put a name.
+// titlePrefix returns the start of a title, which names the host. It comes first so that no payload
+// can pose as another host.
 func titlePrefix(from origin, n wire.Notice) string {
 	if from.remote || n.Place != "" {
 		return "[" + from.name + "] "
@@ -50,7 +51,7 @@ func titlePrefix(from origin, n wire.Notice) string {
 	return ""
 }
 
-// ageOf caps what a host says, so that it cannot overflow.
+// ageOf converts an age in seconds, capped so that a host's value cannot overflow.
 func ageOf(seconds int64) time.Duration { return time.Duration(min(seconds, 1<<32)) * time.Second }
 
 func ageLine(n wire.Notice) string {

@@ -12,7 +12,8 @@ import (
 // A profile is how one notification server behaves with its default settings.
 // docs/desktops.md gives the measurements.
 type profile struct {
-	// title and body are the room that a prompt has. With sharedLines, the title's lines come out of the body's.
+	// title and body are the room for a prompt's text. With sharedLines, the title's lines count
+	// against the body's.
 	title, body fit.Box
 	sharedLines bool
 	// joinsLines means that line breaks become spaces, and collapsesSpaces that a run of spaces becomes one.
@@ -26,9 +27,11 @@ type profile struct {
 	noButtons, hiddenButtons bool
 	// focusesButton means that the first button may get the keyboard without a click.
 	focusesButton bool
-	// resident means that a popup with that hint stays through a press, and through a click on its text.
+	// resident means that a popup with the "resident" hint stays open after a press or a click on
+	// its text.
 	resident bool
-	// historyNeedsResident means that a notice without that hint loses its actions when it expires.
+	// historyNeedsResident means that a notice without the "resident" hint loses its actions when
+	// it expires.
 	historyNeedsResident bool
 	// staysOnClick means that a resident popup keeps its place on the screen through a click on its text.
 	staysOnClick bool
@@ -57,7 +60,8 @@ type profile struct {
 	narrowedByIcon bool
 }
 
-// profileOf goes by the name and version that a server gives, and then by its capabilities.
+// profileOf picks the profile for a server's name and version, and adjusts it to the server's
+// capabilities.
 func profileOf(name, version string, can func(capability string) bool) profile {
 	p := strictProfile()
 	switch strings.ToLower(name) {
@@ -119,7 +123,8 @@ func makoProfile() profile {
 	}
 }
 
-// strictProfile is for a server that lacode does not know. It has the worst of each that is measured.
+// strictProfile is for a server that lacode does not know. It combines the worst measured value of
+// each limit.
 func strictProfile() profile {
 	return profile{
 		title: fit.Box{Width: 2000, Lines: 1, Font: fit.AnyFont}, body: fit.Box{Width: 2000, Lines: 4, Font: fit.AnyFont},
@@ -129,7 +134,8 @@ func strictProfile() profile {
 	}
 }
 
-// otherDesktopProfile is for a Desktop that is no notification server. Only the limits in bytes hold for it.
+// otherDesktopProfile is for a Desktop that is not a notification server. Only the limits in bytes
+// apply to it.
 func otherDesktopProfile() profile { return profile{hiddenButtons: true} }
 
 func monospaced(columns fit.Width, lines int) fit.Box {

@@ -13,8 +13,9 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// A sender of lacode's holds its next prompt back until this one has a reply, to keep
-// their order. After slowOutput it gets one, even if the output is still at work.
+// slowOutput is how long a prompt's first reply waits for the popup to show. lacode's senders hold
+// the next prompt back until this one has a reply, to keep their order, so a slow desktop must not
+// delay it for long.
 const slowOutput = 500 * time.Millisecond
 
 // These say why a prompt is not on the screen although nothing is wrong.
@@ -49,8 +50,8 @@ func (r Receiver) prompt(ctx context.Context, from origin, a arrival, stdin io.R
 	return s.run(ctx, stdin, changed)
 }
 
-// endUnsettled ends a prompt whose sender will not say how it ended.
-// An answer that stayed would be given to the next prompt with this id.
+// endUnsettled logs and removes a prompt whose sender will not say how it ended. If its answer
+// stayed, it would be given to the next prompt with this id.
 func (s *promptSession) endUnsettled(ctx context.Context) {
 	answer, answered := s.folder.answer()
 	how := Withdrawn
@@ -73,7 +74,7 @@ func (r Receiver) recordPrompt(ctx context.Context, from origin, a arrival, aske
 		return false, err
 	}
 	// 0.1.0 set no such mark, but its open prompts have their folders.
-	if !seen[asked.mark()] && !r.waiting(from.name, a.ID).holds(asked) {
+	if !seen[asked.mark()] && !r.promptFolder(from.name, a.ID).holds(asked) {
 		a.newText = new(asked.mark())
 	}
 	unsettled, err := r.record(ctx, from, []arrival{a}, markSettled)
@@ -83,13 +84,13 @@ func (r Receiver) recordPrompt(ctx context.Context, from origin, a arrival, aske
 	return len(unsettled) > 0, err
 }
 
-// A promptSession is one session that brings a prompt.
+// A promptSession is one call of Serve that brings a prompt.
 type promptSession struct {
 	Receiver
 	from   origin
 	notice wire.Notice
 	asked  Prompt
-	folder waiting
+	folder promptFolder
 	stdout io.Writer
 
 	// attempts and answers come from the goroutine that shows the popup. All replies come from run, so none overlap.
@@ -102,6 +103,7 @@ type promptSession struct {
 	jumping atomic.Bool
 }
 
+// run shows the prompt and reports on it to the sender, until it is answered, settled or withdrawn.
 func (s *promptSession) run(ctx context.Context, stdin io.Reader, changed wait.Signal) error {
 	var showing sync.WaitGroup
 	defer showing.Wait()
@@ -148,7 +150,8 @@ func (s *promptSession) sendAnswer(answer storedAnswer) error {
 	return nil
 }
 
-// sendAttempt tells the sender whether the popup is up, each time that this changes. away is nil if it is.
+// sendAttempt tells the sender whether the popup is up, if that has changed. away says why it is
+// not, or is nil.
 func (s *promptSession) sendAttempt(ctx context.Context, away error) {
 	reply := wire.Reply{ID: s.notice.ID, State: wire.Shown}
 	if away != nil {

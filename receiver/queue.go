@@ -21,10 +21,10 @@ import (
 // Tickets and seats are locks, so they count across processes and end with them.
 type queue string
 
-// desktopQueue is for the room on the screen, which all hosts share.
+// desktopQueue returns the queue for room on the screen, which all hosts share.
 func (r Receiver) desktopQueue() queue { return queue(filepath.Join(r.Dir, "screen")) }
 
-// hostQueue is for the cap on one host's prompts.
+// hostQueue returns the queue that enforces the cap on one host's prompts.
 func (r Receiver) hostQueue(from origin) queue { return queue(r.hostFile(from.name)) }
 
 func (q queue) path(elem ...string) string { return filepath.Join(string(q), filepath.Join(elem...)) }
@@ -37,7 +37,7 @@ type ticket struct {
 	leave func()
 }
 
-// join takes a place behind those who have waited since an earlier time.
+// join takes a ticket. Tickets are ordered by since, earliest first.
 func (q queue) join(ctx context.Context, since time.Time) (ticket, error) {
 	name := fmt.Sprintf("%020d-%s", since.UnixNano(), wire.NewID(6))
 	path := q.path("queue", name)
@@ -51,11 +51,12 @@ func (q queue) join(ctx context.Context, since time.Time) (ticket, error) {
 	})}, nil
 }
 
-// await returns once the ticket is the first and admit says yes, or with an error
-// when ctx ends. It calls waits if that is not at once.
+// await blocks until the ticket is first in the queue and admit returns true, or fails when ctx
+// ends. It calls waits once if it has to wait.
 func (t ticket) await(ctx context.Context, waits func(), admit func() bool) error {
 	waits = sync.OnceFunc(waits)
-	// The queue is listed again only when the ticket ahead has gone, or many waiters would each list it all the time.
+	// List the queue again only when the ticket ahead has gone. Otherwise every waiter would list
+	// it at every poll.
 	ahead := ""
 	return wait.Until(ctx, func() bool {
 		first := false
@@ -96,7 +97,7 @@ type seat struct {
 	leave  func()
 }
 
-// takeSeat returns nil if the first count seats are taken.
+// takeSeat takes a free one of the first count seats. It returns nil if all are taken.
 func (q queue) takeSeat(count int) (*seat, error) {
 	for number := range count {
 		s, err := q.trySeat(number)
@@ -118,7 +119,8 @@ func (q queue) trySeat(number int) (*seat, error) {
 	return &seat{path: path, number: number, leave: unlock}, nil
 }
 
-// A seat notes its popup's handle, so that the popup can be closed if its process is killed.
+// A storedPopup records the handle of a seat's popup, so that the popup can be closed if its
+// process is killed.
 type storedPopup struct {
 	Handle string `json:"handle"`
 }
@@ -136,7 +138,8 @@ func (s *seat) note(handle string) {
 	}
 }
 
-// sinceLastPopup is how long ago the seat's last popup went, or else the seat was made.
+// sinceLastPopup returns the time since the seat's last popup closed, or else since the seat was
+// made.
 func (s *seat) sinceLastPopup() time.Duration {
 	info, err := os.Stat(s.path)
 	if err != nil {
@@ -176,7 +179,7 @@ func (q queue) markNotice() {
 	_ = os.Chtimes(string(q), now, now)
 }
 
-// lastNotice changes with each call of markNotice.
+// lastNotice returns a time that changes with each call of markNotice.
 func (q queue) lastNotice() time.Time {
 	info, err := os.Stat(string(q))
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// Why a notice got no popup, as Entry.NoPopup says it.
+// The values of Entry.NoPopup, which say why a notice got no popup.
 const (
 	muted       = "muted"
 	switchedOff = "switched off"
@@ -42,7 +42,7 @@ func (s Switches) drop(n wire.Notice) bool {
 	return false
 }
 
-// markQuiet notes in each arrival why it gets no popup now, if it gets none.
+// markQuiet sets noPopup on each arrival that is switched off or muted.
 func (r Receiver) markQuiet(from origin, arrivals []arrival) {
 	mutes := r.Mutes.List()
 	for i, a := range arrivals {
@@ -59,14 +59,15 @@ func (r Receiver) markQuiet(from origin, arrivals []arrival) {
 func (o origin) scope(session string) mute.Scope { return mute.Scope{Host: o.name, Session: session} }
 
 const (
-	// mutePoll is how soon a popup follows the start and the end of a mute. A timer
-	// for the end would not do, since it stands still while the laptop sleeps.
+	// mutePoll is how often the mutes are read, and so how soon a popup reacts to the start or end
+	// of one. A timer for the end would not work, since it stops while the laptop sleeps.
 	mutePoll = time.Second
-	// gathering is how long the prompts that a mute has let go take to line up.
-	gathering = 300 * time.Millisecond
+	// lineUpTime is how long prompts get to join the queue in order when a mute ends.
+	lineUpTime = 300 * time.Millisecond
 )
 
-// awaitMutePoll wakes every process at the same moment, so that all prompts learn of a mute's end together.
+// awaitMutePoll sleeps until the next multiple of mutePoll on the clock. Every process wakes at the
+// same moment, so all prompts learn of a mute's end together.
 func awaitMutePoll(ctx context.Context) bool { return wait.Sleep(ctx, untilMutePoll()) }
 
 func untilMutePoll() time.Duration { return time.Until(time.Now().Truncate(mutePoll).Add(mutePoll)) }

@@ -30,19 +30,27 @@ type Receiver struct {
 	Burst int
 	// Silent, TitlesOnly and NoButtons hold for every popup, whatever its sender asks.
 	Silent, TitlesOnly, NoButtons bool
-	// Remind is how long a prompt that the user put away stays away. Zero is for good.
+	// Remind is how long until a prompt that the user put away is shown again. Zero is never.
 	Remind time.Duration
-	// Switches and Mutes keep notices off the desktop. The end of a mute needs an Attendant.
+	// Switches keep some kinds of notice off the desktop.
 	Switches Switches
-	Mutes    mute.Store
+	// Mutes keep the notices of a host or a session off the desktop. Showing the summary at the end
+	// of a mute needs an Attendant.
+	//
+	// Deprecated: Mutes is for lacode's own use. Leave it unset; Switches can turn kinds of notice
+	// off.
+	Mutes mute.Store
 	// Sessions, if set, makes a click on a popup jump to its session. For a
 	// plain notice that needs a Screen that is Lasting, or a Handover.
 	Sessions Sessions
 	// Handover, if set, is the folder of an Attendant that shows this receiver's plain notices while it runs.
 	Handover string
-	// Tower, if set, rings when Waiting has changed. Whoever adds a mute must ring it too.
+	// Tower, if set, is rung when the result of Waiting has changed. Whoever adds a mute must ring
+	// it too.
+	//
+	// Deprecated: Tower is for lacode's own use. Leave it unset, and poll Waiting.
 	Tower bell.Tower
-	// Log, if set, hears of what is dropped or will be tried again.
+	// Log, if set, records what is dropped or will be tried again.
 	Log *slog.Logger
 }
 
@@ -52,7 +60,7 @@ type origin struct {
 	remote bool
 }
 
-// originOf takes an empty host for this machine.
+// originOf returns the origin for a host's name. An empty name means this machine.
 func originOf(host string) origin {
 	if host == "" {
 		return origin{name: machine.Name()}
@@ -68,11 +76,12 @@ func (o origin) host() string {
 	return ""
 }
 
-// An arrival is a notice, with what had to be replaced in it.
+// An arrival is a decoded notice, with the values that had to be replaced in it.
 type arrival struct {
 	wire.Notice
 	replaced []string
-	// newText is the mark of a prompt whose text is new. It is logged even if its id is known.
+	// newText is set to the mark of a prompt whose text is new. Such a prompt is logged even if its
+	// id is known.
 	newText *fingerprint
 	// noPopup says why it gets no popup, if it gets none, and mutedBy which mute keeps it back.
 	noPopup string
@@ -95,7 +104,8 @@ type replyError struct {
 
 func (e replyError) Unwrap() error { return e.error }
 
-// replyTo words an error for the sender. One without a state is a failure to store.
+// replyTo turns an error into a reply for the sender. An error that is not a replyError counts as a
+// failure to store the notice.
 func replyTo(id string, err error) wire.Reply {
 	cause := replyError{state: wire.Failed}
 	errors.As(err, &cause)
@@ -133,7 +143,8 @@ func (r Receiver) Serve(ctx context.Context, host, payload string, stdin io.Read
 	case a.Settled != "":
 		reply.State, err = wire.Settled, r.settle(ctx, from, a)
 	case a.IsPrompt():
-		if err = r.prompt(ctx, from, a, stdin, stdout); err == nil {
+		err = r.prompt(ctx, from, a, stdin, stdout)
+		if err == nil {
 			return nil
 		}
 	case a.Members > 0:
@@ -163,7 +174,7 @@ func (r Receiver) checkDesktop(ctx context.Context) wire.Reply {
 	return wire.Reply{State: wire.Ready}
 }
 
-// log takes what is dropped or will be tried again.
+// log returns the logger for a host's warnings. It is never nil.
 func (r Receiver) log(from origin) *slog.Logger {
 	return cmp.Or(r.Log, slog.New(slog.DiscardHandler)).With("host", from.name)
 }

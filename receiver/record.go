@@ -12,8 +12,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/disk"
 )
 
-// An index says how much of the newest log file has been marked as logged.
-// The marks follow from the log, so no crash can log a notice twice.
+// An index says how many bytes of the newest log file have their entries marked as logged. The
+// marks are derived from the log, so no crash can log a notice twice.
 type index struct {
 	Marked int64 `json:"marked"`
 }
@@ -22,8 +22,8 @@ func (r Receiver) lockLog(ctx context.Context) (unlock func(), err error) {
 	return disk.Lock(ctx, filepath.Join(r.Dir, "log.lock"))
 }
 
-// record logs the arrivals that are new, and returns those that lack a mark.
-// Until commit, the log is not synced, so that the popup need not wait for the disk.
+// record logs the arrivals that are new, and returns those that lack the mark m. The log is not
+// synced until commit, so that the popup need not wait for the disk.
 func (r Receiver) record(ctx context.Context, from origin, arrivals []arrival, m mark) (lacking []arrival, err error) {
 	err = r.withLog(ctx, func(log *os.File) error {
 		seen, err := r.lookUp(from.name, append(markLogged.ofAll(arrivals), m.ofAll(arrivals)...))
@@ -56,7 +56,8 @@ func (r Receiver) record(ctx context.Context, from origin, arrivals []arrival, m
 	return lacking, err
 }
 
-// appendLines starts on a line of its own, also after one that a power cut has left without its end.
+// appendLines adds lines to the log. It starts a new line first if a power cut has left the last
+// one unfinished.
 func appendLines(log *os.File, lines []byte) error {
 	size, err := log.Seek(0, io.SeekEnd)
 	if err != nil || len(lines) == 0 {
@@ -93,7 +94,8 @@ func (r Receiver) commit(ctx context.Context, from origin, marks []fingerprint) 
 	})
 }
 
-// withLog hands over the newest log file, locked, whole, marked and with room.
+// withLog calls use with the newest log file, under the log's lock. It first runs catchUp, and
+// rotates the file if it is full.
 func (r Receiver) withLog(ctx context.Context, use func(*os.File) error) error {
 	unlock, err := r.lockLog(ctx)
 	if err != nil {
@@ -115,7 +117,8 @@ func (r Receiver) withLog(ctx context.Context, use func(*os.File) error) error {
 		} else if err == nil {
 			err = use(log)
 		}
-		if err = errors.Join(err, log.Close()); err != nil {
+		err = errors.Join(err, log.Close())
+		if err != nil {
 			return fmt.Errorf("cannot write the log: %w", err)
 		}
 		if !full {
@@ -124,14 +127,16 @@ func (r Receiver) withLog(ctx context.Context, use func(*os.File) error) error {
 	}
 }
 
-// catchUp marks what was logged since the last time, and cuts off half a line.
+// catchUp marks the entries that were logged since the last call, and cuts off an unfinished last
+// line. It returns the size of the log.
 func (r Receiver) catchUp(log *os.File) (size int64, err error) {
 	var known index
 	path := filepath.Join(r.Dir, "log.index.json")
 	if err := disk.Reload(path, &known); err != nil {
 		return 0, err
 	}
-	if size, err = log.Seek(0, io.SeekEnd); err != nil || size == known.Marked {
+	size, err = log.Seek(0, io.SeekEnd)
+	if err != nil || size == known.Marked {
 		return size, err
 	}
 	if known.Marked > size || known.Marked < 0 {

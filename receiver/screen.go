@@ -6,7 +6,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/mute"
 )
 
-// A Screen is a Desktop whose ways lacode knows: a DBus or a Mac. On one, prompts are fitted and take turns, and a click can jump.
+// A Screen is a Desktop whose behaviour lacode knows: a DBus or a Mac. On a Screen, prompts are
+// fitted to the popup and take turns, and a click can jump to a session.
 type Screen interface {
 	Desktop
 	// Check reports whether a popup could be shown now.

@@ -14,8 +14,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// A host's "seen" file is a header and then fingerprints, oldest first. It is
-// read for every notice, which is why it is not the log itself.
+// A host's "seen" file is a header followed by fingerprints, oldest first. It is read for every
+// notice, so it is kept apart from the much larger log.
 const (
 	seenHeader      = "lacode/1"
 	fingerprintSize = 8
@@ -30,7 +30,7 @@ const (
 	markLogged  mark = "logged"
 	markShown   mark = "shown"
 	markSettled mark = "settled"
-	// markAsked is of a prompt's id together with its text.
+	// markAsked applies to a prompt's id together with its text.
 	markAsked mark = "asked"
 )
 
@@ -58,7 +58,7 @@ func joinPrints(prints []fingerprint) (joined []byte) {
 
 type fingerprints map[fingerprint]bool
 
-// add reports whether the fingerprint is new.
+// add adds a fingerprint, and reports whether it is new.
 func (set fingerprints) add(print fingerprint) bool {
 	isNew := !set[print]
 	set[print] = true
@@ -72,7 +72,7 @@ func (r Receiver) lookUp(host string, marks []fingerprint) (fingerprints, error)
 		return nil, err
 	}
 	seen := fingerprints{}
-	var wanted [256]bool // spares most of the file a visit to the map
+	var wanted [256]bool // a filter on the first byte, which saves most map lookups
 	for _, print := range marks {
 		seen[print], wanted[print[0]] = false, true
 	}
@@ -102,7 +102,8 @@ func (r Receiver) readSeen(host string) ([]byte, error) {
 	return data[len(seenHeader) : len(data)-len(data)%fingerprintSize], nil
 }
 
-// remember needs the log's lock.
+// remember adds fingerprints to a host's "seen" file, and trims the file when it is too long. The
+// caller must hold the log's lock.
 func (r Receiver) remember(host string, prints []fingerprint) (err error) {
 	if len(prints) == 0 {
 		return nil

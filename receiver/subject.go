@@ -41,7 +41,7 @@ func (r Receiver) subjectOf(from origin, n wire.Notice) subject {
 	}
 }
 
-// The actions of a popup. One that it lacks is nil.
+// actions are what the user can do with a popup. An action that the popup lacks is nil.
 type actions struct {
 	click func(context.Context)
 	reply func(ctx context.Context, text string)
@@ -67,7 +67,8 @@ func (r Receiver) jump(ctx context.Context, about subject) {
 	if errors.As(err, new(Unraised)) {
 		title = "Switch to the session's terminal"
 	}
-	// It names no session, since a click on it would only fail again. The cause comes first, as GNOME shows one line.
+	// The warning names no session, since a click on it would only fail again. The cause comes
+	// first, as GNOME shows one line.
 	r.tell(ctx, about.from, wire.Notice{Kind: "jump", Group: "jump", Urgency: wire.Normal, Title: title, Body: err.Error()})
 }
 
@@ -80,7 +81,8 @@ func (r Receiver) send(ctx context.Context, about subject, text string) {
 	}
 }
 
-// tell logs and shows a warning of the receiver's own. Where there is no desktop to say it on, the log says it.
+// tell logs and shows a warning from the receiver itself. If the warning cannot be shown, that goes
+// to r.Log.
 func (r Receiver) tell(ctx context.Context, from origin, n wire.Notice) {
 	if n.ID == "" {
 		n.ID = wire.NewID(12)

@@ -38,7 +38,8 @@ func (s *promptSession) keepShown(ctx context.Context) {
 	}
 }
 
-// report passes on nil after each showing, and otherwise why there is none.
+// report tells run about an attempt to show the prompt: nil after each showing, and otherwise the
+// reason that it is not shown.
 func (s *promptSession) report(ctx context.Context, err error) {
 	select {
 	case s.attempts <- err:
@@ -46,7 +47,8 @@ func (s *promptSession) report(ctx context.Context, err error) {
 	}
 }
 
-// awaitReminder returns when a prompt that was put away is due again, and false if ctx ends first.
+// awaitReminder waits until a prompt that was put away is due again. It returns false if ctx ends
+// first.
 func (s *promptSession) awaitReminder(ctx context.Context, putAwayAt time.Time) bool {
 	due := func() bool { return putAwayAt.IsZero() || s.Remind > 0 && time.Since(putAwayAt).Abs() >= s.Remind }
 	if !due() {
@@ -58,9 +60,10 @@ func (s *promptSession) awaitReminder(ctx context.Context, putAwayAt time.Time) 
 	return ctx.Err() == nil
 }
 
-// takeTurn waits for room under the host's cap and then on the screen, and holds the popup there until ctx ends.
-// session outlasts a mute, for the steps whose interruption would count as a failure.
-// The prompts that a mute lets go all come at once, so those line up by when they arrived.
+// takeTurn waits for room under the host's cap and then on the screen, and holds the popup there
+// until ctx ends. A mute ends ctx but not session, which is used for the steps whose interruption
+// would count as a failure. When a mute ends, its prompts all come at once, so with wasMuted the
+// prompt queues by the time that it arrived.
 func (s *promptSession) takeTurn(ctx, session context.Context, wasMuted bool) (outcome, error) {
 	since := time.Now
 	if wasMuted {
@@ -72,7 +75,7 @@ func (s *promptSession) takeTurn(ctx, session context.Context, wasMuted bool) (o
 	}
 	defer atHost.leave()
 	if wasMuted {
-		wait.Sleep(ctx, gathering)
+		wait.Sleep(ctx, lineUpTime)
 	}
 	if ctx.Err() != nil {
 		return ended, nil
@@ -131,7 +134,7 @@ func (s *promptSession) click(ctx context.Context) func() {
 	}
 }
 
-// holdOnOtherDesktop is for a Desktop of which lacode knows only the interface.
+// holdOnOtherDesktop shows a prompt on a Desktop that is not a Screen.
 func (s *promptSession) holdOnOtherDesktop(ctx context.Context, prompt *heldPrompt) {
 	p := otherDesktopProfile()
 	fitted, popup := p.layOut(prompt.text), prompt.text.Popup
@@ -147,16 +150,17 @@ func (s *promptSession) holdOnOtherDesktop(ctx context.Context, prompt *heldProm
 	})
 }
 
-// take stores an answer from the popup. Its error says why the answer will not do.
+// take stores an answer from the popup. An error says why the answer is not acceptable.
 func (s *promptSession) take(ctx context.Context, typed wire.Answer) error {
 	answer := typed
 	if s.notice.Chosen(typed).Key == "" || typed.Reason != "" {
 		var err error
-		if answer, err = s.notice.Resolve(typed); err != nil {
+		answer, err = s.notice.Resolve(typed)
+		if err != nil {
 			return err
 		}
 	}
-	// The press is stored even if the link has broken in this very moment.
+	// Store the press even if the link has just broken.
 	given := storedAnswer{Answer: answer, Where: InPopup}
 	err := s.folder.give(context.WithoutCancel(ctx), s.asked, given)
 	if err == nil || errors.Is(err, errTooLate) {

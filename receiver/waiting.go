@@ -18,7 +18,7 @@ import (
 
 const (
 	maxPrompts = 256 // for each host
-	// promptLife ends a prompt whose host has not been heard from since.
+	// promptLife is how long a prompt stays listed while its host is not connected.
 	promptLife = 7 * 24 * time.Hour
 )
 
@@ -37,48 +37,48 @@ type storedTime struct {
 	Time time.Time `json:"time"`
 }
 
-// A waiting is the mailbox of one prompt. The session that shows it attends it.
-// Its problem says why the popup cannot be shown.
-type waiting struct{ mailbox.Box }
+// A promptFolder is the mailbox of one waiting prompt. The promptSession that shows the prompt
+// attends it, and its Problem says why the popup cannot be shown.
+type promptFolder struct{ mailbox.Box }
 
-func waitingIn(folder string) waiting { return waiting{mailbox.Box(folder)} }
+func promptFolderAt(folder string) promptFolder { return promptFolder{mailbox.Box(folder)} }
 
-func (r Receiver) waiting(host, id string) waiting {
-	return waitingIn(r.hostFile(host, "prompts", "id-"+id))
+func (r Receiver) promptFolder(host, id string) promptFolder {
+	return promptFolderAt(r.hostFile(host, "prompts", "id-"+id))
 }
 
 // exists is true unless the prompt is known to be gone.
-func (w waiting) exists() bool { return !disk.Gone(w.Path("prompt.json")) }
+func (w promptFolder) exists() bool { return !disk.Gone(w.Path("prompt.json")) }
 
-func (w waiting) load() (stored storedPrompt, err error) {
+func (w promptFolder) load() (stored storedPrompt, err error) {
 	err = disk.Load(w.Path("prompt.json"), &stored)
 	return stored, err
 }
 
 // holds reports whether the folder has this very prompt, and not another with its id.
-func (w waiting) holds(p Prompt) bool {
+func (w promptFolder) holds(p Prompt) bool {
 	stored, err := w.load()
 	return err == nil && stored.mark() == p.mark()
 }
 
-func (w waiting) answer() (answer storedAnswer, answered bool) {
+func (w promptFolder) answer() (answer storedAnswer, answered bool) {
 	err := disk.Load(w.Path("answer.json"), &answer)
 	return answer, err == nil
 }
 
-// putAwayAt is when the user last closed the popup, or zero.
-func (w waiting) putAwayAt() time.Time {
+// putAwayAt returns when the user last closed the popup, or the zero time.
+func (w promptFolder) putAwayAt() time.Time {
 	var stored storedTime
 	_ = disk.Reload(w.Path("put-away.json"), &stored)
 	return stored.Time
 }
 
-func (w waiting) putAway(at time.Time) {
+func (w promptFolder) putAway(at time.Time) {
 	_ = disk.Overwrite(w.Path("put-away.json"), storedTime{at}) // it matters only after a reconnect
 }
 
-// lockAnswers makes giving an answer and closing the prompt exclude each other.
-func (w waiting) lockAnswers(ctx context.Context) (unlock func(), err error) {
+// lockAnswers takes the lock that keeps giving an answer and closing the prompt from overlapping.
+func (w promptFolder) lockAnswers(ctx context.Context) (unlock func(), err error) {
 	return disk.Lock(ctx, filepath.Join(filepath.Dir(w.Path()), "answers.lock"))
 }
 
@@ -86,7 +86,7 @@ var errTooLate = errors.New("too late: the prompt was already answered or withdr
 
 // give stores the first answer, and wakes the session that will carry it.
 // An answer belongs to one text, so it is refused if the id now stands for another.
-func (w waiting) give(ctx context.Context, to Prompt, answer storedAnswer) error {
+func (w promptFolder) give(ctx context.Context, to Prompt, answer storedAnswer) error {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (w waiting) give(ctx context.Context, to Prompt, answer storedAnswer) error
 	} else if err != nil {
 		return err
 	}
-	// The answer sets off while the disk catches up.
+	// Ring before syncing, so that the answer travels while the disk catches up.
 	if err := disk.Overwrite(w.Path("answer.json"), answer); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (w waiting) give(ctx context.Context, to Prompt, answer storedAnswer) error
 }
 
 // close removes the prompt, and returns the answer that it had.
-func (w waiting) close(ctx context.Context) (answer storedAnswer, answered bool, err error) {
+func (w promptFolder) close(ctx context.Context) (answer storedAnswer, answered bool, err error) {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
 		return answer, false, err
@@ -126,16 +126,22 @@ func (w waiting) close(ctx context.Context) (answer storedAnswer, answered bool,
 	return answer, answered, errors.Join(err, os.RemoveAll(w.Path()))
 }
 
-// attach makes this session the one that shows the prompt, and pokes changed when it may have been answered or closed.
-func (r Receiver) attach(ctx context.Context, from origin, stored storedPrompt, changed wait.Signal) (w waiting, detach func(), err error) {
-	w = r.waiting(from.name, stored.ID)
-	if !w.exists() && !r.makeRoom(from, filepath.Dir(w.Path())) {
+// attach stores the prompt and makes this session the one that shows it. changed is poked whenever
+// the prompt may have been answered or closed.
+func (r Receiver) attach(ctx context.Context, from origin, stored storedPrompt, changed wait.Signal) (w promptFolder, detach func(), err error) {
+	w = r.promptFolder(from.name, stored.ID)
+	hasRoom := w.exists()
+	if !hasRoom {
+		hasRoom = r.makeRoom(from, filepath.Dir(w.Path()))
+	}
+	if !hasRoom {
 		return w, nil, replyError{wire.Refused, fmt.Errorf("%d prompts from %s are waiting already", maxPrompts, from.name)}
 	}
 	if earlier, err := w.load(); err == nil && earlier.mark() != stored.mark() && w.Attended() {
 		return w, nil, replyError{wire.Refused, fmt.Errorf("another prompt is open under the id %s; use a new one", stored.ID)}
 	}
-	if detach, err = w.Open(ctx, changed); err != nil {
+	detach, err = w.Open(ctx, changed)
+	if err != nil {
 		return w, nil, err
 	}
 	if err := w.store(ctx, stored); err != nil {
@@ -145,8 +151,9 @@ func (r Receiver) attach(ctx context.Context, from origin, stored storedPrompt, 
 	return w, detach, nil
 }
 
-// store writes the prompt. What the folder has of an earlier one stays only if this is its resend.
-func (w waiting) store(ctx context.Context, next storedPrompt) error {
+// store writes the prompt. It keeps an earlier answer and put-away time only if this is a resend of
+// the same prompt.
+func (w promptFolder) store(ctx context.Context, next storedPrompt) error {
 	unlock, err := w.lockAnswers(ctx)
 	if err != nil {
 		return err
@@ -164,7 +171,8 @@ func (w waiting) store(ctx context.Context, next storedPrompt) error {
 	return disk.Overwrite(w.Path("prompt.json"), next)
 }
 
-// makeRoom removes a prompt that no session holds, once a host has too many.
+// makeRoom reports whether a host may have another prompt. If the host has too many, it removes the
+// oldest that no session holds.
 func (r Receiver) makeRoom(from origin, dir string) bool {
 	folders := subfolders(dir)
 	if len(folders) < maxPrompts {
@@ -178,11 +186,14 @@ func (r Receiver) makeRoom(from origin, dir string) bool {
 	}
 	oldest := ""
 	for _, folder := range folders {
-		if !waitingIn(folder).Attended() && age(folder) >= age(oldest) {
+		if !promptFolderAt(folder).Attended() && age(folder) >= age(oldest) {
 			oldest = folder
 		}
 	}
-	if oldest == "" || os.RemoveAll(oldest) != nil {
+	if oldest == "" {
+		return false
+	}
+	if err := os.RemoveAll(oldest); err != nil {
 		return false
 	}
 	r.log(from).Warn("dropped the oldest prompt that has no session, to make room", "prompt", filepath.Base(oldest))
@@ -204,7 +215,7 @@ func (r Receiver) Waiting() []Prompt {
 	var prompts []Prompt
 	for _, host := range subfolders(filepath.Join(r.Dir, "hosts")) {
 		for _, folder := range subfolders(filepath.Join(host, "prompts")) {
-			w := waitingIn(folder)
+			w := promptFolderAt(folder)
 			stored, err := w.load()
 			if _, answered := w.answer(); answered || err != nil {
 				continue

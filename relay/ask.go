@@ -18,9 +18,9 @@ import (
 
 const maxAsks = 200
 
-// An ask is the mailbox of one prompt in an outbox. Its asker attends it, so that
-// its death withdraws the prompt. The folder outlives the asker until the desktop
-// has been told how the prompt ended. Its problem says why the desktop does not have it.
+// An ask is the mailbox of one prompt in an outbox. The asker attends it, so the asker's death
+// withdraws the prompt. The folder outlives the asker until the desktop has been told how the
+// prompt ended. Its Problem says why the desktop does not have the prompt.
 type ask struct{ mailbox.Box }
 
 func (o Outbox) ask(id string) ask { return ask{mailbox.Box(o.path("asks", id))} }
@@ -41,7 +41,7 @@ type storedAnswer struct {
 	Answer
 	// Here means that it was given on this machine, and not on the desktop.
 	Here bool `json:"here,omitempty"`
-	// Phone, with Here, means that this machine had it from the phone.
+	// Phone, together with Here, means that the answer came from the phone.
 	Phone bool `json:"phone,omitempty"`
 }
 
@@ -70,10 +70,12 @@ func (a ask) passOn(ctx context.Context, answer storedAnswer) error {
 	return err
 }
 
-// The asker leaves these for the courier. An empty takenFile means that the desktop's answer was used.
+// The asker leaves these files for the courier. takenFile is empty, and exists if the desktop's
+// answer was used.
 const takenFile, outcomeFile = "taken", "outcome.json"
 
-// settlement is the prompt as the word of its end: whether the asker took the desktop's answer, and else which.
+// settlement turns the prompt n into the notice that tells the desktop how it ended: whether the
+// asker used the desktop's answer, and otherwise which answer it used.
 func (a ask) settlement(n Notice) Notice {
 	n.Settled = wire.Taken
 	if stored, _ := a.answer(); stored.Here || disk.Gone(a.Path(takenFile)) {
@@ -81,7 +83,7 @@ func (a ask) settlement(n Notice) Notice {
 	}
 	_ = disk.Reload(a.Path(outcomeFile), &n.Outcome)
 	if _, err := wire.Encode(n); err != nil {
-		n.Outcome.Answer = Answer{} // a large prompt has no room for it
+		n.Outcome.Answer = Answer{} // a large prompt leaves no room for the answer
 	}
 	return n
 }
@@ -90,14 +92,14 @@ func (a ask) settlement(n Notice) Notice {
 func (a ask) holdDelivered(ctx context.Context) (release func()) {
 	release, err := disk.LockExisting(ctx, a.Path("delivered.lock"))
 	if err != nil {
-		return func() {} // it only counts as undelivered
+		return func() {} // the prompt then merely counts as undelivered
 	}
 	return release
 }
 
 func (a ask) delivered() bool { return disk.Held(a.Path("delivered.lock")) }
 
-// asks lists the prompts that are whole, in no order.
+// asks lists the prompts that are completely written, in no particular order.
 func (o Outbox) asks() []ask {
 	folders, _ := os.ReadDir(o.path("asks"))
 	var asks []ask
@@ -152,7 +154,7 @@ func (p OpenPrompt) Answer(ctx context.Context, typed Answer) error {
 	return p.answer(ctx, typed, false)
 }
 
-// AnswerFromPhone is Answer for a press that has reached this machine, and that the desktops log as such.
+// AnswerFromPhone is like Answer, for a press on the phone. The desktops log it as such.
 func (p OpenPrompt) AnswerFromPhone(ctx context.Context, pressed Answer) error {
 	return p.answer(ctx, pressed, true)
 }
@@ -171,7 +173,8 @@ func (p OpenPrompt) answer(ctx context.Context, typed Answer, phone bool) error 
 // Delivered reports whether the outbox's desktop has the open prompt with this id, on the screen or waiting for its turn.
 func (o Outbox) Delivered(id string) bool { return o.ask(id).delivered() }
 
-// addAsk queues a prompt, and pokes answered when an answer may have come.
+// addAsk queues a prompt. answered is poked whenever an answer may have come, and end withdraws the
+// prompt.
 func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Signal) (a ask, end func(), err error) {
 	if err := o.makeRoomForAsk(); err != nil {
 		return ask{}, nil, err
@@ -189,8 +192,9 @@ func (o Outbox) addAsk(ctx context.Context, id string, e entry, answered wait.Si
 		o.ring()
 		o.promptsChanged()
 	}
-	if err = disk.Replace(a.Path("entry.json"), e); err == nil {
-		// The prompt crosses the wire while the disk catches up.
+	err = disk.Replace(a.Path("entry.json"), e)
+	if err == nil {
+		// Ring before syncing, so that the prompt travels while the disk catches up.
 		o.ring()
 		o.promptsChanged()
 		err = cmp.Or(disk.Sync(a.Path("entry.json")), disk.Sync(a.Path()))
@@ -209,12 +213,16 @@ func (o Outbox) promptsChanged() {
 	}
 }
 
-// makeRoomForAsk forgets ended prompts once a long outage has piled them up.
+// makeRoomForAsk fails if the outbox has too many open prompts. It first removes ended ones, which
+// pile up during a long outage.
 func (o Outbox) makeRoomForAsk() error {
 	asks := o.asks()
 	count := len(asks)
 	for _, a := range asks {
-		if count >= maxAsks && !a.Attended() && a.remove() == nil {
+		if count < maxAsks || a.Attended() {
+			continue
+		}
+		if err := a.remove(); err == nil {
 			count--
 		}
 	}

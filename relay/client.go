@@ -23,7 +23,7 @@ const (
 	headStart = 5 * time.Millisecond
 )
 
-// The ways in which the laptop's side can turn out to be wrong.
+// Errors that say what is wrong with the laptop's side of the connection.
 var (
 	ErrHostKey    = errors.New("the laptop's relay has another host key than the pinned one")
 	ErrKeyRefused = errors.New("the laptop refuses this host's key")
@@ -36,7 +36,8 @@ type Client struct {
 	dial   func(context.Context) (net.Conn, error)
 	config ssh.ClientConfig
 	ready  chan openSession
-	// conns belongs to Keep. A stock sshd allows ten sessions on each.
+	// conns is used only by Keep's goroutine. There may be several, as a stock sshd allows ten
+	// sessions on each.
 	conns []*conn
 }
 
@@ -83,7 +84,8 @@ func (c *Client) Keep(ctx context.Context, report func(error)) {
 		if ctx.Err() != nil {
 			return
 		}
-		if report(err); err != nil {
+		report(err)
+		if err != nil {
 			wait.Sleep(ctx, backoff.Next())
 			continue
 		}
@@ -128,7 +130,8 @@ func (c *Client) open(ctx context.Context) (openSession, error) {
 	if err != nil {
 		return openSession{}, err
 	}
-	// Some servers ignore the options in authorized_keys, and would hand the text to a shell.
+	// Probe a new connection first. Some servers ignore the options in authorized_keys, and would
+	// hand the text to a shell.
 	session, err := fresh.open(ctx)
 	if err == nil {
 		err = probe(ctx, session.run, wire.Probe)
@@ -193,7 +196,7 @@ func (s openSession) run(ctx context.Context, payload string, input []byte, outp
 		err = s.Start(payload)
 	}
 	if err != nil {
-		// A new connection finds out why, for one because the key was removed.
+		// Close the connection, so that the next login shows the cause, such as a removed key.
 		if ctx.Err() == nil {
 			_ = s.conn.Close()
 		}

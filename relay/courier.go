@@ -18,14 +18,15 @@ import (
 )
 
 const (
-	// idlePoll finds what other machines queue in a shared home.
+	// idlePoll is how often an idle courier looks for what other machines queue in a shared home.
 	idlePoll = 3 * time.Second
-	// askPoll notices the death of an asker, which rings no bell.
+	// askPoll is how often a courier checks for the death of an asker, which rings no bell.
 	askPoll      = 300 * time.Millisecond
 	longestRetry = 10 * time.Second
 )
 
-// sessionLimit lets a session's bytes cross at 1 KiB/s. A link that is dead is noticed much sooner.
+// sessionLimit returns the timeout for a session, which allows its bytes to cross at 1 KiB/s. A
+// dead link is noticed much sooner.
 func sessionLimit(bytes int) time.Duration {
 	return 2*time.Minute + time.Duration(bytes>>10)*time.Second
 }
@@ -58,9 +59,10 @@ func probe(ctx context.Context, transport Transport, payload string) error {
 type Courier struct {
 	Outbox    Outbox
 	Transport Transport
-	// Report, if set, hears why notices or prompts are stuck, and nil once none is. Its calls do not overlap.
+	// Report, if set, is told why notices or prompts are stuck, and is called with nil once none
+	// is. Its calls do not overlap.
 	Report func(error)
-	// Log, if set, hears of what is dropped or will be tried again.
+	// Log, if set, records what is dropped or will be tried again.
 	Log *slog.Logger
 	// Linger, if set, ends Run when the outbox has been empty for that long.
 	Linger time.Duration
@@ -103,7 +105,8 @@ func (c Courier) Run(ctx context.Context) error {
 			plainTurn.Poke()
 		}
 		if c.Linger > 0 {
-			if poll = min(poll, c.Linger); c.Outbox.Len() > 0 {
+			poll = min(poll, c.Linger)
+			if c.Outbox.Len() > 0 {
 				busy = time.Now()
 			} else if time.Since(busy) >= c.Linger {
 				return nil

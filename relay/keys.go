@@ -54,7 +54,8 @@ func AuthorizedHost(file string, key ssh.PublicKey) (host string, listed bool) {
 func forcedHost(options []string) (host string) {
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case name == "command":
 			_, host, _ = strings.Cut(strings.Trim(value, `"`), hostFlag)
 		case name != "restrict" && !strings.HasPrefix(name, "no-"):

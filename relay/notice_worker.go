@@ -12,11 +12,13 @@ import (
 )
 
 const (
-	// mostSingly is the longest backlog whose notices each get a popup.
+	// mostSingly is the longest backlog whose notices each get their own popup. A longer one is
+	// summarised.
 	mostSingly = 5
-	// summaryBytes bounds memory, and what a cut link has to carry again.
+	// summaryBytes is the size limit of a summary. It bounds memory, and what has to be sent again
+	// after a cut.
 	summaryBytes = 4 << 20
-	// floodPause follows a summary, so that a flood crosses in few large ones.
+	// floodPause is the pause after a summary, so that a flood crosses in a few large summaries.
 	floodPause = 250 * time.Millisecond
 	maxStrikes = 3
 	kindAside  = "aside"
@@ -68,7 +70,8 @@ func (w *noticeWorker) run(ctx context.Context, turn wait.Signal) {
 	}
 }
 
-// attempt makes one pass over the backlog or, while that would be in vain, a cheap try.
+// attempt makes one pass over the backlog. During a stall it first checks cheaply whether that is
+// worthwhile.
 func (w *noticeWorker) attempt(ctx context.Context) error {
 	if w.stall != nil {
 		if err := w.tryDuringStall(ctx); err != nil {
@@ -146,7 +149,7 @@ type batch struct {
 	input  []byte
 }
 
-// next reads one batch from the front of seqs. An entry under suspicion goes alone.
+// next reads one batch from the front of seqs. An entry that has strikes is sent alone.
 func (w *noticeWorker) next(ctx context.Context, seqs []uint64, summarise bool) (b batch, rest []uint64, err error) {
 	for len(seqs) > 0 && len(b.seqs) < wire.MaxMembers && len(b.input) < summaryBytes {
 		seq := seqs[0]
@@ -173,8 +176,11 @@ func (w *noticeWorker) next(ctx context.Context, seqs []uint64, summarise bool) 
 	return b, seqs, nil
 }
 
+// strike counts a failure against an entry. At maxStrikes it sets the entry aside and queues a
+// warning.
 func (w *noticeWorker) strike(ctx context.Context, seq uint64) error {
-	if w.strikes[seq]++; w.strikes[seq] < maxStrikes {
+	w.strikes[seq]++
+	if w.strikes[seq] < maxStrikes {
 		return nil
 	}
 	delete(w.strikes, seq)
@@ -183,13 +189,14 @@ func (w *noticeWorker) strike(ctx context.Context, seq uint64) error {
 	if err := w.Outbox.setAside(ctx, seq); err != nil || n.Kind == kindAside {
 		return err
 	}
-	// The word of it quotes none of its text, which may be what fails.
+	// The warning quotes none of the notice's text, which may be what fails.
 	return w.Outbox.Sender().Send(ctx, Notice{
 		Kind: kindAside, Icon: wire.IconWarning, Title: "A notice could not be shown", Body: "It is kept in " + w.Outbox.path("aside", fileName(seq)),
 	})
 }
 
-// reportOverflow follows the backlog, when the count of what was lost is final.
+// reportOverflow tells the desktop how many notices a full outbox dropped. It runs after the
+// backlog is delivered, when that count is final.
 func (w *noticeWorker) reportOverflow(ctx context.Context) error {
 	t, err := w.Outbox.readTally()
 	if err != nil || t.Dropped == 0 {

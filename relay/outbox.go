@@ -34,7 +34,8 @@ type Outbox struct {
 	Unattended func()
 	// PromptsChanged, if set, is called when a prompt is asked and when it ends.
 	PromptsChanged func()
-	// Linked means that the folder above Dir is a link's. Once that has been removed, nothing brings it back.
+	// Linked means that Dir's parent folder belongs to a link. The outbox never recreates that
+	// folder once it has been removed.
 	Linked bool
 	// Provisional marks the outbox of a machine that has no desktop and no link yet.
 	// A prompt in it also goes to each outbox that appears later.
@@ -47,7 +48,7 @@ type entry struct {
 	Payload string    `json:"payload"`
 }
 
-// notice gives the entry its age, for which only the sender's clock is read.
+// notice decodes the entry and sets its age, using only the sender's clock.
 func (e entry) notice() Notice {
 	n, _ := wire.Decode(e.Payload)
 	n.Age = int64(time.Since(e.Queued).Seconds())
@@ -78,7 +79,8 @@ func fileName(seq uint64) string { return fmt.Sprintf("%016d", seq) }
 func (o Outbox) queued(seq uint64) string { return o.path("queue", fileName(seq)) }
 
 func (o Outbox) ring() {
-	if !bell.Ring(o.path("bell")) && o.Unattended != nil {
+	heard := bell.Ring(o.path("bell"))
+	if !heard && o.Unattended != nil {
 		o.Unattended()
 	}
 }
@@ -93,7 +95,8 @@ func (o Outbox) add(ctx context.Context, e entry) (seq uint64, err error) {
 		return 0, err
 	}
 	err = o.change(ctx, func(t *tally) error {
-		// One name will do under the lock, so a killed sender leaves no litter.
+		// The lock makes one fixed temporary name enough, so killed senders leave no files piling
+		// up.
 		if err := os.WriteFile(o.path("incoming"), data, 0o600); err != nil {
 			return err
 		}
@@ -112,7 +115,7 @@ func (o Outbox) add(ctx context.Context, e entry) (seq uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	// The notice crosses the wire while the disk catches up.
+	// Ring before syncing, so that the notice travels while the disk catches up.
 	o.ring()
 	if err := disk.Sync(o.queued(seq)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
@@ -125,10 +128,11 @@ var errDamaged = errors.New("damaged entry")
 func (o Outbox) read(seq uint64) (n Notice, payload string, err error) {
 	var e entry
 	err = disk.Load(o.queued(seq), &e)
-	if errors.Is(err, disk.ErrFormat) || mayPass(err) {
+	if errors.Is(err, disk.ErrFormat) || isTransient(err) {
 		return n, "", err
 	}
-	if n = e.notice(); err == nil {
+	n = e.notice()
+	if err == nil {
 		payload, err = wire.Encode(n)
 	}
 	if err != nil || n.ID == "" || n.IsPrompt() || n.Members > 0 {
@@ -137,12 +141,13 @@ func (o Outbox) read(seq uint64) (n Notice, payload string, err error) {
 	return n, payload, nil
 }
 
-// mayPass reports whether a read that failed may well work later, as when NFS is away.
-func mayPass(err error) bool {
+// isTransient reports whether a read that failed may well work later, as when NFS is away.
+func isTransient(err error) bool {
 	lasting := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR)
 	return errors.As(err, new(*fs.PathError)) && !lasting
 }
 
+// takeOut takes an entry out of the queue by calling remove, and updates the tally.
 func (o Outbox) takeOut(t *tally, seq uint64, remove func(path string) error) error {
 	info, err := os.Lstat(o.queued(seq))
 	if err == nil {
@@ -193,12 +198,16 @@ func (o Outbox) Adopt(ctx context.Context, other Outbox) error {
 	}
 	seqs, _, err := other.backlog(ctx)
 	for _, seq := range seqs {
+		if err != nil {
+			break
+		}
 		var e entry
-		if err != nil || disk.Load(other.queued(seq), &e) != nil {
+		if disk.Load(other.queued(seq), &e) != nil {
 			continue
 		}
 		// A crash in between queues it twice, under one id.
-		if _, err = o.add(ctx, e); err == nil {
+		_, err = o.add(ctx, e)
+		if err == nil {
 			err = other.remove(ctx, seq)
 		}
 	}
@@ -238,7 +247,7 @@ func (o Outbox) awaitDelivery(ctx context.Context, seq uint64) error {
 	return nil
 }
 
-// Len is the number of notices and prompts that have not been delivered or settled.
+// Len returns the number of notices and prompts that have not been delivered or settled.
 func (o Outbox) Len() int {
 	t, err := o.readTally()
 	if err != nil || !t.current() {
@@ -248,7 +257,7 @@ func (o Outbox) Len() int {
 	return t.Count + len(o.asks())
 }
 
-// Undelivered is Len without the open prompts that the desktop has.
+// Undelivered is like Len, but leaves out the open prompts that the desktop already has.
 func (o Outbox) Undelivered() int {
 	delivered := slices.DeleteFunc(o.asks(), func(a ask) bool { return !a.delivered() || !a.Attended() })
 	return max(0, o.Len()-len(delivered))

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// problems joins what keeps a courier's workers from delivering into one report.
+// problems combines the delivery problems of a courier's workers into one report.
 type problems struct {
 	// mu guards open, and keeps the calls of report in order.
 	mu     sync.Mutex
@@ -19,7 +19,8 @@ type problem struct {
 	cause  error
 }
 
-// set replaces one worker's problem; nil is none. It reports whether the cause is new for that worker.
+// set replaces one worker's problem, or clears it if cause is nil. It reports whether the cause is
+// new for that worker.
 func (p *problems) set(worker any, cause error) (isNew bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -37,7 +38,8 @@ func (p *problems) set(worker any, cause error) (isNew bool) {
 	return isNew
 }
 
-// first prefers a prompt's problem, since an agent waits for it. Their causes are nearly always the same.
+// first returns the problem to report. It prefers a prompt's, since an agent is waiting for it; the
+// workers' causes are nearly always the same anyway. The caller must hold mu.
 func (p *problems) first() error {
 	for _, o := range p.open {
 		if errors.As(o.cause, new(promptError)) {

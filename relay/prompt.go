@@ -25,8 +25,8 @@ func (s *Sender) Ask(ctx context.Context, n Notice, use func(answer string) erro
 	return s.Prompt(ctx, n, func(a Answer) error { return use(a.Choice) }, nil)
 }
 
-// Prompt is Ask for an asker that also wants the reason for a refusal. trouble, unless
-// it is nil, hears each new cause for which a desktop cannot show or store the open prompt.
+// Prompt is like Ask, but also gives use the reason for a refusal. trouble, unless it is nil, is
+// called with each new reason why a desktop cannot show or store the open prompt.
 func (s *Sender) Prompt(ctx context.Context, n Notice, use func(Answer) error, trouble func(error)) error {
 	if !n.IsPrompt() {
 		return errors.New("a prompt needs choices")
@@ -52,7 +52,7 @@ func (s *Sender) Prompt(ctx context.Context, n Notice, use func(Answer) error, t
 	}
 }
 
-// An asking is one prompt with one id, in every outbox.
+// An asking is one attempt to ask a prompt, under one id, in every outbox.
 type asking struct {
 	*Sender
 	notice  Notice
@@ -61,7 +61,7 @@ type asking struct {
 	entry   entry
 	changed wait.Signal
 	posts   []post
-	// told lists the troubles that the asker has heard of.
+	// told lists the troubles that were already reported to the asker.
 	told []string
 }
 
@@ -72,6 +72,7 @@ type post struct {
 	end    func()
 }
 
+// run queues the prompt in every outbox, waits for the first answer and passes it to use.
 func (q *asking) run(ctx context.Context, asked time.Time, use func(Answer) error) error {
 	e, outboxes, err := q.prepare(q.notice)
 	if err != nil {
@@ -131,15 +132,15 @@ func (q *asking) postTo(ctx context.Context, outboxes []Outbox) (err error) {
 	return err
 }
 
-// followInstalls takes the prompt to the desktops that were linked after it was asked.
-// It also brings back a courier on this machine that has been killed.
+// followInstalls queues the prompt for desktops that were linked after it was asked. It also
+// restarts a courier on this machine that has been killed.
 func (q *asking) followInstalls(ctx context.Context) error {
 	for _, p := range q.posts {
 		if p.outbox.Unattended != nil && !p.ask.gone() {
 			p.outbox.ring()
 		}
 	}
-	outboxes, _ := q.Outboxes() // those that have the prompt keep it
+	outboxes, _ := q.Outboxes() // after an error, the prompt stays where it is
 	// A provisional outbox appears when the last link is being removed, and nobody would see the prompt there.
 	return q.postTo(ctx, slices.DeleteFunc(outboxes, func(o Outbox) bool { return o.Provisional }))
 }
@@ -174,7 +175,8 @@ func (q *asking) deliver(ctx context.Context, from ask, answer storedAnswer, use
 	return err
 }
 
-// noteOutcome leaves each desktop's courier what that desktop's log cannot know by itself.
+// noteOutcome writes down for each desktop what its log cannot know by itself: an answer that was
+// given elsewhere, or that the answer was not delivered.
 func (q *asking) noteOutcome(from ask, answer storedAnswer, undelivered bool) {
 	for _, p := range q.posts {
 		outcome := wire.Outcome{Undelivered: undelivered}
@@ -192,7 +194,8 @@ func (q *asking) noteOutcome(from ask, answer storedAnswer, undelivered bool) {
 	}
 }
 
-// ownAnswer finds the asker's spelling of a key that was cleaned on its way out.
+// ownAnswer maps an answer back to the asker's own spelling of the key, which was cleaned on its
+// way out. It reports whether the prompt offers that answer.
 func ownAnswer(n Notice, answer Answer) (_ Answer, offered bool) {
 	for _, c := range n.Choices {
 		if wire.CleanLine(c.Key) == answer.Choice {

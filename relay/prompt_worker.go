@@ -16,7 +16,8 @@ import (
 const (
 	// rightOfWay is the longest that plain notices wait for a new prompt to show.
 	rightOfWay = 5 * time.Second
-	// replyPatience is how long a prompt may go without a word from the receiver before its asker is told.
+	// replyPatience is how long a prompt may go without a reply from the receiver before its asker
+	// is told.
 	replyPatience = 15 * time.Second
 )
 
@@ -32,21 +33,24 @@ type promptWorker struct {
 	withdraw context.CancelFunc
 
 	// taken is closed by markTaken, once the receiver has replied to the prompt or an attempt has
-	// failed. earlier is that of the prompt before, which this one waits for: concurrent sessions lose their order.
+	// failed. earlier is the previous prompt's taken. This one waits for it, because concurrent
+	// sessions lose their order.
 	taken     chan struct{}
 	earlier   <-chan struct{}
 	markTaken func()
 
 	finished atomic.Bool
-	// mu guards problem, which says why the desktop does not have the prompt, and heard, which is set once it is known.
+	// mu guards problem, heard and undeliver. It is taken before problems.mu. problem says why the
+	// desktop does not have the prompt, and heard is set once there is any result.
 	mu      sync.Mutex
 	problem string
 	heard   bool
-	// undeliver, which mu guards too, is set while the desktop has the prompt.
+	// undeliver releases the ask's delivered lock. It is set while the desktop has the prompt.
 	undeliver func()
 }
 
-// newPromptWorker pokes changed when the receiver has taken the prompt. before may be nil.
+// newPromptWorker makes the worker for a prompt. before is the previous prompt's worker, or nil.
+// changed is poked when the receiver has taken the prompt.
 func newPromptWorker(ctx context.Context, c Courier, a ask, before *promptWorker, changed wait.Signal, p *problems) *promptWorker {
 	w := &promptWorker{Courier: c, ask: a, problems: p, started: time.Now(), taken: make(chan struct{})}
 	w.asking, w.withdraw = context.WithCancel(ctx)
@@ -60,6 +64,7 @@ func newPromptWorker(ctx context.Context, c Courier, a ask, before *promptWorker
 	return w
 }
 
+// hasRightOfWay reports whether plain notices should still wait for this prompt.
 func (w *promptWorker) hasRightOfWay() bool {
 	select {
 	case <-w.taken:
@@ -72,7 +77,7 @@ func (w *promptWorker) hasRightOfWay() bool {
 func (w *promptWorker) run(ctx context.Context) {
 	defer w.finished.Store(true)
 	defer w.withdraw()
-	w.ask.SetProblem("") // it was an earlier courier's
+	w.ask.SetProblem("") // clear what an earlier courier left
 	e, err := w.read(ctx)
 	// A transport waits in silence while it cannot reach the receiver.
 	defer time.AfterFunc(replyPatience, w.reportSilence).Stop()
@@ -90,21 +95,28 @@ func (w *promptWorker) run(ctx context.Context) {
 	}
 	w.markTaken()
 	if errors.Is(err, disk.ErrFormat) {
-		<-ctx.Done() // it stays for the release that wrote it
+		<-ctx.Done() // leave the prompt for the release that wrote it
 		return
 	}
 	<-w.asking.Done()
 	w.setProblem("")
-	if ctx.Err() == nil && (err != nil || w.settle(ctx, e)) {
-		_ = w.ask.remove()
+	if ctx.Err() != nil {
+		return
 	}
+	if err == nil {
+		if settled := w.settle(ctx, e); !settled {
+			return
+		}
+	}
+	_ = w.ask.remove()
 }
 
-// read tries again after a failure that may pass, as when the process is out of descriptors.
+// read loads the prompt. It tries again after a transient failure, as when the process is out of
+// descriptors.
 func (w *promptWorker) read(ctx context.Context) (e entry, err error) {
 	_ = wait.Until(ctx, func() bool {
 		e, err = w.ask.load()
-		return disk.Missing(err) || !mayPass(err)
+		return disk.Missing(err) || !isTransient(err)
 	})
 	return e, err
 }
@@ -177,7 +189,7 @@ func (w *promptWorker) reportSilence() {
 	}
 }
 
-// publish needs mu.
+// publish stores, reports and logs a changed problem. The caller must hold mu.
 func (w *promptWorker) publish(problem string) {
 	if problem == w.problem {
 		return
@@ -193,6 +205,8 @@ func (w *promptWorker) publish(problem string) {
 	w.Log.Warn("cannot deliver a prompt, and will try again", "id", w.ask.id(), "cause", problem)
 }
 
+// settle tells the desktop how the prompt ended, and tries until it has. It returns false if ctx
+// ends first.
 func (w *promptWorker) settle(ctx context.Context, e entry) bool {
 	backoff := wait.Backoff{Limit: longestRetry}
 	for first := true; ; first = false {

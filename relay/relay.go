@@ -24,8 +24,7 @@ type Answer = wire.Answer
 // Undelivered wraps the error of an answer that did not reach whoever needs it. The prompt then stays open.
 type Undelivered = wire.Undelivered
 
-// A Transport runs one session with the receiver: it hands over the payload and
-// the input, copies the output, and holds stdin open until the receiver ends
-// the session or ctx does. An error means that the way there broke; how the
-// receiver fared is in its output.
+// A Transport runs one session with the receiver: it hands over the payload and the input, copies
+// the output, and holds stdin open until the receiver ends the session or ctx does. An error means
+// that the connection failed. The receiver's own result is in the output.
 type Transport func(ctx context.Context, payload string, input []byte, output io.Writer) error

@@ -25,7 +25,7 @@ type Sender struct {
 	StillAsking func()
 }
 
-// Tickets have the number of one plain notice in each outbox, by the outbox's Dir.
+// Tickets map each outbox's Dir to the sequence number that one plain notice has there.
 type Tickets map[string]uint64
 
 // Shown reports whether an outbox's desktop has taken the notice.
@@ -34,7 +34,7 @@ func (t Tickets) Shown(o Outbox) bool {
 	return queued && disk.Gone(o.queued(seq)) && disk.Gone(o.path("aside", fileName(seq)))
 }
 
-// Sender sends to this outbox alone.
+// Sender returns a Sender that sends to this outbox alone.
 func (o Outbox) Sender() *Sender {
 	return &Sender{Outboxes: func() ([]Outbox, error) { return []Outbox{o}, nil }}
 }
@@ -80,7 +80,8 @@ func (s *Sender) SendAndWait(ctx context.Context, n Notice) error {
 		go func() { results <- delivered(ctx) }()
 	}
 	for range waits {
-		if err = <-results; err == nil {
+		err = <-results
+		if err == nil {
 			break
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// A stall is a time in which the receiver replies but shows nothing, as when the
-// laptop has no notification server or its disk is full. Sending the backlog at each
-// retry would make traffic grow with its square. So each notice crosses once, to be
-// logged, and a retry is one small session until that shows the stall to be over.
+// A stall is a period in which the receiver replies but shows nothing, as when the laptop has no
+// notification server or its disk is full. Sending the whole backlog at each retry would make
+// traffic grow quadratically. So each notice crosses once, to be logged, and each retry is one
+// small session that tests whether the stall is over.
 type stall struct {
-	// reply is the last one that said so.
+	// reply is the receiver's last reply during the stall.
 	reply wire.Reply
 	// logged is the newest entry that the receiver has in its log. All before it are there too.
 	logged uint64
@@ -20,7 +20,7 @@ type stall struct {
 	tried uint64
 }
 
-// noteStall takes in a reply by which a batch was not shown.
+// noteStall starts or updates the stall after a reply that says that b was not shown.
 func (w *noticeWorker) noteStall(reply wire.Reply, b batch) {
 	if w.stall == nil {
 		w.stall = &stall{}
@@ -31,7 +31,8 @@ func (w *noticeWorker) noteStall(reply wire.Reply, b batch) {
 	}
 }
 
-// tryDuringStall returns nil when the whole backlog is worth sending again.
+// tryDuringStall tests cheaply whether the stall is over, and sends new notices so that they are
+// logged. It returns nil when the whole backlog is worth sending again.
 func (w *noticeWorker) tryDuringStall(ctx context.Context) error {
 	s := w.stall
 	var t tally
@@ -46,7 +47,7 @@ func (w *noticeWorker) tryDuringStall(ctx context.Context) error {
 	case s.reply.Until == wire.UntilDesktop:
 		err = probe(ctx, w.Transport, wire.DesktopProbe)
 	case t.Count <= mostSingly:
-		return nil // so few cost no more than a try
+		return nil // sending so few costs no more than a test
 	case s.reply.State == wire.Away:
 		// The entries take turns, in case the desktop rejects one of them.
 		err = w.tryAlone(ctx, w.following(t, s.tried))
@@ -67,7 +68,8 @@ func (w *noticeWorker) tryDuringStall(ctx context.Context) error {
 	return w.deliver(ctx, fresh, len(fresh) > mostSingly)
 }
 
-// following is the queued entry after seq, or else the first. It is zero if there is none.
+// following returns the queued entry after seq, or else the first. It returns zero if there is
+// none.
 func (w *noticeWorker) following(t tally, seq uint64) uint64 {
 	for _, from := range []uint64{max(seq+1, t.First), t.First} {
 		for next := from; next < t.Next; next++ {

@@ -11,7 +11,8 @@ import (
 // A tally sums up the queue, so that sending need not list it. It is never
 // synced: when it may be stale, it is made again from the files.
 type tally struct {
-	// Boot is who wrote it. After a restart, it may have missed the disk.
+	// Boot identifies the boot in which it was written. A tally from another boot may not have
+	// reached the disk.
 	Boot string `json:"boot"`
 	// Changing stays set if its writer is killed halfway.
 	Changing bool   `json:"changing"`
@@ -31,7 +32,7 @@ func (o Outbox) readTally() (t tally, err error) {
 	return t, err
 }
 
-// nextSeq is the number that the next notice will get. It reads no more than the tally.
+// nextSeq returns the number that the next notice will get. It reads only the tally.
 func (o Outbox) nextSeq() uint64 {
 	t, _ := o.readTally()
 	return t.Next

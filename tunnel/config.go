@@ -40,13 +40,13 @@ const defaults = `ConnectTimeout 10
 ServerAliveInterval 15
 `
 
-// A manner is one way of logging in. Its value is the config that brings it about.
-type manner string
+// A loginMode is one way of logging in. Its value is the ssh config that selects it.
+type loginMode string
 
 const (
-	direct        manner = "ControlPath none\nBatchMode yes\n"
-	prompting     manner = "ControlPath none\n"
-	throughMaster manner = "BatchMode yes\n"
+	direct        loginMode = "ControlPath none\nBatchMode yes\n"
+	prompting     loginMode = "ControlPath none\n"
+	throughMaster loginMode = "BatchMode yes\n"
 )
 
 // A usersConfig is what `ssh HOST` reads, as ssh itself reports it. Where the
@@ -147,20 +147,25 @@ type configDir struct {
 func (d configDir) file() string { return filepath.Join(d.path, "config") }
 func (d configDir) remove()      { _ = os.RemoveAll(d.path) }
 
-// writeConfig uses the temporary folder because ssh does not quote this path
-// for a ProxyJump, and a home may have a space in it.
-func (s SSH) writeConfig(ctx context.Context, config usersConfig, m manner) (dir configDir, err error) {
+// writeConfig writes the config for one ssh: the overrides, the user's config and the defaults. It
+// uses the temporary folder because ssh does not quote this path for a ProxyJump, and a home may
+// have a space in it.
+func (s SSH) writeConfig(ctx context.Context, config usersConfig, m loginMode) (dir configDir, err error) {
 	defer func() {
 		if err != nil {
 			dir.remove()
 			err = fmt.Errorf("cannot write a temporary ssh config (%w); free some space, or set TMPDIR", err)
 		}
 	}()
-	if dir.path, err = os.MkdirTemp("", "lacode-ssh-"); err != nil {
+	dir.path, err = os.MkdirTemp("", "lacode-ssh-")
+	if err != nil {
 		return dir, err
 	}
 	knows := func(options string) bool {
-		return os.WriteFile(dir.file(), []byte(options), 0o600) == nil && s.program(ctx, "-F", dir.file(), "-G", "--", "localhost").Run() == nil
+		if err := os.WriteFile(dir.file(), []byte(options), 0o600); err != nil {
+			return false
+		}
+		return s.program(ctx, "-F", dir.file(), "-G", "--", "localhost").Run() == nil
 	}
 	const identityAgent = "IdentityAgent none\n" // OpenSSH 7.3
 	knowsAll := knows(identityAgent + strings.Join(newerOverrides, ""))
@@ -181,10 +186,9 @@ func (s SSH) writeConfig(ctx context.Context, config usersConfig, m manner) (dir
 	return dir, os.WriteFile(dir.file(), []byte(text+defaults), 0o600)
 }
 
-// relocate returns a file's text such that it means the same in a file given
-// with -F. There, ssh looks for a relative Include in ~/.ssh, and for the
-// system's files that is the wrong place. So their Include lines are made to
-// name copies, in dir, of the files that ssh really found.
+// relocate returns a config file's text, rewritten to mean the same in a file given with -F. There,
+// ssh looks for a relative Include in ~/.ssh, which is wrong for the system's files. So their
+// Include lines are changed to name copies, in dir, of the files that ssh really found.
 func (c usersConfig) relocate(file, dir string, depth int) (string, error) {
 	const maxDepth = 16             // ssh's own limit
 	content, _ := os.ReadFile(file) // ssh passes over a folder that an Include matches

@@ -54,7 +54,7 @@ func (e *ExitError) Error() string {
 	return cmp.Or(e.Said, fmt.Sprintf("the remote command ended with status %d", e.Status))
 }
 
-// explain boils what ssh printed down to one cause and the next step.
+// explain turns ssh's exit status and stderr into one cause and the next step.
 func (s SSH) explain(exit error, stderr string) error {
 	const sshFailed = 255
 	var status *exec.ExitError
@@ -87,8 +87,8 @@ func (s SSH) explain(exit error, stderr string) error {
 // stillWanted finds the ways to log in that the server offered last.
 var stillWanted = pattern.Lazy(`Permission denied \(([^)]*)\)`)
 
-// explainRefusal goes by what the server still wanted. If that is no key, then
-// either a key was only the first factor, or no key will ever do.
+// explainRefusal explains a refused login by the methods that the server still wanted. If those
+// include no key, then either a key was only the first factor, or no key will ever do.
 func (s SSH) explainRefusal(stderr string) *LoginError {
 	wanted := "publickey"
 	if match := stillWanted().FindStringSubmatch(stderr); match != nil {
@@ -120,7 +120,8 @@ func (s SSH) explainRefusal(stderr string) *LoginError {
 // routineLine matches what ssh says of any connection at LogLevel VERBOSE.
 var routineLine = pattern.Lazy(`^(Authenticated (to|using|with) |Transferred: |Bytes per second: )`)
 
-// lastLine passes over routine lines, and over what ssh says after the real cause when a proxy fails.
+// lastLine returns the last line of stderr that may name a cause. It skips routine lines, and what
+// ssh prints after the real cause when a proxy fails.
 func lastLine(stderr string) string {
 	lines := strings.FieldsFunc(stderr, func(r rune) bool { return r == '\r' || r == '\n' })
 	lines = slices.DeleteFunc(lines, routineLine().MatchString)

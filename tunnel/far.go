@@ -18,7 +18,7 @@ import (
 // A Far is the far end of one connection. Its process should exit when the
 // connection ends: a read of stdin cannot be interrupted.
 type Far struct {
-	// Log, if set before Publish or Accept is called, hears of what they drop or retry.
+	// Log, if set before Publish or Accept is called, records what they drop or retry.
 	Log *slog.Logger
 
 	session *yamux.Session

@@ -42,7 +42,8 @@ type greeting struct {
 type Line struct {
 	in  *bufio.Reader
 	out io.WriteCloser
-	// hangUp ends the process at the other end, and says why it had ended if it had.
+	// hangUp ends the process at the other end, killing it after grace. It returns the cause if the
+	// process failed.
 	hangUp func(grace time.Duration) error
 }
 
@@ -59,7 +60,8 @@ func (l *Line) Finish(grace time.Duration) error { return l.hangUp(grace) }
 func (l *Line) Send(message any, failure error) error {
 	body, err := json.Marshal(message)
 	g := greeting{Body: body}
-	if failure = errors.Join(failure, err); failure != nil {
+	failure = errors.Join(failure, err)
+	if failure != nil {
 		g = greeting{Error: failure.Error()}
 	}
 	line, _ := json.Marshal(g)
@@ -100,8 +102,8 @@ func Stdio(stdin io.Reader, stdout io.WriteCloser) *Line {
 	return &Line{in: bufio.NewReader(stdin), out: stdout, hangUp: func(time.Duration) error { return stdout.Close() }}
 }
 
-// Dial starts a far end, sends it request and reads its response. ctx limits
-// that alone. explain turns the process's exit, and its stderr, into a cause.
+// Dial starts a far end, sends it request and reads its response. ctx limits only those steps, and
+// not the life of the Line. explain turns the process's exit and its stderr into a cause.
 func Dial(ctx context.Context, cmd *exec.Cmd, explain func(exit error, stderr string) error, request, response any) (*Line, error) {
 	return dial(ctx, &attempt{cmd: cmd}, explain, request, response)
 }
@@ -162,7 +164,8 @@ func start(a *attempt, explain func(error, string) error) (*Line, error) {
 	}}, nil
 }
 
-// kill also ends the jump hosts' ssh and proxy commands of a process that leads a session.
+// kill kills a process. If the process leads a session, it kills the whole group, which includes
+// the jump hosts' ssh and proxy commands.
 func kill(cmd *exec.Cmd) error {
 	if cmd.SysProcAttr != nil && cmd.SysProcAttr.Setsid && cmd.Process.Signal(syscall.Signal(0)) == nil {
 		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)

@@ -18,7 +18,8 @@ type dropLog struct {
 	log *slog.Logger
 
 	logged time.Time
-	// count is how often the event came since then, last with this message and these attributes.
+	// count is how often the event has happened since it was logged. message and attributes are
+	// from the latest time.
 	count      int
 	message    string
 	attributes []any

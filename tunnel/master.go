@@ -17,7 +17,7 @@ import (
 // uses it. Once a login has been refused it is the first, so that the server
 // does not see one refusal after another. It is only ever used, never started or ended.
 type Masters struct {
-	mu sync.Mutex // guards the rest
+	mu sync.Mutex // guards all other fields
 	// refusal is the kind of the last direct login's error, if that was refused.
 	refusal loginKind
 	// sockets are where the user's config has masters listen, and tried the masters that were open at the last look.
@@ -28,13 +28,14 @@ type Masters struct {
 // A socket is the ControlPath of the host of that name.
 type socket struct{ host, path string }
 
-// A master is known by when it made its socket, since the next one has the same path.
+// A master is one run of a ControlMaster. It is identified by when it made its socket, since the
+// next one has the same path.
 type master struct {
 	socket
 	since int64
 }
 
-// NewMasters starts from what Needed said on an earlier run, or from false.
+// NewMasters returns a Masters. needed is what Needed returned on an earlier run, or false.
 func NewMasters(needed bool) *Masters {
 	if needed {
 		return &Masters{refusal: needsPerson}
@@ -80,7 +81,7 @@ func (m *Masters) acknowledge() {
 	m.tried = openMasters(m.sockets)
 }
 
-// nearestOpen names the host whose master ssh takes, of those that look found open.
+// nearestOpen names the host whose master ssh will use, among those that look found open.
 func (m *Masters) nearestOpen() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -90,11 +91,16 @@ func (m *Masters) nearestOpen() string {
 	return m.tried[0].host
 }
 
-// connect calls try in the manner that is likeliest to work, and in the other if that is refused.
-func (m *Masters) connect(s SSH, findSockets func() []socket, try func(manner) error) error {
+// connect calls try with the login mode that is likeliest to work. If a direct login is refused and
+// a master is open, it tries again through the master.
+func (m *Masters) connect(s SSH, findSockets func() []socket, try func(loginMode) error) error {
 	m.acknowledge()
 	sockets := sync.OnceValue(findSockets)
-	if m.lastRefusal() == 0 || !m.look(sockets()) {
+	masterFirst := false
+	if m.lastRefusal() != 0 {
+		masterFirst = m.look(sockets())
+	}
+	if !masterFirst {
 		err := try(direct)
 		kind := kindOf(err)
 		if kind != refused && kind != needsPerson {
@@ -138,7 +144,8 @@ func (s SSH) masterSockets(ctx context.Context, config usersConfig) (sockets []s
 	return sockets
 }
 
-// openMasters passes over a socket that a killed master has left behind.
+// openMasters returns the masters that listen on sockets. It skips a socket that a killed master
+// has left behind.
 func openMasters(sockets []socket) (open []master) {
 	for _, socket := range sockets {
 		info, err := os.Stat(socket.path)

@@ -13,14 +13,15 @@ import (
 )
 
 const (
-	// The near end pings, so that both ends hear something this often.
+	// pingEvery is how often the near end pings, so that both ends hear something regularly.
 	pingEvery = 4 * time.Second
-	// deadAfter counts any byte as a sign of life. yamux's own keep-alive would
-	// give up on a slow link whose ping is queued behind a backlog.
+	// deadAfter is how long a link may be silent before it counts as dead. Any byte is a sign of
+	// life. yamux's own keep-alive would give up on a slow link whose ping is queued behind a
+	// backlog.
 	deadAfter = 10 * time.Second
 	// maxStreams bounds what a far end can make the near end hold.
 	maxStreams = 64
-	// maxNearStreams bounds the other way.
+	// maxNearStreams bounds what a near end can make the far end hold.
 	maxNearStreams = 4
 )
 
@@ -75,7 +76,7 @@ func (f *wholeFrames) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// Close leaves the line to its owner, who also wants to know why it ended.
+// Close stops the timer but leaves the line open. Its owner closes it, and so learns why it ended.
 func (w watched) Close() error {
 	w.timer.Stop()
 	return nil

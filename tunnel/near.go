@@ -43,26 +43,27 @@ type Near struct {
 	// Connected, if set, runs for each connection until its ctx ends. open makes a stream to the far
 	// end. Call it only if that has said that it accepts streams: one that is left waiting ends the link.
 	Connected func(ctx context.Context, open func() (net.Conn, error))
-	// Report hears of each change, and every few seconds that the near end lives.
+	// Report is called at each change, and every few seconds to show that the near end is running.
 	Report func(State)
-	// Alert, if set, hears once of trouble that the user should know about.
+	// Alert, if set, is called once for each problem that the user should know about.
 	Alert func(error)
 	// Retry cuts the pause before the next connection short.
 	Retry <-chan struct{}
-	// Log, if set, hears of each connection that failed and of all that was dropped.
+	// Log, if set, records each connection that failed and everything that was dropped.
 	Log *slog.Logger
 
 	// slept is the time that this machine has slept since start. Tests replace it.
 	slept func(start time.Time) time.Duration
 }
 
-// The monotonic clock stands still during sleep, and the wall clock does not.
+// sleptSince returns how long this machine has slept since start. The monotonic clock stands still
+// during sleep, and the wall clock does not.
 func sleptSince(start time.Time) time.Duration {
 	now := time.Now()
 	return now.Round(0).Sub(start.Round(0)) - now.Sub(start)
 }
 
-// Run returns when ctx ends.
+// Run connects, and reconnects whenever the link ends, until ctx ends.
 func (n Near) Run(ctx context.Context) {
 	if n.slept == nil {
 		n.slept = sleptSince
@@ -171,7 +172,8 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 		hangUp(errHungUp)
 	}()
 	go func() {
-		// On a slow link the answer queues behind the data, so no ping waits for the last.
+		// On a slow link a ping's answer queues behind the data, so no ping waits for the one
+		// before.
 		for {
 			var answered atomic.Bool
 			go func() {
@@ -193,7 +195,7 @@ func (n Near) connect(ctx context.Context, hangUp context.CancelCauseFunc, updat
 		own.Go(func() { n.Connected(ctx, func() (net.Conn, error) { return open(session) }) })
 	}
 	<-ctx.Done()
-	// The line goes first: yamux's Close waits for its reader.
+	// Close the line first, because yamux's Close waits for its reader.
 	_ = line.Close()
 	_ = session.Close()
 	own.Wait()

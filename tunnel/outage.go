@@ -8,10 +8,10 @@ import (
 
 const (
 	shortestPause, longestPause = time.Second, 30 * time.Second
-	// lastingPause keeps a refused login from getting this machine banned.
+	// lastingPause is the pause after a refused login, long enough not to get this machine banned.
 	lastingPause = 3 * time.Minute
-	// personPause is for a login that cannot work until the user has logged in
-	// themselves, which Near.Retry announces.
+	// personPause is the pause when no login can work until the user has logged in themselves.
+	// Near.Retry ends it early when they do.
 	personPause = 30 * time.Minute
 	// urlPatience is how long a login waits at a URL, and how soon a new URL is mentioned.
 	urlPatience = 10 * time.Minute
@@ -25,7 +25,8 @@ const (
 // monotonic, so they count only while the machine is awake.
 type outage struct {
 	began, backoffBegan time.Time
-	// problemBegan and workingSince are zero while that is not so.
+	// problemBegan is zero while the far end has no problem, and workingSince while the link does
+	// not work.
 	problemBegan, workingSince time.Time
 	told                       map[string]bool
 	// toldOfLogin holds when each trouble with the login was mentioned, until a login works.
@@ -43,8 +44,9 @@ func lasting(err error) bool {
 	return errors.As(err, &login) && login.Lasting
 }
 
-// pause is about a tenth of the outage so far, so that a short cut is mended
-// quickly. It counts from the start of the attempt, which took spent.
+// pause returns how long to wait before the next attempt. That is usually a tenth of the outage so
+// far, so that a short cut is mended quickly. It counts from the start of the last attempt, which
+// took spent.
 func (o *outage) pause(err error, spent time.Duration) time.Duration {
 	jitter := func(d time.Duration) time.Duration { return d - rand.N(d/4) }
 	switch {
@@ -97,8 +99,8 @@ func (o *outage) observe(s State) error {
 	return err
 }
 
-// observeLogin returns err if the user has yet to hear of it. Each login has a
-// URL of its own, so those count as one trouble, which is renewed now and then.
+// observeLogin returns err if the user has not been told of it yet. Each login has its own URL, so
+// all of those count as one problem, which is mentioned again after urlPatience.
 func (o *outage) observeLogin(err error) error {
 	topic := err.Error()
 	if _, told := o.toldOfLogin[topic]; told {

@@ -42,7 +42,8 @@ func CheckHost(host string) error {
 
 // command makes an ssh that reads the config in dir.
 func (s SSH) command(ctx context.Context, dir configDir, remote string, options ...string) *exec.Cmd {
-	// At this level ssh says when the login is over, which tells a banner's URL from a login URL.
+	// At this log level ssh says when the login is over, which distinguishes a banner's URL from a
+	// login URL.
 	args := append([]string{"-F", dir.file(), "-o", "LogLevel=VERBOSE"}, options...)
 	if s.shared != "" {
 		args = append(args, "-S", filepath.Join(s.shared, "socket"))
@@ -74,15 +75,15 @@ func detach(cmd *exec.Cmd) *exec.Cmd {
 	return cmd
 }
 
-// quietly calls use with an ssh that can neither prompt nor hang on a prompt,
-// and that lives as long as life does. If the login is refused, it may call use
-// once more, with an ssh that goes through the user's master.
+// quietly calls use with an ssh that can neither prompt nor hang on a prompt, and that is killed
+// when life ends. If the login is refused, it may call use once more, with an ssh that goes through
+// the user's master.
 func (s SSH) quietly(ctx, life context.Context, remote string, use func(*attempt) error) error {
 	config, err := s.readConfig(ctx)
 	if err != nil {
 		return err
 	}
-	try := func(m manner) error {
+	try := func(m loginMode) error {
 		dir, err := s.writeConfig(ctx, config, m)
 		if err != nil {
 			return err
@@ -97,8 +98,8 @@ func (s SSH) quietly(ctx, life context.Context, remote string, use func(*attempt
 	return s.Masters.connect(s, func() []socket { return s.masterSockets(ctx, config) }, try)
 }
 
-// Run returns the end of a remote command's output. The login shell reads
-// command, so it must be fixed text that all shells agree on.
+// Run runs a command on the host, and returns the end of its output. The login shell reads command,
+// so it must be fixed text that all shells agree on.
 func (s SSH) Run(ctx context.Context, command string, stdin io.Reader) (output string, err error) {
 	// A refused ssh may have read some of the input, so a second one needs it rewound.
 	rewind := func() {}
@@ -119,6 +120,7 @@ func (s SSH) Run(ctx context.Context, command string, stdin io.Reader) (output s
 	return output, err
 }
 
+// outcome returns the error for an ssh that has exited, or nil if it succeeded.
 func (s SSH) outcome(ctx context.Context, exit error, stderr string) error {
 	switch {
 	case exit == nil || errors.Is(exit, exec.ErrWaitDelay):
@@ -129,7 +131,7 @@ func (s SSH) outcome(ctx context.Context, exit error, stderr string) error {
 	return s.explain(exit, stderr)
 }
 
-// Call is Dial with command on the host as the far end.
+// Call is like Dial, with command on the host as the far end.
 func (s SSH) Call(ctx context.Context, command string, request, response any) (line *Line, err error) {
 	err = s.quietly(ctx, context.WithoutCancel(ctx), command, func(a *attempt) error {
 		line, err = dial(ctx, a, s.explain, request, response)

@@ -16,7 +16,8 @@ import (
 var (
 	// readBySSH is what ssh and its libraries take from the environment, besides the agent.
 	readBySSH = pattern.Lazy(`^(KRB5\w*|SSH_SK_\w+|SSH_PKCS11_HELPER|OPENSSL_CONF|LD_LIBRARY_PATH)$`)
-	// readByProxies and ofProxyTools are what well-known ProxyCommands take from it, in code that is not in their own file.
+	// readByProxies and ofProxyTools match the variables that well-known ProxyCommands read, in
+	// code that is not in their own file.
 	ofProxyTools  = pattern.Lazy(`^(AWS|AZURE|BOUNDARY|CLOUDSDK|CODER|GOOGLE|TELEPORT|TUNNEL|VAULT)_\w+$`)
 	readByProxies = pattern.Lazy(`^(KUBECONFIG|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy))$`)
 
@@ -74,7 +75,8 @@ func (s SSH) Variables(ctx context.Context) ([]string, error) {
 // Variables lists all of those, and so also the ones that hold the tool's credentials.
 func IsToolVariable(name string) bool { return ofProxyTools().MatchString(name) }
 
-// readProgram returns the start of the file that a word of a command stands for, if there is one.
+// readProgram returns the start of the file that a word of a command names, if there is such a
+// file.
 func readProgram(word string, env map[string]string) []byte {
 	const limit = 128 << 20
 	word = os.Expand(word, func(name string) string { return env[name] })
@@ -101,8 +103,9 @@ func readProgram(word string, env map[string]string) []byte {
 	return nil
 }
 
-// mentions looks for a whole word in a script. A compiled program may keep its
-// strings run together, so there only a long name can be told from chance.
+// mentions reports whether a program contains a variable's name. In a script it must be a whole
+// word. A compiled program may keep its strings run together, so there the name must be too long to
+// match by chance.
 func mentions(program []byte, name string) bool {
 	const long = 6
 	switch {

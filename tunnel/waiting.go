@@ -11,7 +11,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
-// urlDelay is how long ssh must stand still after a URL. Many servers greet with one and then go on.
+// urlDelay is how long ssh must stand still after printing a URL for that to count as a login URL.
+// Many servers greet with one and then go on.
 const urlDelay = 3 * time.Second
 
 var (
@@ -37,8 +38,8 @@ func tellOfURL(ctx context.Context, waiting *LoginError) {
 	}
 }
 
-// Within is context.WithTimeoutCause for work that includes a login. If the server
-// sends the user to a URL, the time starts again, and is at least forPerson.
+// Within is context.WithTimeoutCause for work that includes a login. If the server sends the user
+// to a URL, the timeout starts again, and is then at least forPerson.
 func Within(ctx context.Context, limit, forPerson time.Duration, cause error) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(limit, func() { cancel(timedOut{cause}) })
@@ -55,7 +56,7 @@ func (t timedOut) Unwrap() error { return t.error }
 
 // watch calls use, and meanwhile looks out for a login URL. If the attempt
 // stood still, the error says what it was waiting for.
-func (s SSH) watch(ctx context.Context, a *attempt, m manner, use func(*attempt) error) error {
+func (s SSH) watch(ctx context.Context, a *attempt, m loginMode, use func(*attempt) error) error {
 	var waiting atomic.Pointer[LoginError]
 	watching, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
@@ -82,17 +83,21 @@ func (s SSH) watch(ctx context.Context, a *attempt, m manner, use func(*attempt)
 	case (late || gaveUp) && waiting.Load() != nil:
 		return waiting.Load()
 	case m == throughMaster && (late || gaveUp && strings.Contains(said, "timed out")):
-		return &LoginError{kind: silentMaster} // Masters knows whose it is, and words it
+		return &LoginError{kind: silentMaster} // Masters knows whose master it is, and adds the text
 	case late && lastLine(said) != "":
 		return &LoginError{Cause: s.Host + " did not answer in time, after printing: " + lastLine(said), Fix: "check that `ssh " + s.Host + "` works"}
 	}
 	return err
 }
 
-// awaitURL returns the login URL after which ssh has stood still, or nothing once ctx ends.
+// awaitURL waits for ssh to stand still after a login URL, and returns the URL. It returns "" once
+// the login is over or ctx ends.
 func (a *attempt) awaitURL(ctx context.Context) string {
 	var url string
-	for since := time.Now(); wait.Sleep(ctx, 250*time.Millisecond) && !a.answered.Load(); {
+	for since := time.Now(); wait.Sleep(ctx, 250*time.Millisecond); {
+		if a.answered.Load() {
+			break
+		}
 		if latest := loginURL(a.stderr.String()); latest != url {
 			url, since = latest, time.Now()
 		}
@@ -103,8 +108,8 @@ func (a *attempt) awaitURL(ctx context.Context) string {
 	return ""
 }
 
-// loginURL is the last URL in a text that speaks of logging in. What came
-// before a login that has succeeded was only a banner.
+// loginURL returns the last URL in ssh's output, if that output speaks of logging in. It ignores
+// what came before a successful login, which was only a banner.
 func loginURL(said string) string {
 	if i := strings.LastIndex(said, "\nAuthenticated to "); i >= 0 {
 		_, said, _ = strings.Cut(said[i+1:], "\n")

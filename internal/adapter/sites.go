@@ -19,12 +19,13 @@ type Sites struct {
 // Includes reports whether an install sets the named agent up where it finds it.
 func (s Sites) Includes(name string) bool { return len(s.Only) == 0 || slices.Contains(s.Only, name) }
 
-// SitesFile is where an install stores them.
+// SitesFile returns the file in which an install stores the Sites.
 func SitesFile(p paths.Paths) string { return p.State("agents.json") }
 
-// LoadSites finds none before an install, and after one by 0.1.0.
+// LoadSites reads the stored Sites. They are empty before an install, and after one by 0.1.0.
 func LoadSites(p paths.Paths) (sites Sites, err error) {
-	if err = disk.Load(SitesFile(p), &sites); disk.Missing(err) {
+	err = disk.Load(SitesFile(p), &sites)
+	if disk.Missing(err) {
 		return sites, nil
 	}
 	return sites, err

@@ -37,7 +37,7 @@ func Listen(path string, heard wait.Signal) (stop func()) {
 	}
 }
 
-// Ring never blocks, and reports whether anybody listens.
+// Ring wakes the listener at path, and reports whether there is one. It never blocks.
 func Ring(path string) bool { return ring(path) == nil }
 
 func ring(path string) error {
@@ -47,7 +47,8 @@ func ring(path string) error {
 		return err
 	}
 	defer func() { _ = syscall.Close(pipe) }()
-	if _, err = syscall.Write(pipe, []byte{1}); err == syscall.EAGAIN {
+	_, err = syscall.Write(pipe, []byte{1})
+	if err == syscall.EAGAIN {
 		return nil
 	}
 	return err

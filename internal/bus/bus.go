@@ -32,8 +32,8 @@ func RuntimeDir(getenv func(string) string) string {
 	return cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
 }
 
-// Connect uses the first bus on which service runs, or else the first that
-// answers: a desktop may have a bus besides systemd's. ctx limits the connecting alone.
+// Connect connects to the first bus on which service runs, or else to the first that answers, since
+// a desktop may have a bus besides systemd's. ctx limits only the connecting.
 func Connect(ctx context.Context, addresses []string, service string) (*dbus.Conn, error) {
 	var chosen *dbus.Conn
 	for _, address := range addresses {
@@ -63,10 +63,12 @@ func dial(ctx context.Context, address string) *dbus.Conn {
 		return nil
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if err = conn.Auth(nil); err == nil {
+	err = conn.Auth(nil)
+	if err == nil {
 		err = conn.Hello()
 	}
-	if !stop() || err != nil {
+	interrupted := !stop()
+	if interrupted || err != nil {
 		_ = conn.Close()
 		return nil
 	}

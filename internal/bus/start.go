@@ -32,8 +32,9 @@ func Owner(ctx context.Context, conn *dbus.Conn, service string) (owner string, 
 	return owner, err
 }
 
-// servicesGetADisplay reads the environment that systemd gives its services. A bus
-// without systemd starts them itself, and learns at once when one fails.
+// servicesGetADisplay reports whether the environment that systemd gives its services names a
+// working display. It is true for a bus without systemd, which starts services itself and learns at
+// once when one fails.
 func servicesGetADisplay(ctx context.Context, conn *dbus.Conn) bool {
 	const systemd = "org.freedesktop.systemd1"
 	if !Has(ctx, conn, systemd) {

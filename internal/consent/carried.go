@@ -29,11 +29,10 @@ type oldEdit struct {
 
 // carriedOver reads the choice of a user whose last install was made by 0.1.0.
 //
-// That release wrote the answer into config.json, and told users to change it
-// there. So its install.json proves that they were told where code would go,
-// and shows which config.json holds their word. The values in install.json
-// prove nothing, as they do not follow an edit by hand. Only a `true` that
-// stands in that config.json now is a yes.
+// That release wrote the answer into config.json, and told users to change it there. So its
+// install.json proves that they were told where code would go, and shows which config.json holds
+// their answer. The values in install.json prove nothing, as they do not follow an edit by hand.
+// Only a `true` that is in that config.json now counts as a yes.
 func carriedOver(p paths.Paths) (r Record, found bool) {
 	var install oldInstall
 	if readState(p.State("install.json"), &install) != nil {
@@ -48,11 +47,12 @@ func carriedOver(p paths.Paths) (r Record, found bool) {
 	if _, err := os.Stat(p.Config("config.json")); err != nil {
 		return Record{}, false
 	}
-	// Laid over false, a switch is true only if the file says so.
+	// Start from a zero Config, so that a switch is true only if the file says so.
 	written, _ := config.Config{}.WithFile(p.Config("config.json"))
 	r = Record{Pool: written.Pool, ContextMap: written.ContextMap, ConfigHome: p.ConfigHome}
 
-	// Those in the user's own pool.json need no record. A copy that has gone named others than the preset's.
+	// Providers in the user's own pool.json need no record. If the install copied a pool.json that
+	// has since gone, the user was told of its providers and not the preset's.
 	_, hadCopy := install.folderOf("lacode/pool.json")
 	if own, _ := pool.Resolve(pool.Sources{User: p.PoolFile()}); own.Bundled && (!hadCopy || own.Source == p.PoolFile()) {
 		r.Providers = oldPreset()
@@ -60,8 +60,8 @@ func carriedOver(p paths.Paths) (r Record, found bool) {
 	return r, true
 }
 
-// configHome is the settings folder that the install wrote to. A user who had
-// written both switches beforehand left it only the plugin to write.
+// configHome returns the settings folder that the install wrote to. If the user had set both
+// switches beforehand, the install wrote only the plugin, so that path is tried too.
 func (i oldInstall) configHome(home string) string {
 	settings, _ := i.folderOf("lacode/config.json")
 	plugin, _ := i.folderOf("opencode/plugins/lacode.js")

@@ -14,8 +14,8 @@ import (
 	"github.com/lacode-dev/lacode/pool"
 )
 
-// Providers names those that would get code from this machine if the user
-// agreed now. An error says why its pool cannot be used, so that none would.
+// Providers lists the providers that would get code from this machine if the user agreed now. An
+// error says why the pool cannot be used, in which case none would.
 func Providers(p paths.Paths) ([]string, error) {
 	settings, _ := config.Load(p)
 	return providersOf(pool.Sources{Options: settings.Models, User: Record{}.poolFile(p)})
@@ -70,16 +70,16 @@ func (r Record) poolFile(p paths.Paths) string {
 	return p.PoolFile()
 }
 
-// Pool is the pool that holds in a directory, less the slots of providers that
-// the user has not agreed to. Whether the pool is on at all is for Limit to say.
+// Pool returns the pool for a directory, without the slots of providers that the user has not
+// agreed to. Limit decides whether the pool is on at all.
 func Pool(p paths.Paths, settings config.Config, dir string) (_ pool.Pool, warnings []string) {
 	r, _, _ := Load(p)
 	return r.resolve(p, settings, dir)
 }
 
-// resolve takes a provider as agreed if it is on record, or if the user has
-// named it in settings of their own. Being named by the preset or by a
-// project's file is not enough, since others write those.
+// resolve implements Pool. A provider counts as agreed if it is on record, or if the user has named
+// it in their own settings. Being named by the preset or by a project's file is not enough, since
+// others write those.
 func (r Record) resolve(p paths.Paths, settings config.Config, dir string) (pool.Pool, []string) {
 	from := pool.Sources{Options: settings.Models, User: r.poolFile(p)}
 	agreed := slices.Concat(r.Providers, namedByUser(from), settings.PoolProviders)

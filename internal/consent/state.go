@@ -12,7 +12,7 @@ import (
 // howToAgree is the next step for a user who wants the pool and the map.
 const howToAgree = "to agree, run `lacode install --yes` (for a host: on the laptop, with --remote HOST)"
 
-// State is what holds on a machine now.
+// State says whether the pool and the context map are on for a machine now.
 type State struct {
 	Pool       bool `json:"pool"`
 	ContextMap bool `json:"context_map"`
@@ -39,7 +39,7 @@ func (r Record) Status(p paths.Paths) State {
 	var state State
 	state.PoolOff, state.MapOff = r.whyOff(p)
 	state.Pool, state.ContextMap = state.PoolOff == "", state.MapOff == ""
-	settings, _ := config.Load(p) // whyOff has weighed its mistakes
+	settings, _ := config.Load(p) // whyOff has already accounted for mistakes in the file
 	slots, _ := r.resolve(p, settings, "")
 	state.Providers = slots.Providers()
 	return state

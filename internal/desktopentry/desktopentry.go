@@ -17,7 +17,7 @@ func Path(home string, getenv func(string) string) string {
 	return filepath.Join(data, "applications", ID+".desktop")
 }
 
-// File is the content. It starts nothing, and no menu lists it.
+// File returns the file's content. The entry starts nothing, and no menu lists it.
 func File() []byte {
 	return []byte(`[Desktop Entry]
 Type=Application

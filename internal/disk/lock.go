@@ -82,7 +82,8 @@ func tryLockExisting(path string) (unlock func(), err error) {
 	}
 }
 
-// wasReplaced reports whether the last holder removed the file after it was opened. A lock on it would exclude nobody.
+// wasReplaced reports whether the last holder removed the file after it was opened here. A lock on
+// that file would exclude nobody.
 func wasReplaced(file *os.File) bool {
 	now, err := os.Stat(file.Name())
 	if err != nil {
@@ -123,7 +124,7 @@ func Missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// Gone reports whether a file is known not to be there. Any other error leaves that open.
+// Gone reports whether a file is known not to be there. It is false after any other error.
 func Gone(path string) bool {
 	_, err := os.Lstat(path)
 	return Missing(err)

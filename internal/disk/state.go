@@ -34,7 +34,7 @@ func Marshal(state any) ([]byte, error) {
 
 // Unmarshal decodes what Marshal wrote. Unknown fields are ignored.
 func Unmarshal(data []byte, state any) error {
-	// What Marshal wrote shows its format at the start, which spares reading it twice.
+	// Marshal puts the format first, so the usual case needs only one parse.
 	if bytes.HasPrefix(data, fmt.Appendf(nil, `{"format":%d,`, Format)) {
 		return json.Unmarshal(data, state)
 	}
@@ -76,8 +76,8 @@ func Load(path string, state any) error {
 // cut: readers never see half of it, but it costs no sync. The folder must exist.
 func Replace(path string, state any) error { return replace(path, state, os.Rename) }
 
-// Cache is Replace for a file that a power cut may leave empty, such as a copy that can be made again.
-// It spares the wait of a rename over another file, for which ext4 first starts to write the new one.
+// Cache is Replace for a file that a power cut may leave empty, such as a copy that can be made
+// again. It avoids renaming over another file, which makes ext4 start writing the new one first.
 func Cache(path string, state any) error {
 	return replace(path, state, func(from, to string) error {
 		if exchange(from, to) != nil {
@@ -97,7 +97,8 @@ func replace(path string, state any, rename func(from, to string) error) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = rename(file.Name(), path)
 	}
 	if err != nil {
@@ -123,7 +124,7 @@ func Overwrite(path string, state any) (err error) {
 	if err != nil {
 		return err
 	}
-	// Spaces cover the old content, so that one write does it all.
+	// Pad with spaces to cover the old content, so that a single write is enough.
 	_, err = file.Write(append(data, bytes.Repeat([]byte(" "), max(0, int(info.Size())-len(data)))...))
 	return err
 }

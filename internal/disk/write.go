@@ -24,7 +24,8 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", target)
 		}
-		if mode = info.Mode().Perm(); mode&0o200 == 0 {
+		mode = info.Mode().Perm()
+		if mode&0o200 == 0 {
 			return fmt.Errorf("%s is read-only: %w", target, fs.ErrPermission)
 		}
 	}

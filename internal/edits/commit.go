@@ -32,11 +32,12 @@ const (
 	doChmod   = "chmod"
 )
 
-// A write is what one file is about to undergo.
+// A write is one planned change to one file.
 type write struct {
 	Target string `json:"target"`
 	Do     string `json:"do"`
-	// Before is the fingerprint of the target. If it has another by its turn, the write is given up.
+	// Before is the target's fingerprint when the change was planned. If that differs when the
+	// write's turn comes, the write is given up.
 	Before string      `json:"before"`
 	Mode   fs.FileMode `json:"mode,omitempty"`
 	// Backup marks the write of a backup.
@@ -54,11 +55,11 @@ type Change struct {
 	Steps []Step
 
 	files []*file
-	// stamps means that the record had no stamp before this change.
+	// stamps means that this change is the one that sets the record's Stamped.
 	stamps bool
 }
 
-// Converge makes each owner's edits exactly the wanted ones, but for the steps that are blocked.
+// Converge makes each owner's edits exactly the wanted ones, except for the steps that are blocked.
 // After an error, some files may have changed: the record has them, and Undo takes them back.
 func (r *Record) Converge(ctx context.Context, goals ...Goal) (Change, error) {
 	r.mu.Lock()
@@ -69,7 +70,8 @@ func (r *Record) Converge(ctx context.Context, goals ...Goal) (Change, error) {
 	return Change{Steps: d.steps, files: files, stamps: stamps}, err
 }
 
-// commit returns the files that it may have changed.
+// commit writes a draft to the disk, in the three stages described at the top of this file. It
+// returns the files that it may have changed.
 func (r *Record) commit(ctx context.Context, d *draft) ([]*file, error) {
 	if r.unlock == nil || r.Pending != nil {
 		return nil, errors.New("the record is not open, or its last change could not be saved; try again")
@@ -85,7 +87,7 @@ func (r *Record) commit(ctx context.Context, d *draft) ([]*file, error) {
 			change.Writes = append(change.Writes, w)
 		}
 		if f.backup {
-			created = append(created, Missing(filepath.Dir(f.target))...) // an empty backup is not litter
+			created = append(created, Missing(filepath.Dir(f.target))...) // only its folders: an empty backup must be kept
 		} else if f.after.exists {
 			created = append(created, Missing(f.target)...)
 		}
@@ -139,7 +141,8 @@ func (d *draft) result() (files []*file, edits []Edit) {
 	return slices.Concat(first, files, last), edits
 }
 
-// write has no Do if only the record changes, or a folder: stageAll makes those, and Close removes them.
+// write returns the write that makes f's change. Its Do is empty if only the record or a folder
+// changes; stageAll makes folders, and Close removes them.
 func (f *file) write() write {
 	w := write{Target: f.target, Before: f.before.fingerprint(), Mode: f.after.mode, Backup: f.backup, Edits: f.editsBefore}
 	for _, e := range slices.Concat(f.editsBefore, f.editsAfter) {
@@ -158,6 +161,7 @@ func (f *file) write() write {
 	return w
 }
 
+// stageAll makes the new folders, and writes each new content beside its file.
 func (r *Record) stageAll(ctx context.Context, files []*file) error {
 	folders := map[string]bool{}
 	for _, f := range files {
@@ -169,7 +173,8 @@ func (r *Record) stageAll(ctx context.Context, files []*file) error {
 			err = r.makeFolder(f.target, f.after.mode)
 		} else if f.after.exists && !f.after.sameContent(f.before) {
 			folders[filepath.Dir(f.target)] = true
-			if err = r.makeFolder(filepath.Dir(f.target), 0o700); err == nil {
+			err = r.makeFolder(filepath.Dir(f.target), 0o700)
+			if err == nil {
 				err = r.stage(f.target, f.after.content, f.after.mode)
 			}
 		}
@@ -188,15 +193,16 @@ func syncAll(folders map[string]bool) {
 	}
 }
 
-// settle ends the pending change: it carries out one that is ready, and clears away what is left.
-// givenUp is why the first write that could not be carried out was not.
+// settle ends the pending change: it carries it out if it is ready, and removes its temporary
+// files. givenUp is the cause of the first write that failed.
 func (r *Record) settle() (givenUp, err error) {
 	change := r.Pending
 	if change.Ready {
 		givenUp = r.carryOut(change.Writes)
 	}
 	if givenUp != nil {
-		// A temporary file that is missing means a finished write, so the record must learn otherwise first.
+		// In a ready change, a missing temporary file means a finished write. So save the change as
+		// not ready before removing them.
 		change.Ready = false
 		if err := r.save(); err != nil {
 			return givenUp, err
@@ -212,12 +218,14 @@ func (r *Record) settle() (givenUp, err error) {
 	return givenUp, r.save()
 }
 
+// carryOut makes the writes in order, and returns the first failure. A write that fails gets its
+// old edits back on record. After a backup has failed, no later write is made.
 func (r *Record) carryOut(writes []write) (givenUp error) {
 	folders := map[string]bool{}
 	backupFailed := false
 	for _, w := range writes {
 		if w.Backup && w.Do == doRemove && givenUp != nil {
-			continue // its file may not be back
+			continue // keep the backup, since its file may not have been restored
 		}
 		err := givenUp
 		if !backupFailed {
@@ -235,7 +243,7 @@ func (r *Record) carryOut(writes []write) (givenUp error) {
 	return givenUp
 }
 
-// carryOutOne may find the write done, by the run that was cut short.
+// carryOutOne makes one write. It also succeeds if an interrupted run has made it already.
 func (r *Record) carryOutOne(w write) error {
 	if w.Do == doChmod {
 		return r.chmod(w.Target, w.Mode)

@@ -32,7 +32,7 @@ type draft struct {
 	recorded map[string][]Edit
 	files    map[string]*file
 	order    []*file
-	// unsettled has the edits whose owner has a want for them that is still to be placed.
+	// unsettled has the parts that an owner wants and that have not been placed yet.
 	unsettled map[part]bool
 	steps     []Step
 	// stamped is what the record's Stamped becomes.
@@ -62,7 +62,8 @@ func (r *Record) Plan(goals ...Goal) []Step {
 	return r.draftFor(goals).steps
 }
 
-// draftFor first takes out what is wanted no more, since a new want may need its place.
+// draftFor works out the change that meets the goals. It first drops the edits that are no longer
+// wanted, since a new want may need their place.
 func (r *Record) draftFor(goals []Goal) *draft {
 	d := r.newDraft()
 	owners := map[string]bool{}
@@ -123,7 +124,7 @@ type outcome struct {
 	save bool
 }
 
-// place makes a want hold.
+// place applies a want to the draft, and adds a step if the user would see it or it is blocked.
 func (d *draft) place(w Want) {
 	delete(d.unsettled, w.part())
 	if w.keep {
@@ -137,6 +138,8 @@ func (d *draft) place(w Want) {
 	}
 }
 
+// tryToPlace does the work of place, and fills in step. visible means that the step is worth
+// listing.
 func (d *draft) tryToPlace(w Want, step *Step) (visible bool, err error) {
 	f, err := d.openFor(w.Edit)
 	if err != nil {
@@ -184,7 +187,8 @@ func (d *draft) conflicts(w Want, e Edit) bool {
 	return e.Kind == KindFile || w.Kind == KindFile
 }
 
-// put records an edit. Those who share its part get the same facts, since any of them may be the last to go.
+// put records an edit. Every owner that shares its part gets the same undo details, since any of
+// them may be the last to go.
 func (f *file) put(edit Edit) {
 	found := false
 	for i, e := range f.editsAfter {
@@ -210,6 +214,7 @@ func (d *draft) drop(e Edit) {
 	}
 }
 
+// tryToDrop does the work of drop, and fills in step. visible means that the step is worth listing.
 func (d *draft) tryToDrop(e Edit, step *Step) (visible bool, err error) {
 	f, err := d.open(e.Path, e.Kind.sizeLimit())
 	if err != nil {
@@ -247,7 +252,8 @@ func (d *draft) tryToDrop(e Edit, step *Step) (visible bool, err error) {
 	return visible, nil
 }
 
-// inherit takes over what an edit that goes had done to make room, so that edits can go in any order.
+// inherit takes over the line end or JSON containers that a dropped edit had added, so that edits
+// can be undone in any order.
 func (e *Edit) inherit(gone Edit) {
 	switch e.Kind {
 	case KindLine, KindBlock:
@@ -279,7 +285,8 @@ func (w Want) apply(now state, old *Edit) (outcome, error) {
 	return outcome{}, fmt.Errorf("there is no edit of the kind %q", w.Kind)
 }
 
-// mayReplace applies the want's Manner to something else that is in its place.
+// mayReplace reports whether the want's Manner lets it replace what is in its place. ours means
+// that an edit wrote that, and the user has not changed it.
 func (w Want) mayReplace(ours bool) bool {
 	return w.Manner == Replace || w.Manner == Adopt || w.Manner == ReplaceOwn && ours
 }

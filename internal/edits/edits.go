@@ -38,7 +38,8 @@ type Edit struct {
 	Owner string `json:"owner"`
 	Kind  Kind   `json:"kind"`
 	Path  string `json:"path"`
-	// Sum is of the whole file that was written, and Backup the sum of the user's, which it replaced.
+	// Sum is the SHA-256 of the whole file that was written, and Backup that of the user's file
+	// that it replaced.
 	Sum    string `json:"sum,omitempty"`
 	Backup string `json:"backup,omitempty"`
 	// Linked means that Path was a symlink before the first write.
@@ -82,7 +83,8 @@ const (
 	ReplaceOwn
 	// ReplaceNothing only fills a gap.
 	ReplaceNothing
-	// Adopt takes what it finds for the owner's own, as after the record was lost. The undo removes it.
+	// Adopt treats what it finds as the owner's own, as after the record was lost. The undo removes
+	// it.
 	Adopt
 )
 

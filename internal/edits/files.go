@@ -57,7 +57,7 @@ func (s state) fingerprint() string {
 	return sum(s.content)
 }
 
-// holding is a file with new content. mode applies if there was none.
+// holding returns the state of the file with new content. mode applies only if the file is new.
 func (s state) holding(content []byte, mode fs.FileMode) state {
 	if s.exists {
 		mode = s.mode
@@ -124,8 +124,8 @@ func IsReadOnly(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// temporary is where target's next content waits. The name is fixed, so that a later run finds
-// it, and has no extension, so that no program loads it as a plugin or a setting.
+// temporary returns the path of target's staged content. The name is fixed, so that a later run
+// finds it, and has no extension, so that no program loads it as a plugin or a setting.
 func temporary(target string) string {
 	return filepath.Join(filepath.Dir(target), ".lacode-new-"+sum([]byte(filepath.Base(target)))[:12])
 }

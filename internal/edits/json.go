@@ -12,7 +12,8 @@ import (
 
 func (e Edit) keys() []string { return append(slices.Clone(e.Under), e.Key) }
 
-// canonical spells equal values alike, whatever their blanks and the order of their keys.
+// canonical returns one spelling for equal JSON values, whatever their blanks and the order of
+// their keys.
 func canonical(value json.RawMessage) string {
 	var decoded any
 	if json.Unmarshal(value, &decoded) != nil {
@@ -73,9 +74,13 @@ func (e Edit) revertSetting(now state) (outcome, error) {
 
 // entryName is the string that an element is or starts with, or else the whole element.
 func entryName(value json.RawMessage) string {
-	var name string
+	first := value
 	var items []json.RawMessage
-	if json.Unmarshal(value, &name) == nil || json.Unmarshal(value, &items) == nil && len(items) > 0 && json.Unmarshal(items[0], &name) == nil {
+	if err := json.Unmarshal(value, &items); err == nil && len(items) > 0 {
+		first = items[0]
+	}
+	var name string
+	if err := json.Unmarshal(first, &name); err == nil {
 		return name
 	}
 	return canonical(value)
@@ -116,7 +121,8 @@ func (e Edit) containers() []string {
 	return keys
 }
 
-// inheritContainers counts as made the containers that were made for an edit that goes, and that e is in too.
+// inheritContainers marks as made by e the containers that were made for the dropped edit and that
+// also hold e.
 func (e *Edit) inheritContainers(gone Edit) {
 	mine, theirs := e.containers(), gone.containers()
 	firstMade := max(0, len(theirs)-gone.Made)

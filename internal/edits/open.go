@@ -39,7 +39,8 @@ func (r *Record) open(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	if err = r.load(); errors.Is(err, ErrDamaged) && o.Rebuild {
+	err = r.load()
+	if errors.Is(err, ErrDamaged) && o.Rebuild {
 		err = r.rename(r.file(), filepath.Join(r.dir, DamagedFile))
 	}
 	if err == nil {
@@ -55,8 +56,9 @@ func (r *Record) open(ctx context.Context, o Options) error {
 	return err
 }
 
-// lock returns those of the record's folders that were made for it, now or by the run that it waits for.
-// That run may end by removing the record, and with it the knowledge.
+// lock takes the record's lock. It returns those of the record's folders that lacode made, now or
+// in the run that holds the lock. It reads them first, since that run may end by removing the
+// record.
 func (r *Record) lock(ctx context.Context) (made []string, err error) {
 	path, missing := filepath.Join(r.dir, LockFile), Missing(r.dir)
 	earlier, _ := Read(r.dir) // load reports what is wrong with it
@@ -124,7 +126,10 @@ func (r *Record) prune(created []string) []string {
 		if err != nil {
 			return errors.Is(err, fs.ErrNotExist)
 		}
-		return !needed[path] && isEmpty(path, info) && r.remove(path) == nil
+		if needed[path] || !isEmpty(path, info) {
+			return false
+		}
+		return r.remove(path) == nil
 	})
 	slices.Reverse(created)
 	return created
@@ -148,8 +153,9 @@ func (r *Record) removeFolder(created []string) error {
 	return r.unmark()
 }
 
-// The record cannot list its own folders before they exist, nor after it has gone. For those
-// two moments an empty file beside the outermost of them, its mark, says that they were made.
+// markOf returns the path of a folder's mark. The record cannot list its own folders before they
+// exist, nor after it has gone. At those two moments, an empty file beside the outermost folder
+// says that lacode made them.
 
 func markOf(folder string) string {
 	return filepath.Join(filepath.Dir(folder), ".lacode-made-"+strings.TrimPrefix(filepath.Base(folder), "."))
@@ -168,7 +174,7 @@ func (r *Record) ownFolders(paths []string) []string {
 	return slices.DeleteFunc(r.folders(), func(folder string) bool { return !slices.Contains(paths, folder) })
 }
 
-// mark takes folders deepest first.
+// mark writes the mark for folders, which are listed deepest first.
 func (r *Record) mark(folders []string) error {
 	if len(folders) == 0 {
 		return nil

@@ -140,15 +140,15 @@ func (r *Record) Exists() bool {
 	return exists(r.file()) || exists(filepath.Join(r.dir, LockFile)) || len(r.marked()) > 0
 }
 
-// Made reports whether a file or folder was missing before an edit, or the record itself, needed it.
+// Made reports whether a file or folder was created for an edit or for the record itself.
 func (r *Record) Made(path string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Contains(r.Created, path)
 }
 
-// Claim puts on record, beside what their owners have, those wants that hold already.
-// It changes no file, and so also works on a record that was only read.
+// Claim records the wants that already hold, in addition to their owners' other edits. It changes
+// no file, and so also works on a record that was only read.
 func (r *Record) Claim(goals ...Goal) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -175,13 +175,14 @@ func (r *Record) Claim(goals ...Goal) error {
 func (r *Record) RemoveWhenEmpty(paths ...string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.noteCreated(paths) || r.unlock == nil {
+	added := r.noteCreated(paths)
+	if !added || r.unlock == nil {
 		return nil
 	}
 	return r.save()
 }
 
-// noteCreated reports whether any of the paths was new.
+// noteCreated adds paths to Created, and reports whether any was new.
 func (r *Record) noteCreated(paths []string) bool {
 	before := len(r.Created)
 	r.Created = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Created, paths))))

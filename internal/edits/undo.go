@@ -30,7 +30,8 @@ func (r *Record) Undo(ctx context.Context, change Change) error {
 			d.undoParts(was)
 		}
 	}
-	// Where a whole file did not go back, a backup may be the only copy of the user's.
+	// If a whole file could not be restored, a backup may be the only copy of the user's, so keep
+	// them all.
 	if exact {
 		for _, f := range backups {
 			f.after = state{}

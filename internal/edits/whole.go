@@ -45,7 +45,7 @@ func (d *draft) revertFile(e Edit, now state) (outcome, error) {
 	}
 	theirs := backup.before
 	if !theirs.exists {
-		return outcome{action: Remove}, nil // the user has taken it
+		return outcome{action: Remove}, nil // the user has removed the backup
 	}
 	next := now.holding(theirs.content, 0o600)
 	if e.PreviousMode != nil {

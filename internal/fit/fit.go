@@ -99,7 +99,7 @@ func (b Box) widthOf(r rune) Width {
 	case r >= ' ' && r <= '~':
 		return asciiWidths[r-' ']
 	case unicode.In(r, unicode.Mn, unicode.Cf):
-		return Column // nothing on its own letter, but a cell where a font lacks it
+		return Column // no width on its letter, but a whole cell where a font lacks it
 	case isAlphabetic(r) || isMark(r):
 		return 100
 	case r == '⸺' || r == '⸻' || r >= 0xfb50 && r <= 0xfdff || r >= 0x10000 && r < 0x1f000:

@@ -16,8 +16,9 @@ const (
 	settleTime, unmapEvery = 5 * time.Second, 10 * time.Minute
 )
 
-// KeepSmall limits the heap, and until ctx ends lets go of code that the process has done with.
-// Calling tidy makes it do so again soon. That is for rare work that runs much code, such as a TLS handshake.
+// KeepSmall limits the heap and, until ctx ends, regularly unmaps the program's code that is no
+// longer in use. Calling tidy makes it unmap again soon. That is for rare work that runs much code,
+// such as a TLS handshake.
 func KeepSmall(ctx context.Context) (tidy func()) {
 	debug.SetGCPercent(gcPercent)
 	asked := wait.NewSignal()

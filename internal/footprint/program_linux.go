@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unmapProgram lets go of the pages of code and constants that are mapped so far. Go's start
-// touches every library in the binary, and this process needs few of them again. Those come back
-// from the kernel's cache. A failure only leaves the process as large as it was.
+// unmapProgram releases the pages of code and constants that are mapped so far. Go's start touches
+// every library in the binary, and this process needs few of them again. Those come back from the
+// kernel's cache. A failure only leaves the process as large as it was.
 func unmapProgram() {
 	smaps, _ := os.ReadFile("/proc/self/smaps")
 	for _, m := range cleanMappings(string(smaps)) {

@@ -97,7 +97,8 @@ func Remove(text []byte, made int, match func(element *Node) bool, path ...strin
 // reach finds the node at a path, and adds what is missing: objects, and at the end the given brackets.
 func reach(text []byte, brackets string, path []string) (edited []byte, n *Node, made int, err error) {
 	for ; ; made++ {
-		if n, err = Parse(text); err != nil {
+		n, err = Parse(text)
+		if err != nil {
 			return nil, nil, 0, err
 		}
 		if n.end == 0 {

@@ -149,15 +149,16 @@ func checkText(text []byte) error {
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) {
+		number++
+		if !utf8.Valid(line) {
 			return fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", number)
 		}
 	}
 	return nil
 }
 
-// forParser gives hujson what it insists on, without moving a byte: no byte
-// order mark, and a line feed to end each comment.
+// forParser adapts a text for hujson without changing any offset: it blanks the byte order mark,
+// and makes sure that a line feed ends each comment.
 func forParser(text []byte) []byte {
 	plain := append(bytes.Clone(text), '\n')
 	if bytes.HasPrefix(plain, []byte(bom)) {

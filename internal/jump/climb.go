@@ -13,11 +13,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/tmux"
 )
 
-// maxNesting ends the climb through tmux servers that are attached to one another.
+// maxNesting is the most nested tmux servers that Surface follows, since they may be attached to
+// one another.
 const maxNesting = 4
 
-// Surface brings a process to the front of each tmux of this machine's that it runs in. It returns the process
-// that is then on a real terminal or, with no process, the pane of a tmux that has no client.
+// Surface brings a process to the front of each local tmux that it runs in. It returns the process
+// that is then on a real terminal. If a tmux has no client, it returns that tmux's pane instead.
 func Surface(ctx context.Context, pid int, getenv func(string) string) (shown Shown, hidden tmux.Pane, err error) {
 	shown.PID = pid
 	for range maxNesting {
@@ -25,7 +26,8 @@ func Surface(ctx context.Context, pid int, getenv func(string) string) (shown Sh
 		if shown.Callers || !inTmux {
 			break
 		}
-		if shown, err = showHere(ctx, pane, getenv); err != nil || shown.PID == 0 {
+		shown, err = showHere(ctx, pane, getenv)
+		if err != nil || shown.PID == 0 {
 			return Shown{}, pane.Pane, err
 		}
 	}

@@ -24,8 +24,8 @@ func (s Source) HasDisplay() bool {
 	return platform.IsMac() || s("DISPLAY") != "" || s("WAYLAND_DISPLAY") != ""
 }
 
-// OnDesktop makes the environment of a program that is to run on the desktop, from that of
-// a process that systemd, sshd or an agent has started. desktop has the desktop's own variables.
+// OnDesktop builds the environment for a program that is to run on the desktop. own is that of a
+// process that systemd, sshd or an agent has started, and desktop has the desktop's own variables.
 func OnDesktop(own running.Environment, desktop Source) running.Environment {
 	variables := strings.Fields(desktopVariables)
 	// Under sshd the host has set SSH_ORIGINAL_COMMAND, and may have set the locale.
@@ -43,8 +43,8 @@ func OnDesktop(own running.Environment, desktop Source) running.Environment {
 	return env
 }
 
-// PopupServer is the environment of the program that shows the popups. It is on the desktop on which the user
-// has clicked, even where that has told systemd nothing.
+// PopupServer returns the environment of the program that shows the popups. That program runs on
+// the desktop where the user clicked, even if that desktop has given systemd no variables.
 func PopupServer(ctx context.Context, addresses []string) Source {
 	const service = "org.freedesktop.Notifications"
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)

@@ -8,7 +8,8 @@ import (
 // The options of ssh(1) that take a value, and those that leave a login without a terminal.
 const sshOptionsWithValue, sshOptionsWithoutTerminal = "BbcDEeFIiJLlmOoPpQRSWw", "fNnTW"
 
-// destination reads from the command line of an ssh or a mosh-client where it goes, and whether it has a terminal there.
+// destination parses the command line of an ssh or a mosh-client. It returns where the login goes,
+// and whether it has a terminal there.
 func destination(program string, args []string) (to string, hasTerminal bool) {
 	if len(args) < 2 {
 		return "", false
@@ -60,7 +61,7 @@ func moshDestination(shown string) (to string) {
 	return to
 }
 
-// hostOf takes the user, and the rest of a URL, from a destination.
+// hostOf returns the host of a destination, without the user or the rest of a URL.
 func hostOf(to string) string {
 	if u, err := url.Parse(to); err == nil && u.Scheme == "ssh" {
 		to = u.Hostname()

@@ -1,4 +1,4 @@
-// Package jump brings an agent's pane before the user's eyes.
+// Package jump brings an agent's pane to the front of the user's screen.
 //
 // The laptop describes its logins to a host. The host works out which of its own
 // terminals they are, and has the tmux client on one of them show the pane. The laptop
@@ -39,8 +39,8 @@ func newLogin(p running.Info, port int) Login {
 	return l
 }
 
-// Outgoing lists this user's logins to a host. Those to other hosts are none of its business.
-// A login counts if it names the alias, or has the same peer as an ssh that does, such as the link's own.
+// Outgoing lists this user's logins to one host, which must not learn of logins to others. A login
+// counts if it names the alias, or has the same peer as an ssh that does, such as the link's own.
 func Outgoing(alias string) (logins []Login) {
 	type client struct {
 		running.Info

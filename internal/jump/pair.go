@@ -17,14 +17,15 @@ const (
 	slowestRequest = 3
 )
 
-// pair works out which of this host's logins are the laptop's. It gives, by terminal, the number from 1 of the laptop's end.
+// pair works out which of this host's logins are the laptop's. It maps each terminal to the number,
+// from 1, of the laptop's end.
 //
-// An equal port is proof, unless a ControlMaster shares it. NAT and jump hosts change the port, and mosh has none.
-// But always a login begins here just after the laptop's ssh did, and its terminal has the same size at both ends.
-// That leaves out a client whose ssh died in a sleep.
+// An equal port is proof, unless a ControlMaster shares it. NAT and jump hosts change the port, and
+// mosh has none. But a login always begins here just after the laptop's ssh did, and its terminal
+// has the same size at both ends. That rules out a client whose ssh died while the laptop slept.
 //
-// Nobody knows how long the request took, or whether one login overtook another at a password.
-// So pair tries each, and keeps the likeliest outcome.
+// It is not known how long the request took, or whether one login overtook another at a password.
+// So pair tries several delays in both orders, and keeps the likeliest outcome.
 func pair(laptop []session.Login, host []Login) map[string]int {
 	var oldestFirst []int
 	for i := range min(len(laptop), maxLogins) {
@@ -51,11 +52,13 @@ type pairing struct {
 	laptop []session.Login
 	host   []Login
 	paired map[string]int
-	// doubt grows with the time between each pair's starts, and ever more slowly: one slow password is likelier than two.
+	// doubt sums the gaps between each pair's starts. It grows logarithmically, since one slow
+	// password is likelier than two.
 	doubt float64
 }
 
-// extend has each of these logins of the laptop's take the first free one that fits. left are those that found none.
+// extend pairs each of the laptop's logins in order with the first free one on the host that fits.
+// left lists those that found none.
 func (p pairing) extend(order []int, fits fit) (_ pairing, left []int) {
 	p.paired = maps.Clone(p.paired)
 	for _, i := range order {
@@ -75,15 +78,17 @@ func (p pairing) likelierThan(other pairing) bool {
 	return len(p.paired) > len(other.paired) || len(p.paired) == len(other.paired) && p.doubt < other.doubt
 }
 
-// A fit says whether a login of the laptop's, there, may be this one here.
+// A fit reports whether the laptop's login there and the host's login here may be the same.
 type fit func(there, here session.Login) bool
 
-// samePort allows for clocks that drift apart over a login of weeks, but not for a port that was used again.
+// samePort matches logins by their port. It allows for clocks that drift apart over a login of
+// weeks, but not for a port that was used again.
 func samePort(there, here session.Login) bool {
 	return there.Port != 0 && there.Port == here.Port && here.Age-there.Age <= slowestRequest+drift(there)
 }
 
-// sameStart is for a request that took no longer than delay to get here.
+// sameStart matches logins by their start and terminal size, for a request that took no longer than
+// delay to get here.
 func sameStart(delay float64) fit {
 	return func(there, here session.Login) bool {
 		gap := there.Age - here.Age

@@ -19,7 +19,8 @@ var ErrNoTmux = errors.New("it does not run in tmux, and no terminal here shows 
 func ForLaptop(ctx context.Context, agent session.Facts, logins []session.Login) (login int, err error) {
 	paired := pair(logins, incoming())
 	if agent.Pane.ID == "" {
-		if login = paired[agentTerminal(agent).Input]; login == 0 {
+		login = paired[agentTerminal(agent).Input]
+		if login == 0 {
 			return 0, ErrNoTmux
 		}
 		return login, nil
@@ -39,7 +40,7 @@ func ForLaptop(ctx context.Context, agent session.Facts, logins []session.Login)
 	return paired[client.TTY], pane.Show(ctx, client)
 }
 
-// A Shown says where something of this machine's is now to be seen.
+// A Shown says which terminal of this machine now shows a session.
 type Shown struct {
 	// PID is a process on that terminal, or 0 if no client is attached.
 	PID int
@@ -62,8 +63,9 @@ func ForCaller(ctx context.Context, agent session.Facts, getenv func(string) str
 	return showHere(ctx, pane, getenv)
 }
 
-// showHere picks the client for a user at this machine. One who has come by ssh can see only their own terminal.
-// One at the desktop keeps the client that they type in where it is, if another is nearer to the pane.
+// showHere picks a tmux client for a user at this machine, and has it show the pane. A user who
+// came by ssh can see only their own terminal. For a user at the desktop, the client that they type
+// in is left alone if another is nearer to the pane.
 func showHere(ctx context.Context, pane tmux.Found, getenv func(string) string) (Shown, error) {
 	clients, err := clientsOf(ctx, pane)
 	if err != nil {
@@ -84,14 +86,15 @@ func showHere(ctx context.Context, pane tmux.Found, getenv func(string) string) 
 	return Shown{PID: client.PID}, pane.Show(ctx, client)
 }
 
-// clientsOf leaves out the programs that control the pane's server without a terminal.
+// clientsOf lists the clients of the pane's server, without the programs that control it with no
+// terminal.
 func clientsOf(ctx context.Context, pane tmux.Found) ([]tmux.Client, error) {
 	clients, err := tmux.Clients(ctx, pane.Socket)
 	return slices.DeleteFunc(clients, func(c tmux.Client) bool { return c.TTY == "" }), err
 }
 
-// callersClient finds the client at which the caller was typed, if it runs in this server.
-// A popup or a key of tmux's has no pane, but $TMUX ends with the number of its session.
+// callersClient finds the client in which the calling command was typed, if that is in this server.
+// A tmux popup or key binding has no pane, but its $TMUX ends with the number of its session.
 func callersClient(clients []tmux.Client, socket string, getenv func(string) string) (_ tmux.Client, found bool) {
 	variable := getenv("TMUX")
 	if tmux.Socket(variable) != socket {

@@ -14,7 +14,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/running"
 )
 
-// startPatience is how long a terminal has to fail, for the user to be told why.
+// startPatience is how long Open waits for a terminal to fail, so that the user can be told why.
 const startPatience = 500 * time.Millisecond
 
 // Terminal gives the command line to which a new terminal's command is appended, with the program's whole path.

@@ -20,7 +20,8 @@ func Read(in *bufio.Reader, limit int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if line = append(line, piece...); len(line) > limit {
+		line = append(line, piece...)
+		if len(line) > limit {
 			return nil, tooLong{limit, more}
 		}
 		if !more {
@@ -29,15 +30,21 @@ func Read(in *bufio.Reader, limit int) ([]byte, error) {
 	}
 }
 
-// ReadJSON decodes the next line that is JSON of a fitting length. A later release may send others.
+// ReadJSON decodes the next line that is valid JSON and within limit. It skips other lines, which a
+// later release may send.
 func ReadJSON[T any](in *bufio.Reader, limit int) (T, error) {
 	for {
 		var value T
 		line, err := Read(in, limit)
 		if errors.Is(err, ErrTooLong) {
 			Skip(in, err)
-		} else if err != nil || json.Unmarshal(line, &value) == nil {
+			continue
+		}
+		if err != nil {
 			return value, err
+		}
+		if err := json.Unmarshal(line, &value); err == nil {
+			return value, nil
 		}
 	}
 }

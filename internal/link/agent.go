@@ -13,8 +13,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
-// findAgent finds the ssh agent that holds the most of the wanted keys, and lists
-// all its keys. Its socket was at last, and is a new one after each login.
+// findAgent finds the ssh agent that holds the most of the wanted keys, and lists all its keys.
+// last is where its socket was before; it may have a new one after each login.
 func findAgent(ctx context.Context, home string, getenv func(string) string, last string, wanted []string) (socket string, keys []string) {
 	candidates := []string{getenv("SSH_AUTH_SOCK"), last}
 	for _, pattern := range []string{"keyring/ssh", "gcr/ssh", "gnupg/S.gpg-agent.ssh", "openssh_agent", "ssh-agent*", "ssh-*/agent.*"} {

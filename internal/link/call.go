@@ -18,7 +18,8 @@ const (
 	DoCheck  = "check"
 	DoProve  = "prove"
 	DoPool   = "pool"
-	// DoSayIfInstalling tells a second alias of a home from a copy of it.
+	// DoSayIfInstalling asks whether an install is running there, which distinguishes a second
+	// alias of a home from a copy of that home.
 	DoSayIfInstalling = "installing"
 )
 
@@ -43,14 +44,14 @@ func OwnFeatures() Features { return Features{[]string{feed.Feature, briefing.Fe
 // Has reports whether a feature is named.
 func (f Features) Has(name string) bool { return slices.Contains(f.Names, name) }
 
-// RemoteCommand makes a command that has sh run a script, whatever the login shell
-// is: bash, zsh, fish, tcsh and nushell agree on little else. For their sake the
-// script must be one line of fixed text, with no single quote, backslash or !.
-// The line end that comes first ends what a start-up file printed, and shows that the login is over.
+// RemoteCommand makes a command that has sh run a script, whatever the login shell is: bash, zsh,
+// fish, tcsh and nushell agree on little else. For their sake the script must be one line of fixed
+// text, with no single quote, backslash or !. The command first prints a newline, which ends
+// whatever a start-up file printed and shows that the login is over.
 func RemoteCommand(script string) string { return "exec sh -c 'echo; " + script + "'" }
 
-// FarEndCommand works whatever the PATH and folder. It has no double quote, so
-// it also serves as a forced command in authorized_keys.
+// FarEndCommand returns the command that starts a far end, whatever the PATH and folder. It has no
+// double quote, so it also serves as a forced command in authorized_keys.
 func FarEndCommand(laptop string) string {
 	return RemoteCommand("exec ~/.local/bin/lacode far-end " + laptop)
 }

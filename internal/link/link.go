@@ -49,7 +49,8 @@ func Identify(p paths.Paths) (Identity, error) {
 	return me, err
 }
 
-// CheckID guards the paths and commands that are built from another machine's id.
+// CheckID refuses a malformed id. Paths and commands are built from other machines' ids, so those
+// must be checked.
 func CheckID(id string) error {
 	if len(id) != IDLength || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
 		return fmt.Errorf("%.40q is not a lacode id", id)
@@ -176,7 +177,7 @@ func (m Marker) Outbox(p paths.Paths) relay.Outbox {
 // Phone holds the settings by which this host reaches the phone of that laptop's user.
 func (m Marker) Phone(p paths.Paths) phone.Store { return phone.Store{Dir: m.File(p, "")} }
 
-// Presence holds that laptop's last word on where its user is.
+// Presence holds that laptop's last report of where its user is.
 func (m Marker) Presence(p paths.Paths) presence.Word { return presence.Word{Dir: m.File(p, "")} }
 
 // Mutes holds those of that laptop's mutes that cover this host, by this host's clock.

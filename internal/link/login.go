@@ -15,7 +15,8 @@ import (
 
 const loginFile = "login.json"
 
-// A login is what let ssh in from the user's terminal, and a unit may lack.
+// A login records what let ssh log in from the user's terminal, since the tunnel's service may lack
+// it.
 type login struct {
 	SSH string `json:"ssh"`
 	// Path finds the programs of a ProxyCommand.
@@ -28,7 +29,7 @@ type login struct {
 	NeedsMaster bool `json:"needs_master,omitempty"`
 }
 
-// login is empty if none was recorded, or if the file is damaged.
+// login returns the recorded login. It is empty if there is none, or if the file is damaged.
 func (h Host) login(p paths.Paths) (l login) {
 	_ = disk.Load(h.File(p, loginFile), &l)
 	return l
@@ -40,7 +41,8 @@ func TerminalSSH(name string) tunnel.SSH {
 	return tunnel.SSH{Host: name, Program: cmp.Or(program, "ssh"), Env: os.Environ(), Masters: tunnel.NewMasters(false)}
 }
 
-// Masters starts from what the last install or doctor learnt of the host.
+// Masters returns the host's ControlMaster state, starting from what the last install or doctor
+// learnt.
 func (h Host) Masters(p paths.Paths) *tunnel.Masters {
 	return tunnel.NewMasters(h.login(p).NeedsMaster)
 }
@@ -97,7 +99,7 @@ func (l *login) noteTerminal(ctx context.Context, host string, getenv func(strin
 	}
 }
 
-// SSH reaches the host as its tunnel does.
+// SSH returns an ssh that reaches the host as its tunnel does.
 func (h Host) SSH(ctx context.Context, p paths.Paths, getenv func(string) string) tunnel.SSH {
 	s, l := TerminalSSH(h.Name), h.login(p)
 	s.Masters = tunnel.NewMasters(l.NeedsMaster)

@@ -21,7 +21,8 @@ const (
 	StatusFile = "status.json"
 )
 
-// staleAfter disbelieves a tunnel that is frozen, or has just woken from sleep.
+// staleAfter is the age past which a status is not believed, since the tunnel is frozen or has just
+// woken from sleep.
 const staleAfter = 13 * time.Second
 
 // A Status is what a tunnel last said of itself.
@@ -39,10 +40,11 @@ type Status struct {
 	Warning string `json:"warning"`
 }
 
-// StatusOf cleans what the remote had a say in.
+// StatusOf turns a tunnel's state into a Status, and cleans the texts that may come from the host.
 func StatusOf(state tunnel.State) Status {
 	s := Status{Connected: state.Far.Ready, Up: state.Up, Since: state.Since, Heard: state.Heard, Tried: state.Tried, RTT: state.RTT}
-	if s.Error = state.Far.Problem; state.Err != nil {
+	s.Error = state.Far.Problem
+	if state.Err != nil {
 		s.Error = state.Err.Error()
 	}
 	s.Error, s.Warning = wire.Cut(wire.CleanLine(s.Error), 500), wire.Cut(wire.CleanLine(state.Far.Warning), 500)
@@ -52,7 +54,8 @@ func StatusOf(state tunnel.State) Status {
 // Running reports whether a near end runs for this host.
 func (h Host) Running(p paths.Paths) bool { return disk.Held(h.File(p, LockFile)) }
 
-// Status asks no process, so it works when the tunnel is dead or frozen.
+// Status reads the tunnel's status from its files. It asks no process, so it works when the tunnel
+// is dead or frozen.
 func (h Host) Status(p paths.Paths) Status {
 	var s Status
 	err := disk.Reload(h.File(p, StatusFile), &s)

@@ -13,7 +13,7 @@ const maxStreamName = 32
 // namesStreams reports whether the other end knows more than one kind of stream, so that each starts with its feature's name.
 func (f Features) namesStreams() bool { return f.Has(briefing.Feature) }
 
-// Open makes a stream for one feature, to the far end that named f.
+// Open makes a stream for one feature. f has the features that the far end named.
 func (f Features) Open(feature string, open func() (net.Conn, error)) (net.Conn, error) {
 	stream, err := open()
 	if err != nil || !f.namesStreams() {
@@ -26,7 +26,8 @@ func (f Features) Open(feature string, open func() (net.Conn, error)) (net.Conn,
 	return stream, nil
 }
 
-// FeatureOf says what a stream from the near end that named f is for. It reads nothing past the name.
+// FeatureOf reads which feature a stream is for, and nothing past the name. f has the features that
+// the near end named.
 func (f Features) FeatureOf(stream io.Reader) string {
 	if !f.namesStreams() {
 		return feed.Feature

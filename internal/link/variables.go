@@ -14,7 +14,7 @@ import (
 	"github.com/lacode-dev/lacode/tunnel"
 )
 
-// A variable is one of the terminal's that ssh uses for a host.
+// A variable is an environment variable of the user's terminal that ssh uses for a host.
 type variable struct {
 	Name string `json:"name"`
 	// Value is empty for a secret, which is never stored.
@@ -24,21 +24,25 @@ type variable struct {
 }
 
 var (
-	// ownToEachSession are variables that the tunnel has its own value of, or must not have.
+	// ownToEachSession matches the variables that the tunnel has its own value of, or must not
+	// have.
 	ownToEachSession = pattern.Lazy(`^(_|HOME|PATH|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|TMPDIR|LANG\w*|LC_\w+|LS_COLORS|LINES|COLUMNS|` +
 		`(COLOR)?TERM\w*|TMUX\w*|WINDOWID|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_\w+|XDG_(RUNTIME|SESSION)_\w+|NOTIFY_SOCKET|` +
 		`SSH_(AUTH_SOCK|AGENT_PID|ASKPASS\w*|CLIENT|CONNECTION|TTY))$`)
 	secretName = pattern.Lazy(`(?i)TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|KEY|HEADER|CONNECTION_?STRING|(^|_)(AUTH|CREDS?|JWT|OTP|PAT|PIN|PWD?|SESSION)($|_)`)
-	// secretInURL is a password, or in a whole URL any user or query, since either may be a token.
+	// secretInURL matches a password, or any user or query in a whole URL, since either may be a
+	// token.
 	secretInURL = pattern.Lazy(`:[^/@\s]+@|://\S*[@?]`)
-	// toolSetting is the endings of those variables of a tool that only say where to go, and as whom.
+	// toolSetting matches the endings of a tool's variables that only say where to connect, and as
+	// whom.
 	toolSetting = pattern.Lazy(`_(PROFILE|REGION|ZONE|PROJECT|ACCOUNT|CLUSTER|NAMESPACE|ORGANIZATION|USER|LOGIN|` +
 		`(TENANT|SUBSCRIPTION|CLIENT|PROJECT|SCOPE|TARGET)_ID|ROLE_ARN|CONFIG(_NAME)?|FILE|DIR|PATH|HOME|URL|ADDR|HOST(NAME)?|PORT|PROXY)$`)
-	// plainWord tells a name or an address from a file's content.
+	// plainWord matches a name or an address, but not a file's content.
 	plainWord = pattern.Lazy(`^[\w.,:/@~+\[\]-]+$`)
 )
 
-// terminalVariables is empty if ssh cannot read its config, which the next login reports.
+// terminalVariables returns the variables that ssh uses for a host, without the values of secrets.
+// It returns none if ssh cannot read its config, which the next login reports.
 func terminalVariables(ctx context.Context, host string, getenv func(string) string) (variables []variable) {
 	names, _ := TerminalSSH(host).Variables(ctx)
 	for _, name := range names {
@@ -54,8 +58,9 @@ func terminalVariables(ctx context.Context, host string, getenv func(string) str
 	return variables
 }
 
-// isSecret takes a tool's variable for one unless it is known not to be, and any other
-// if its name or a URL in it suggests so. The path of a file that holds a secret is none itself.
+// isSecret reports whether a variable may hold a secret. A proxy tool's variable does unless it is
+// known not to. Any other does if its name, or a URL in it, suggests so. The path of a file that
+// holds a secret is not itself a secret.
 func isSecret(name, value string) bool {
 	if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
 		return false
@@ -68,8 +73,8 @@ func isSecret(name, value string) bool {
 	return proxyLogin || secretName().MatchString(name) || secretInURL().MatchString(value)
 }
 
-// current is the stored value, unless that names a socket or a ticket cache
-// that has gone with an earlier login and has a successor.
+// current returns the value to use now. That is the stored one, unless it names a socket or a
+// ticket cache that went with an earlier login and has been replaced.
 func (v variable) current(ctx context.Context, home string, getenv func(string) string) string {
 	if len(v.AgentKeys) > 0 && len(agentKeys(ctx, v.Value)) == 0 {
 		socket, _ := findAgent(ctx, home, getenv, cmp.Or(getenv(v.Name), v.Value), v.AgentKeys)
@@ -103,7 +108,8 @@ func (h Host) NameMissingVariables(p paths.Paths, getenv func(string) string, er
 	return &named
 }
 
-// variableHint is for a tunnel that cannot reach a host just after the terminal did.
+// variableHint returns advice to add to the failure of a tunnel that cannot reach a host just after
+// the terminal did.
 func variableHint(failure string) string {
 	if strings.Contains(failure, notStored) || !strings.HasPrefix(failure, "cannot reach ") {
 		return ""

@@ -43,7 +43,7 @@ func (a *Alerter) Check(ctx context.Context) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	file, _ := os.Stat(path) // without it, the program is only asked again
+	file, _ := os.Stat(path) // if this fails, the version is only checked again
 	if os.SameFile(file, a.checked) {
 		return nil
 	}
@@ -116,7 +116,8 @@ func (a *Alerter) Start(ctx context.Context, p Popup, o Options) (*Alert, error)
 	return alert, nil
 }
 
-// arguments joins each text to its option, so that none can be taken for an option itself.
+// arguments builds alerter's command line. It joins each text to its option, so that none can be
+// taken for an option itself.
 func arguments(p Popup, o Options, group string) []string {
 	args := []string{"--json", "--group=" + group, "--timeout=" + strconv.Itoa(int(o.Timeout.Seconds())), "--title=" + cmp.Or(p.Title, " ")}
 	if p.Subtitle != "" {
@@ -145,8 +146,9 @@ func (a *Alert) Withdraw() {
 	Remove(a.Group)
 }
 
-// Release ends the process, and leaves the popup in Notification Center, where a click then does nothing.
-// A process that has just started is given time to deliver it. If the caller ends first, its timeout holds.
+// Release ends the process, and leaves the popup in Notification Center, where a click then does
+// nothing. A process that has just started is first given time to deliver the popup. If the caller
+// exits before that, alerter's own timeout ends the process.
 func (a *Alert) Release() {
 	if early := deliveryTime - time.Since(a.started); early > 0 {
 		time.AfterFunc(early, a.Release)

@@ -28,7 +28,8 @@ type Ending struct {
 	Button int
 }
 
-// parseEnding reads what `alerter --json` prints. A closed popup has a label too, so only the type can make a press.
+// parseEnding reads what `alerter --json` prints. A closed popup has a label too, so only the type
+// can show that a button was pressed.
 func parseEnding(output []byte, buttons []string) (Ending, error) {
 	var said struct {
 		Type  string `json:"activationType"`

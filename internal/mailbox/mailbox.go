@@ -46,8 +46,8 @@ func (b Box) attend(ctx context.Context, rung wait.Signal, lock func(context.Con
 	}, nil
 }
 
-// Discard removes the mailbox, for its attendant. The lock goes last, since
-// from then on the next attendant can fill the folder again.
+// Discard removes the mailbox. Only its attendant may call it. The lock goes last, since from then
+// on the next attendant can fill the folder again.
 func (b Box) Discard() {
 	files, _ := os.ReadDir(string(b))
 	for _, file := range files {
@@ -59,7 +59,7 @@ func (b Box) Discard() {
 	_ = os.Remove(string(b))
 }
 
-// Attended is false only if the mailbox is known to have no attendant.
+// Attended reports whether the mailbox has an attendant. It is true when that cannot be found out.
 func (b Box) Attended() bool { return disk.Held(b.Path(lockFile)) }
 
 // Ring wakes the attendant, if it is on this machine.
@@ -76,8 +76,8 @@ func (b Box) Problem() string {
 	return stored.Problem
 }
 
-// SetProblem stores why the mailbox's work is stuck, for `lacode status`. No text clears it.
-// It may fail, since a full disk is one such problem.
+// SetProblem stores why the mailbox's work is stuck, for `lacode status`. An empty text clears it.
+// It ignores a failure to write, since a full disk is one such problem.
 func (b Box) SetProblem(problem string) {
 	if problem == "" {
 		_ = os.Remove(b.Path(problemFile))

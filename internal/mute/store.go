@@ -12,7 +12,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/paths"
 )
 
-// maxMutes keeps the file small, since it is read for every notice.
+// maxMutes limits the number of mutes, since their file is read for every notice.
 const maxMutes = 200
 
 // A Store is the folder of one home's mutes. In the zero Store nothing is muted.
@@ -30,7 +30,10 @@ func (s Store) file() string { return filepath.Join(s.Dir, "mutes.json") }
 // List returns the mutes that hold now. A file that cannot be read mutes nothing, so that no agent waits unnoticed.
 func (s Store) List() List {
 	var state stored
-	if s.Dir == "" || disk.Load(s.file(), &state) != nil {
+	if s.Dir == "" {
+		return nil
+	}
+	if err := disk.Load(s.file(), &state); err != nil {
 		return nil
 	}
 	return state.Mutes.at(time.Now())

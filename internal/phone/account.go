@@ -87,7 +87,8 @@ func (a Account) OnLoopback() bool {
 	return address.IsLoopback() || a.hostname() == "localhost"
 }
 
-// onPrivateNetwork goes by the address alone, since each machine may resolve a name differently.
+// onPrivateNetwork reports whether the server is on a private network. It looks only at the URL,
+// since each machine may resolve a name differently.
 func (a Account) onPrivateNetwork() bool {
 	name := a.hostname()
 	if address, err := netip.ParseAddr(name); err == nil {
@@ -129,8 +130,9 @@ func (s Settings) Check() error {
 	return s.Account.Check()
 }
 
-// With returns the setup that follows s. The topics stay, so that nobody has to subscribe again, unless the
-// server changes or answers are turned on: whoever was shown a topic that could approve nothing must not gain that power.
+// With returns the setup that replaces s for this account. The topics stay, so that nobody has to
+// subscribe again, unless the server changes or answers are turned on: whoever was shown a topic
+// that could approve nothing must not gain that power.
 func (s Setup) With(account Account) Setup {
 	if s.Seed == "" || s.Server != account.Server || account.Answers && !s.Answers {
 		s.Seed = wire.NewID(seedLength)

@@ -18,7 +18,7 @@ type Settings struct {
 	// Topic takes this machine's notices, and AnswerTopic the presses of their buttons. No other machine knows them.
 	Topic       string `json:"topic,omitempty"`
 	AnswerTopic string `json:"answer_topic,omitempty"`
-	// Run is new after each `lacode phone setup`, upon which each host sends a test.
+	// Run changes with each `lacode phone setup`, which makes each host send a test.
 	Run string `json:"run,omitempty"`
 	// Host is the name by which the laptop knows this machine.
 	Host string `json:"host,omitempty"`
@@ -95,7 +95,7 @@ type Setup struct {
 	Account
 	// Seed is the secret from which every machine's topics are made. It never leaves the laptop.
 	Seed string `json:"seed"`
-	// Run becomes that of the Settings.
+	// Run is copied to Settings.Run.
 	Run string `json:"run,omitempty"`
 }
 
@@ -126,7 +126,8 @@ func (s Setup) For(id, name string, laptop config.Config) Settings {
 	return settings
 }
 
-// topic has 130 bits that nobody can work out without the seed. So a host that is linked later needs nothing stored.
+// topic derives a machine's topic from the seed, so nothing has to be stored for a host that is
+// linked later. It has 130 bits that nobody can work out without the seed.
 func (s Setup) topic(prefix, id string) string {
 	mac := hmac.New(sha256.New, []byte(s.Seed))
 	mac.Write([]byte(prefix + id))

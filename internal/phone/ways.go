@@ -38,11 +38,12 @@ type Trouble struct {
 	// Problem reads "cause; fix". It never holds the token or a topic.
 	Problem string    `json:"problem"`
 	Since   time.Time `json:"since"`
-	// Target is that of the settings which failed.
+	// Target identifies the settings that failed. See Way.Target.
 	Target string `json:"target"`
 }
 
-// Target is a hash of where a way leads with these settings. What was stored for another target counts no more.
+// Target returns a hash of where a way leads with these settings. State that was stored for another
+// target is out of date.
 func (w Way) Target(s Settings) string {
 	words := s.Command
 	if w == ByNtfy {
@@ -60,7 +61,7 @@ func (w Way) TroubleFile(recipientDir string) string {
 func Troubles(recipientDir string, s Settings) (troubles []Trouble) {
 	for _, way := range s.Ways() {
 		var t Trouble
-		if disk.Load(way.TroubleFile(recipientDir), &t) == nil && t.Target == way.Target(s) {
+		if err := disk.Load(way.TroubleFile(recipientDir), &t); err == nil && t.Target == way.Target(s) {
 			troubles = append(troubles, t)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// PlayMac is the entry of the environment with which a test makes Linux play a Mac.
+// PlayMac is the environment entry with which a test makes Linux act as a Mac.
 const PlayMac = variable + "=" + darwin
 
 const (

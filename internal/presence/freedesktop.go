@@ -20,7 +20,8 @@ const (
 	notifications              = "org.freedesktop.Notifications"
 	systemBus                  = "unix:path=/run/dbus/system_bus_socket"
 
-	// callLimit keeps a frozen source from hiding what the others know.
+	// callLimit is the timeout for one source, so that a frozen one cannot hide what the others
+	// know.
 	callLimit = time.Second
 )
 
@@ -72,7 +73,8 @@ func (r Reading) and(other Reading) Reading {
 	return Reading{Locked: r.Locked || other.Locked, Idle: max(r.Idle, other.Idle), IdleKnown: r.IdleKnown || other.IdleKnown}
 }
 
-// readGNOME takes a blanked screen for a locked one, since neither shows a popup.
+// readGNOME asks GNOME for the idle time and the lock. A blanked screen counts as locked, since
+// neither shows a popup.
 func (f *Freedesktop) readGNOME(ctx context.Context) (r Reading) {
 	var milliseconds uint64
 	if call(ctx, f.session, gnomeIdle, gnomeIdlePath, gnomeIdle+".GetIdletime", &milliseconds) {
@@ -98,11 +100,13 @@ type login struct {
 	wayland bool
 }
 
-// readLogind can only say that the user is away: its hints stay false on a desktop that never sets them.
+// readLogind asks logind about the user's session. It can only show that the user is away, because
+// its hints stay false on a desktop that never sets them.
 func (f *Freedesktop) readLogind(ctx context.Context) (l login) {
 	var session map[string]any
 	call(ctx, f.system, logind, logindSessions+"/auto", "org.freedesktop.DBus.Properties.GetAll", &session, logind+".Session")
-	if l.wayland = session["Type"] == "wayland"; !l.wayland && session["Type"] != "x11" {
+	l.wayland = session["Type"] == "wayland"
+	if !l.wayland && session["Type"] != "x11" {
 		return login{}
 	}
 	// A session that is not active has another user, or a console, on the screen.
@@ -139,7 +143,8 @@ func (f *Freedesktop) connect(ctx context.Context, conn *dbus.Conn, addresses fu
 	return conn
 }
 
-// call reports whether a running service answered. It starts none.
+// call calls a method of a running service, and reports whether it answered. It never starts the
+// service.
 func call(ctx context.Context, conn *dbus.Conn, service string, path dbus.ObjectPath, method string, result any, args ...any) bool {
 	if conn == nil {
 		return false

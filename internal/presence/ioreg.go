@@ -37,7 +37,7 @@ func parseIOReg(root, input string) (r Reading) {
 	r.Locked = strings.Contains(root, `"CGSSessionScreenIsLocked"=Yes`) || strings.Contains(root, `"IOConsoleLocked" = Yes`)
 	_, rest, _ := strings.Cut(input, `"HIDIdleTime" = `)
 	number, _, _ := strings.Cut(rest, "\n")
-	// With no word of the lock, recent input may be somebody's at the lock screen.
+	// If the lock's state is unknown, recent input may be somebody's at the lock screen.
 	if idle, err := strconv.ParseUint(strings.TrimSpace(number), 10, 63); err == nil && (root != "" || time.Duration(idle) >= IdleAfter) {
 		r.Idle, r.IdleKnown = time.Duration(idle), true
 	}

@@ -42,7 +42,8 @@ type Reading struct {
 	IdleKnown bool
 }
 
-// State judges a reading. A screen that is not locked proves nobody present: only recent input does.
+// State turns a reading into a state. An unlocked screen does not prove that the user is present;
+// only recent input does.
 func (r Reading) State() State {
 	switch {
 	case r.Locked:

@@ -10,11 +10,11 @@ import (
 const (
 	// RepeatEvery is how often a laptop repeats a state that has not changed.
 	RepeatEvery = 20 * time.Second
-	// OldAfter is the age at which a laptop's word counts no more.
+	// OldAfter is the age at which a laptop's report no longer counts.
 	OldAfter = 3 * RepeatEvery
 )
 
-// A Word is the folder in which a host keeps the last that one laptop said of its user.
+// A Word is the folder in which a host keeps one laptop's latest report of where its user is.
 type Word struct{ Dir string }
 
 type storedWord struct {
@@ -30,10 +30,10 @@ func (w Word) Hear(state State, now time.Time) error {
 	return disk.Cache(w.file(), storedWord{state.Clean(), now})
 }
 
-// State is the laptop's word, or Unknown if that is missing, damaged or old.
+// State returns the laptop's report, or Unknown if that is missing, damaged or old.
 func (w Word) State(now time.Time) State {
 	var word storedWord
-	if disk.Load(w.file(), &word) != nil || now.Sub(word.Heard).Abs() > OldAfter {
+	if err := disk.Load(w.file(), &word); err != nil || now.Sub(word.Heard).Abs() > OldAfter {
 		return Unknown
 	}
 	return word.State.Clean()

@@ -25,12 +25,14 @@ type x11Answer struct {
 	conn *xgb.Conn
 }
 
-// read never has more than one question open, since xgb has no deadlines and a frozen server answers none.
+// read asks the X server, and returns the zero Reading if it does not answer in time. It never has
+// more than one question open, since xgb has no deadlines and a frozen server answers none.
 func (x *x11) read(ctx context.Context, findDisplay func() string) Reading {
 	late, display := x.pending != nil, ""
 	if !late && x.conn == nil {
 		// A display on another machine, such as one that ssh forwards, is not this desktop.
-		if display = findDisplay(); !strings.HasPrefix(display, ":") {
+		display = findDisplay()
+		if !strings.HasPrefix(display, ":") {
 			return Reading{}
 		}
 	}
@@ -53,7 +55,8 @@ func (x *x11) read(ctx context.Context, findDisplay func() string) Reading {
 
 func askX11(conn *xgb.Conn, display string) x11Answer {
 	if conn == nil {
-		if conn = dialX11(display); conn == nil {
+		conn = dialX11(display)
+		if conn == nil {
 			return x11Answer{}
 		}
 	}
@@ -66,7 +69,8 @@ func askX11(conn *xgb.Conn, display string) x11Answer {
 	return x11Answer{Reading{Locked: info.State == screensaver.StateOn, Idle: time.Duration(info.MsSinceUserInput) * time.Millisecond, IdleKnown: true}, conn}
 }
 
-// dialX11 returns nil for a server that cannot tell, as Xwayland cannot.
+// dialX11 connects to a display. It returns nil if that fails, or if the server cannot report idle
+// time, as Xwayland cannot.
 func dialX11(display string) *xgb.Conn {
 	xgb.Logger.SetOutput(io.Discard) // it would report a missing ~/.Xauthority at each attempt
 	conn, err := xgb.NewConnDisplay(display)

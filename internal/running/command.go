@@ -6,7 +6,7 @@ import (
 	"syscall"
 )
 
-// A Command is how a live process was started. What the system keeps to itself is left at zero.
+// A Command is how a live process was started. Fields that the system does not reveal are zero.
 type Command struct {
 	PID, Parent int
 	Args        []string

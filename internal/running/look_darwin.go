@@ -25,7 +25,8 @@ func infoOf(p unix.KinfoProc) Info {
 	}
 }
 
-// NoInputSince reports whether it is certain that no terminal of a process was typed on since then. macOS never is.
+// NoInputSince reports whether it is certain that no terminal of a process was typed on since then.
+// On macOS that is never certain.
 func NoInputSince(int, time.Time) bool { return false }
 
 // Own lists this user's processes.
@@ -39,7 +40,8 @@ func Own() (all []Info) {
 	return all
 }
 
-// startOf is zero for a process that has ended, or is another user's.
+// startOf returns how a process was started. It is zero for one that has ended, or is another
+// user's.
 func startOf(pid int) startBlock {
 	block, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return parseStartBlock(block)

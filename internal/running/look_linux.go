@@ -42,7 +42,8 @@ func Look(pid int) (Info, error) {
 	return info, errors.Join(parentErr, terminalErr, startErr, clockErr)
 }
 
-// isTerminal is true of the side of a terminal that a person's keys come out of.
+// isTerminal reports whether path is the side of a terminal from which a program reads the user's
+// keys.
 func isTerminal(path string) bool {
 	return path != "/dev/pts/ptmx" && (strings.HasPrefix(path, "/dev/pts/") || strings.HasPrefix(path, "/dev/tty"))
 }

@@ -9,8 +9,8 @@ import (
 // ErrGone means that no live process has that id.
 var ErrGone = errors.New("the process has ended")
 
-// A Process names one process for good, although its id will be used again
-// and other machines may share the home.
+// A Process identifies one process permanently, although its id will be used again and other
+// machines may share the home.
 type Process struct {
 	PID int `json:"pid"`
 	// Start is when it started, in the system's own unit. It is only ever compared.

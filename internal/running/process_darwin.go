@@ -18,7 +18,7 @@ func kinfo(pid int) (unix.KinfoProc, error) {
 	return found[0], nil
 }
 
-// terminalOf is 0 for no terminal, where macOS has -1.
+// terminalOf returns the device number of a process's terminal, or 0 where macOS has -1 for none.
 func terminalOf(p unix.KinfoProc) uint64 { return uint64(max(p.Eproc.Tdev, 0)) }
 
 func inspect(pid int) (processFacts, error) {

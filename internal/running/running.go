@@ -47,7 +47,7 @@ func Register(p paths.Paths, a Agent) error {
 	known, _ := readAll(processDir(p)) // what cannot be read now is tidied next time
 	for path, other := range known {
 		if other.Ended() {
-			_ = disk.Remove(path) // it counts for nothing either way
+			_ = disk.Remove(path) // an ended agent is ignored even if its file stays
 		}
 	}
 	return disk.Save(filepath.Join(loadDir(p), url.PathEscape(a.Name)+".json"), a)

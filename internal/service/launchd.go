@@ -20,7 +20,7 @@ import (
 
 // The exit statuses of launchctl that lacode acts on.
 const (
-	// ioError is all that bootstrap says of a job whose last run is still being taken down.
+	// ioError is the status of a bootstrap while the job's last run is still being taken down.
 	ioError = 5
 	// noDomain and wrongDomain mean that the user is not logged in at the screen.
 	noDomain, wrongDomain = 112, 125
@@ -33,7 +33,8 @@ const bootstrapPatience = 10 * time.Second
 // launchd runs one agent for each host, in the user's session at the screen.
 type launchd struct{ home string }
 
-// connectLaunchd refuses any home but the account's, from which alone launchd loads agents at login.
+// connectLaunchd returns the Manager for launchd. It refuses any home but the account's, since
+// launchd loads agents at login only from there.
 func connectLaunchd(home string) (Manager, error) {
 	_, err := platform.Find("launchctl")
 	if me, unknown := user.Current(); err != nil || unknown == nil && filepath.Clean(me.HomeDir) != filepath.Clean(home) {
@@ -105,13 +106,17 @@ func (m launchd) bootstrap(ctx context.Context, host string) error {
 	start, pauses := time.Now(), wait.Backoff{Limit: time.Second}
 	for {
 		_, err := platform.Output(ctx, "launchctl", "bootstrap", domain(), m.plistPath(host))
-		if !exitedWith(err, ioError) || time.Since(start) > bootstrapPatience || !wait.Sleep(ctx, pauses.Next()) {
+		if !exitedWith(err, ioError) || time.Since(start) > bootstrapPatience {
+			return err
+		}
+		if !wait.Sleep(ctx, pauses.Next()) {
 			return err
 		}
 	}
 }
 
-// Remove returns once launchd has forgotten the job, which bootout does not wait for. The plist is the caller's to remove.
+// Remove unloads the job and waits until launchd has forgotten it, which bootout does not do. The
+// caller removes the plist.
 func (launchd) Remove(ctx context.Context, host string) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
@@ -123,7 +128,8 @@ func (launchd) Remove(ctx context.Context, host string) error {
 			_, loaded, err = describeJob(ctx, host)
 			return !loaded
 		})
-		if err = cmp.Or(err, late); err != nil {
+		err = cmp.Or(err, late)
+		if err != nil {
 			err = cmp.Or(refusal, err)
 		}
 	}
@@ -146,7 +152,8 @@ func exitedWith(err error, statuses ...int) bool {
 	return errors.As(err, &exit) && slices.Contains(statuses, exit.ExitCode())
 }
 
-// isRunning reads `launchctl print`. The first state is the job's, and later ones are of its parts.
+// isRunning reports whether the output of `launchctl print` shows a running job. The first state is
+// the job's, and later ones are of its parts.
 func isRunning(description string) bool {
 	for line := range strings.Lines(description) {
 		if state, found := strings.CutPrefix(strings.TrimSpace(line), "state = "); found {
@@ -156,7 +163,8 @@ func isRunning(description string) bool {
 	return false
 }
 
-// isDisabled reads `launchctl print-disabled`, which says "true" before macOS 13.
+// isDisabled reports whether the output of `launchctl print-disabled` lists a job as disabled.
+// Before macOS 13 it says "true" for that.
 func isDisabled(overrides, label string) bool {
 	return strings.Contains(overrides, `"`+label+`" => disabled`) || strings.Contains(overrides, `"`+label+`" => true`)
 }

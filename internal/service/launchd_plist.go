@@ -11,7 +11,7 @@ import (
 
 const labelPrefix = "dev.lacode.tunnel."
 
-// label needs a host that passed tunnel.CheckHost.
+// label returns the launchd label of a host's tunnel. The host must have passed tunnel.CheckHost.
 func label(host string) string { return labelPrefix + host }
 
 // A job has the keys of launchd.plist(5) that lacode sets.

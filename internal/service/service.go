@@ -91,6 +91,6 @@ func Supervised(getenv func(string) string) bool {
 	return getenv("NOTIFY_SOCKET") != "" || strings.HasPrefix(getenv("XPC_SERVICE_NAME"), labelPrefix)
 }
 
-// Alive tells the manager that started this process, if one did, that the
-// service is ready, lives, and how it does. status must be one line.
+// Alive tells the manager that started this process, if one did, that the service is ready and
+// still running, and gives its status. status must be one line.
 func Alive(status string) { notifySystemd(status) }

@@ -25,7 +25,8 @@ type systemd struct {
 	env  map[string]string
 }
 
-// connectSystemd uses the manager's own socket, as systemctl does, and so needs no session bus.
+// connectSystemd connects to the user's systemd. It uses the manager's own socket, as systemctl
+// does, and so needs no session bus.
 func connectSystemd(ctx context.Context, getenv func(string) string, home string) (*systemd, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()

@@ -10,7 +10,7 @@ import (
 // template is the file name of the unit that serves every host.
 const template = "lacode-tunnel@.service"
 
-// unitName needs a host that passed tunnel.CheckHost.
+// unitName returns the name of a host's unit. The host must have passed tunnel.CheckHost.
 func unitName(host string) string { return "lacode-tunnel@" + host + ".service" }
 
 // unitFile is the template's content. It holds nothing that the user typed.
@@ -30,7 +30,8 @@ func unitFile() []byte {
 	return append([]byte("# Written by `lacode install`. Put your changes in a drop-in: systemctl --user edit "+template+"\n"), text...)
 }
 
-// notifySystemd does nothing in a process that systemd did not start.
+// notifySystemd sends systemd the ready and watchdog signals with a status. It does nothing in a
+// process that systemd did not start.
 func notifySystemd(status string) {
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady+"\n"+daemon.SdNotifyWatchdog+"\nSTATUS="+status)
 }

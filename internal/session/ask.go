@@ -17,16 +17,18 @@ import (
 )
 
 const (
-	// settleLag is how long the news that a prompt is settled may trail the failure of a reply to it.
+	// settleLag is how long to wait, after an answer could not be delivered, for the agent to say
+	// that the prompt was already settled.
 	settleLag             = time.Second
 	firstRetry, lastRetry = time.Second, 30 * time.Second
 )
 
 // A Prompt is a dialog of the agent's.
 type Prompt struct {
-	// Key tells it from the session's other dialogs.
+	// Key distinguishes it from the session's other dialogs.
 	Key string
-	// Notice comes from package approval. Its title is one word, such as "Permission", to which Ask adds the session's.
+	// Notice comes from package approval. Its title is one word, such as "Permission", to which Ask
+	// adds the session's title.
 	Notice wire.Notice
 	// Deliver gives the user's answer to the agent. Without it, or without choices, the dialog is only announced.
 	Deliver func(wire.Answer) error
@@ -38,9 +40,9 @@ type Prompt struct {
 	Grace time.Duration
 }
 
-// Ask makes the session wait, and keeps the prompt on the desktop, until ctx ends.
-// End ctx once the dialog is settled, in whatever way: Ask goes on after Deliver
-// has succeeded, since only the agent knows when its dialog has closed.
+// Ask marks the session as waiting and keeps the prompt on the desktop, until ctx ends. The caller
+// must end ctx once the dialog is settled, in whatever way. Ask does not return when Deliver
+// succeeds, since only the agent knows when its dialog has closed.
 func (h Handle) Ask(ctx context.Context, p Prompt) {
 	var expiring sync.WaitGroup
 	defer expiring.Wait()
@@ -48,7 +50,10 @@ func (h Handle) Ask(ctx context.Context, p Prompt) {
 	if settings := v.settings; settings.Enabled && settings.AskTimeout > 0 && p.Notice.Kind == wire.KindPermission && p.Deliver != nil {
 		expiring.Go(func() { h.expire(ctx, p, time.Duration(settings.AskTimeout)) })
 	}
-	if p.Grace > 0 && wait.Sleep(ctx, p.Grace) {
+	if p.Grace > 0 {
+		if !wait.Sleep(ctx, p.Grace) {
+			return
+		}
 		v = h.view()
 	}
 	if ctx.Err() != nil {
@@ -67,8 +72,8 @@ func (h Handle) Ask(ctx context.Context, p Prompt) {
 	<-ctx.Done()
 }
 
-// Announce makes the session wait until Settle, and sends a plain notice. It is for a
-// dialog that only the agent itself can answer, and for a caller that cannot stay.
+// Announce marks the session as waiting until Settle, and sends a plain notice. It is for a dialog
+// that can be answered only in the agent itself, and for a caller that cannot keep running.
 func (h Handle) Announce(ctx context.Context, p Prompt) error {
 	return h.announce(ctx, h.wait(ctx, p), p)
 }
@@ -82,8 +87,9 @@ func (h Handle) Settle(ctx context.Context, keys ...string) {
 
 func (r *Record) forgetWaits(matches func(Wait) bool) { r.Waits = slices.DeleteFunc(r.Waits, matches) }
 
+// wait adds the prompt to the session's waits, and rings its pane's bell.
 func (h Handle) wait(ctx context.Context, p Prompt) view {
-	asker, _ := running.Find(os.Getpid()) // an unknown asker only stays for longer
+	asker, _ := running.Find(os.Getpid()) // if this fails, the wait is merely kept for longer
 	request, _, _ := strings.Cut(strings.TrimSpace(p.Notice.Body), "\n")
 	v := h.change(ctx, createIt, func(r *Record) {
 		r.forgetWaits(func(w Wait) bool { return w.Key == p.Key })
@@ -123,9 +129,12 @@ func (h Handle) show(ctx context.Context, v view, p Prompt) {
 		switch {
 		case err == nil && rejected > 1 && n.Refusal(n.Chosen(answer)):
 			h.announceRefusal(ctx, rejected, v.Agent+" rejects all of a session's waiting requests together.")
-		// Only the agent's word that the request is settled makes an answer too late. No error proves that.
-		case err != nil && wait.Sleep(ctx, settleLag):
-			return wire.Undelivered{Err: err}
+		// An answer is too late only if the agent says that the request is settled, which ends ctx.
+		// An error alone does not prove that.
+		case err != nil:
+			if wait.Sleep(ctx, settleLag) {
+				return wire.Undelivered{Err: err}
+			}
 		}
 		return err
 	}
@@ -151,7 +160,10 @@ func (p Prompt) rejects() int {
 func (h Handle) persist(ctx context.Context, v view, failure string, work func() error) {
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		err := work()
-		if err == nil || !wait.Sleep(ctx, pause) {
+		if err == nil {
+			return
+		}
+		if !wait.Sleep(ctx, pause) {
 			return
 		}
 		// The pause comes first, since work also fails when the prompt has just been settled.
@@ -164,7 +176,10 @@ func (h Handle) persist(ctx context.Context, v view, failure string, work func()
 // expire rejects a permission that nobody has answered in time.
 func (h Handle) expire(ctx context.Context, p Prompt, after time.Duration) {
 	refusal := slices.IndexFunc(p.Notice.Choices, func(c wire.Choice) bool { return c.Refuses })
-	if refusal < 0 || !wait.Sleep(ctx, time.Until(cmp.Or(p.Since, time.Now()).Add(after))) {
+	if refusal < 0 {
+		return
+	}
+	if !wait.Sleep(ctx, time.Until(cmp.Or(p.Since, time.Now()).Add(after))) {
 		return
 	}
 	reason := "Nobody answered within " + Span(after) + ", so this was rejected."

@@ -21,8 +21,8 @@ const (
 type message struct {
 	ID     string    `json:"id"`
 	Queued time.Time `json:"queued"`
-	// Handed is when it was given to the agent. That is stored before the call and
-	// happens once, so an attendant that is killed in between doubles nothing.
+	// Handed is when it was given to the agent. It is stored once, before the call, so an attendant
+	// that is killed in between never sends the message twice.
 	Handed time.Time `json:"handed,omitzero"`
 }
 
@@ -39,7 +39,8 @@ func (r Record) queued() int {
 	return len(r.Messages)
 }
 
-// position counts from 1 among the messages that the agent has not been given, and is 0 for any other.
+// position returns a message's place, from 1, among those that the agent has not been given. It
+// returns 0 for any other message.
 func (r Record) position(id string) int {
 	queued := r.Messages[len(r.Messages)-r.queued():]
 	return slices.IndexFunc(queued, func(m message) bool { return m.ID == id }) + 1
@@ -48,12 +49,12 @@ func (r Record) position(id string) int {
 // messageTaken forgets the message that was handed over, now that a turn has begun.
 func (s Store) messageTaken(r *Record) {
 	if r.firstIsHanded() {
-		_ = disk.Remove(s.messageFile(r.ID(), r.Messages[0].ID)) // it goes with the session at the latest
+		_ = disk.Remove(s.messageFile(r.ID(), r.Messages[0].ID)) // if this fails, the file goes with the session
 		r.Messages = r.Messages[1:]
 	}
 }
 
-// A lostMessage is one that the user has to be told of.
+// A lostMessage is a message that the agent never took, which the user has to be told of.
 type lostMessage struct{ id, text, cause string }
 
 // dropMessages takes the first count messages out of the queue.
@@ -69,7 +70,8 @@ func (s Store) dropMessages(r *Record, count int, cause string) (lost []lostMess
 	return lost
 }
 
-// reportLost gives the user each message back, whatever the notify switches say: the log keeps its text.
+// reportLost sends a notice with the text of each lost message, so that the log keeps it. It
+// ignores the notify switches.
 func (h Handle) reportLost(ctx context.Context, v view, lost []lostMessage) (err error) {
 	for _, m := range lost {
 		err = errors.Join(err, h.send(ctx, v, wire.Notice{

@@ -18,7 +18,8 @@ const (
 	showPatience = time.Second
 )
 
-// wanted has every kind off once the off switch is set, even in a running agent.
+// wanted returns the kinds of notice to send. All are off once lacode is disabled, even in a
+// running agent.
 func (v view) wanted() config.Notify {
 	if !v.settings.Enabled {
 		return config.Notify{}
@@ -33,7 +34,8 @@ func (v view) headline(word string) string {
 // Notify sends a plain notice about the session that changes no state.
 func (h Handle) Notify(ctx context.Context, n wire.Notice) error { return h.send(ctx, h.view(), n) }
 
-// send goes on after ctx has ended, since the agent's own end is often the news.
+// send sends a plain notice about the session. It goes on after ctx has ended, since the notice is
+// often about the agent's own end.
 func (h Handle) send(ctx context.Context, v view, n wire.Notice) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendPatience)
 	defer cancel()
@@ -51,7 +53,7 @@ func (h Handle) send(ctx context.Context, v view, n wire.Notice) error {
 	return nil // it stays queued
 }
 
-// address says where a notice comes from, and applies the settings that hold for every kind.
+// address fills in where a notice comes from, and applies the settings that hold for every kind.
 func (v view) address(n wire.Notice) wire.Notice {
 	n.Agent, n.Session, n.Place = v.Agent, v.ID(), cmp.Or(v.Session().Place(), v.Agent)
 	n.Group = cmp.Or(n.Group, v.Key)

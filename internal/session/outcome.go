@@ -22,7 +22,7 @@ const LongWait = time.Minute
 // turn began; an adapter that does not know passes zero.
 func (h Handle) Finish(ctx context.Context, reply string, began time.Time) error {
 	opening := Opening(reply)
-	// The news crosses the wire while the disk catches up.
+	// Sync last, so that the notice travels while the disk catches up.
 	defer h.tracker.Store.sync(h.ID())
 	v := h.changeWith(ctx, disk.Cache, createIt, func(r *Record) {
 		began = cmp.Or(began, r.Began)
@@ -38,7 +38,7 @@ func (h Handle) Finish(ctx context.Context, reply string, began time.Time) error
 	if !wanted.Done {
 		return nil
 	}
-	// The laptop has switches of its own, so it is told even where this machine's is off.
+	// The laptop has its own quiet_when_typing, so Watched is set even if this machine's is off.
 	n.Watched = v.Pane.TypedIn(ctx, time.Now().Add(-typingWindow))
 	if n.Watched && wanted.QuietWhenTyping {
 		return nil
@@ -46,7 +46,8 @@ func (h Handle) Finish(ctx context.Context, reply string, began time.Time) error
 	return h.send(ctx, v, n)
 }
 
-// Fail ends a turn with an error, or reports one that kept a turn from starting. [Cause] words one.
+// Fail ends a turn with an error, or reports an error that kept a turn from starting. Use [Cause]
+// to build cause.
 func (h Handle) Fail(ctx context.Context, cause string) error { return h.fail(ctx, "Failed", cause) }
 
 // Abort ends a turn that lacode stopped of its own accord.
@@ -66,7 +67,8 @@ func (h Handle) announceFailure(ctx context.Context, v view, word, cause string)
 	return h.send(ctx, v, wire.Notice{Kind: wire.KindError, Icon: wire.IconError, Urgency: wire.Critical, Title: v.headline(word), Body: cause})
 }
 
-// storeResult writes the whole text before the record that announces it.
+// storeResult records how a turn ended. It writes the whole text first, so that it is there when
+// the record announces it.
 func (h Handle) storeResult(r *Record, outcome State, summary, whole string) {
 	store := h.tracker.Store
 	if !r.InTurn() {
@@ -88,8 +90,9 @@ type Limit struct {
 	Outage bool
 }
 
-// Limit parks the turn until Resume or the turn's end. The user is told once for each wait.
-// Between turns it lasts until the next one, and the session takes messages.
+// Limit marks the session as limited until Resume or the end of the turn. The user is told once for
+// each wait. A limit set between turns lasts until the next turn, and the session still takes
+// messages.
 func (h Handle) Limit(ctx context.Context, limit Limit) error {
 	word, body := "Rate limited", limit.Cause
 	if limit.Outage {
@@ -119,8 +122,8 @@ func (h Handle) Close(ctx context.Context) error {
 	return h.reportLost(ctx, v, lost)
 }
 
-// Die ends a session whose agent has gone without a goodbye. If it was at work, that is a failure.
-// began is when its turn began, if the adapter knows of one; otherwise the store decides.
+// Die ends a session whose agent has gone without closing it. If it was at work, that is a failure.
+// began is when its turn began, if the adapter knows of one; otherwise the stored record decides.
 func (h Handle) Die(ctx context.Context, began time.Time) error {
 	var lost []lostMessage
 	var cause string
@@ -140,7 +143,7 @@ func (h Handle) Die(ctx context.Context, began time.Time) error {
 	return errors.Join(err, h.reportLost(ctx, v, lost))
 }
 
-// end returns the messages that the agent never took.
+// end marks the record as ended, and returns the messages that the agent never took.
 func (h Handle) end(r *Record) []lostMessage {
 	r.endTurn()
 	r.Ended, r.Background, r.Waits = true, false, nil

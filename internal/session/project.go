@@ -11,8 +11,9 @@ import (
 // maxGitFile bounds the one-line files in which git says where a worktree belongs.
 const maxGitFile = 4 << 10
 
-// project names the project whose folder is root, or else the one that holds directory, and its branch.
-// A worktree, and a checkout in a folder that is named after a branch, get the name of their repository.
+// project returns the name and branch of the project at root or, if root is empty, of the one that
+// holds directory. A worktree, and a checkout in a folder that is named after a branch, get the
+// name of their repository.
 func project(root, directory string) (name, branch string) {
 	dir := cmp.Or(root, checkoutOf(directory))
 	if dir == "" {
@@ -40,7 +41,8 @@ func project(root, directory string) (name, branch string) {
 	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
 	// A repository in the reftable format has ".invalid" there.
 	if !onBranch || branch == ".invalid" {
-		if branch = folder; repository == dir {
+		branch = folder
+		if repository == dir {
 			branch = ""
 		}
 	}
@@ -57,7 +59,7 @@ func checkoutOf(directory string) string {
 	return directory
 }
 
-// gitLine reads one of git's small files. It is empty for anything else.
+// gitLine reads one of git's small files. It returns "" for anything but a small regular file.
 func gitLine(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxGitFile {
 		return ""

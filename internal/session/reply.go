@@ -10,7 +10,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// A replyLine is a line of a Markdown reply that says something.
+// A replyLine is a line of a Markdown reply that has content, unlike a blank line, a fence or a
+// rule.
 type replyLine struct {
 	text string
 	// inBlock is true in code and in a table.
@@ -32,7 +33,8 @@ func Opening(reply string) string {
 }
 
 func replyLines(reply string) (lines []replyLine) {
-	// They are compiled here, since most processes never need them and every one would pay at its start.
+	// These patterns are compiled here because most processes never need them, and package
+	// variables would slow every start.
 	fenceMark := regexp.MustCompile("^(`{3,}|~{3,})([^`]*)$")
 	ruleBelowHeader := regexp.MustCompile(`^\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)+\|?$`)
 	listMark := regexp.MustCompile(`^([-*+]|\d+[.)]) `)
@@ -60,8 +62,8 @@ func replyLines(reply string) (lines []replyLine) {
 	return lines
 }
 
-// CleanReply caps a reply and makes it safe for a terminal. Of a long one it keeps both ends.
-// The first cut spares the cleaning of a huge one, and the second is needed because cleaning can add bytes.
+// CleanReply caps a reply and makes it safe for a terminal. It keeps both ends of a long one. The
+// first cut avoids cleaning a huge text, and the second is needed because cleaning can add bytes.
 func CleanReply(reply string) string { return keepEnds(wire.Clean(keepEnds(reply))) }
 
 func keepEnds(reply string) string {

@@ -30,11 +30,11 @@ type Request struct {
 	Session string `json:"session"`
 	// Text is the message of a Send.
 	Text string `json:"text,omitempty"`
-	// Result is the one that a See has shown. A later one stays unseen.
+	// Result is the number of the result that a See has shown. A later one stays unseen.
 	Result int `json:"result,omitempty"`
 	// Logins are those that the laptop of a Jump has to this host.
 	Logins []Login `json:"logins,omitempty"`
-	// Laptop is the id of the link that it came over, or empty. The host sets it.
+	// Laptop is the id of the link that the request came over, or empty. The host sets it.
 	Laptop string `json:"-"`
 }
 
@@ -56,15 +56,17 @@ type Response struct {
 	AtRest bool `json:"at_rest,omitempty"`
 	// Repeated means that an earlier try of this request had arrived.
 	Repeated bool `json:"repeated,omitempty"`
-	// Login is the one of a Jump's Logins, from 1, that now shows the pane. It is 0 if none is attached.
+	// Login says which of a Jump's Logins now shows the pane, counting from 1. It is 0 if none is
+	// attached.
 	Login int `json:"login,omitempty"`
-	// Client takes its place on the session's own machine: a process on the terminal that shows
-	// the pane. Callers means that the request was typed there. No host can set either.
+	// Client is used instead of Login on the session's own machine. It is a process on the terminal
+	// that shows the pane. Callers means that the request was typed in that terminal. No host can
+	// set either.
 	Client  int  `json:"-"`
 	Callers bool `json:"-"`
 }
 
-// Words tells the user what became of their Send or Stop.
+// Words returns the sentence that tells the user what became of their Send or Stop.
 func (r Response) Words(verb string) string {
 	switch {
 	case verb == Stop && r.AtRest:
@@ -102,7 +104,9 @@ func (r *Record) conclude(id, problem string) {
 	}
 }
 
-// outdateStops ends the stops that nobody has taken up. An interrupted turn has no result, so the number would not tell it from the next.
+// outdateStops fails the stops that nobody has carried out, so that they cannot stop the next turn.
+// An interrupted turn has no result, so the result number alone would not distinguish the two
+// turns.
 func (r *Record) outdateStops() {
 	for _, c := range r.Receipts {
 		if c.Stop != 0 && !c.Done {
@@ -134,7 +138,8 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	}
 	repeated := false
 	err := s.editInPassing(ctx, q.Session, func(r *Record) error {
-		if repeated = r.receipt(q.ID) != nil; repeated {
+		repeated = r.receipt(q.ID) != nil
+		if repeated {
 			return nil
 		}
 		return s.accept(r, q)
@@ -148,7 +153,8 @@ func (s Store) Do(ctx context.Context, q Request) (Response, error) {
 	defer cancel()
 	response, err := s.awaitReceipt(ctx, q)
 	if response.Position > 0 || repeated || err != nil {
-		// No next step may come soon. Without these, a power cut would lose the message in silence.
+		// The request's next step, which would sync, may not come soon. Sync now, or a power cut
+		// would silently lose the message.
 		s.sync(q.Session)
 		_ = disk.Sync(s.messageFile(q.Session, q.ID))
 	}
@@ -202,6 +208,7 @@ func (s Store) queue(r *Record, q Request) error {
 	return nil
 }
 
+// awaitReceipt waits until the agent has taken or failed the request, or a message has to queue.
 func (s Store) awaitReceipt(ctx context.Context, q Request) (Response, error) {
 	changed := wait.NewSignal()
 	defer s.Listen(changed)()

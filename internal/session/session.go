@@ -80,8 +80,8 @@ type Session struct {
 	Result int `json:"result"`
 }
 
-// ID is the id under which an agent's session is published. Every process of
-// the machine works out the same one from the agent's own id, key.
+// ID returns the id under which an agent's session is published. key is the agent's own id for it.
+// Every process of the machine works out the same result.
 func ID(agent, key string) string {
 	sum := sha256.Sum256([]byte(machine.Name() + "\x00" + agent + "\x00" + key))
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idLength])
@@ -92,7 +92,8 @@ func IsID(text string) bool {
 	return len(text) == idLength && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }
 
-// Clean caps each field and makes it safe for a terminal. It is false for a session that has no usable id.
+// Clean caps each field and makes it safe for a terminal. It reports whether the session has a
+// usable id.
 func (s Session) Clean() (_ Session, usable bool) {
 	for _, name := range []*string{&s.Agent, &s.Title, &s.Project, &s.Branch, &s.Pane} {
 		*name = line(*name, maxName)
@@ -106,13 +107,13 @@ func (s Session) Clean() (_ Session, usable bool) {
 	return s, IsID(s.ID)
 }
 
-// line makes one short line of any text. The first cut spares the cleaning of a huge one.
+// line turns any text into one short line. The first cut avoids cleaning a huge text.
 func line(text string, limit int) string {
 	return wire.Cut(strings.ReplaceAll(wire.CleanLine(wire.Cut(text, 2*limit)), "\t", " "), limit)
 }
 
-// Compare puts the sessions that need the user first. Among those that wait the
-// longest wait leads, and among the rest the latest change.
+// Compare orders sessions so that those that need the user come first. Waiting sessions are ordered
+// by the longest wait, and the rest by the latest change.
 func Compare(a, b Session) int {
 	byTime := b.Since.Compare(a.Since)
 	if a.State == Waiting {
@@ -121,7 +122,8 @@ func Compare(a, b Session) int {
 	return cmp.Or(cmp.Compare(a.rank(), b.rank()), byTime, strings.Compare(a.ID, b.ID))
 }
 
-// rank puts a result that has been seen after the sessions that are at work.
+// rank returns the session's urgency, lowest first. A result that has been seen ranks with the idle
+// sessions.
 func (s Session) rank() int {
 	if (s.State == Done || s.State == Failed) && !s.Unseen {
 		return slices.Index(States(), Idle)

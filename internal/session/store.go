@@ -17,7 +17,8 @@ import (
 
 const (
 	recordFile, replyFile, editLock = "state.json", "reply.json", "edit.lock"
-	// editPatience is how long a frozen lacode can hold an agent's hook up.
+	// editPatience is how long an edit waits for the lock, and so how long a frozen lacode can hold
+	// up an agent's hook.
 	editPatience = 2 * time.Second
 )
 
@@ -32,7 +33,8 @@ func StoreOf(p paths.Paths) Store { return Store{p.State("sessions")} }
 
 func (s Store) box(id string) mailbox.Box { return mailbox.Box(filepath.Join(s.Dir, id)) }
 
-// Tower rings after each change. A laptop also rings it for the sessions of its hosts.
+// Tower returns the tower that is rung after each change. A laptop also rings it for the sessions
+// of its hosts.
 func (s Store) Tower() bell.Tower { return bell.Tower(filepath.Join(s.Dir, "bells")) }
 
 // Listen pokes changed after each change on this machine. Poll as well, for other machines that share the home.
@@ -66,7 +68,8 @@ func (s Store) Record(id string) (r Record, err error) {
 	if !IsID(id) {
 		return r, ErrGone
 	}
-	if err = disk.Load(s.box(id).Path(recordFile), &r); disk.Missing(err) {
+	err = disk.Load(s.box(id).Path(recordFile), &r)
+	if disk.Missing(err) {
 		return r, ErrGone
 	}
 	return r, err
@@ -85,14 +88,15 @@ func (s Store) Reply(id string) string {
 	return stored.Text
 }
 
-// edit changes a session under its lock and tells the listeners. A session that
-// has ended goes once nothing of it is unseen. change is not called if the lock
-// cannot be had, or if the session is missing and create is false.
+// edit changes a session under its lock and tells the listeners. It removes a session that has
+// ended, unless its result is unseen. change is not called if the lock cannot be taken, or if the
+// session is missing and create is false.
 func (s Store) edit(ctx context.Context, id string, create bool, change func(*Record) error) error {
 	return s.editWith(ctx, disk.Replace, id, create, change)
 }
 
-// editInPassing is edit for a step of a request. It does not wait for the disk, which the request's next step does.
+// editInPassing is like edit, but does not wait for the disk. It is for one step of a request, whose
+// next step does wait.
 func (s Store) editInPassing(ctx context.Context, id string, change func(*Record) error) error {
 	return s.editWith(ctx, disk.Cache, id, leaveIt, change)
 }
@@ -121,7 +125,7 @@ func (s Store) editWith(ctx context.Context, save saver, id string, create bool,
 	}
 	changed := false
 	defer func() {
-		// Those who are woken may want the lock at once.
+		// Unlock before ringing, since those who are woken may want the lock at once.
 		unlock()
 		if changed {
 			box.Ring()

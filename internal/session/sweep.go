@@ -11,15 +11,16 @@ import (
 const (
 	// unseenLife is how long an unseen result outlives its agent.
 	unseenLife = 24 * time.Hour
-	// hiddenLife ends a silent session whose process cannot be looked at, such as one in a container.
+	// hiddenLife is how long a silent session is kept if its process cannot be inspected, as in a
+	// container.
 	hiddenLife = 7 * 24 * time.Hour
-	// leftoverLife is how old a folder without a usable record is when it goes.
+	// leftoverLife is how long a folder without a usable record is kept.
 	leftoverLife = time.Hour
 )
 
-// Sweep ends the sessions whose agents have died unnoticed, reports the messages that
-// nobody carries any more, and removes what has expired.
-// It never creates the store, and any process may call it.
+// Sweep ends the sessions whose agents have died unnoticed, reports the messages that nobody is
+// left to deliver, and removes what has expired. It never creates the store, and any process may
+// call it.
 func (t Tracker) Sweep(ctx context.Context) (err error) {
 	for _, id := range t.Store.ids() {
 		r, unread := t.Store.Record(id)
@@ -34,7 +35,7 @@ func (t Tracker) Sweep(ctx context.Context) (err error) {
 				err = errors.Join(err, t.Store.see(ctx, Request{Session: id, Result: r.Result}))
 			}
 		case t.Store.box(id).Attended():
-			// Its attendant knows more of how it ends.
+			// Leave it to its attendant, which knows more about how it ends.
 		case r.Process.Ended():
 			err = errors.Join(err, h.Die(ctx, time.Time{}))
 		case r.Process.Alive() && r.overdue():

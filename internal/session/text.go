@@ -11,7 +11,8 @@ import (
 
 const maxCause = 1000
 
-// Cause words a provider's or an agent's error. status is the HTTP status, or 0.
+// Cause returns the text to show for a provider's or an agent's error. status is the HTTP status,
+// or 0.
 func Cause(message string, status int) string {
 	message, _, _ = strings.Cut(message, "\n    at ") // a stack trace
 	text := wire.Cut(cmp.Or(strings.TrimSpace(message), "the agent gave no cause"), maxCause)
@@ -21,7 +22,7 @@ func Cause(message string, status int) string {
 	return text
 }
 
-// Span writes a time in its two largest units.
+// Span formats a duration in its two largest units.
 func Span(d time.Duration) string {
 	seconds := int(d.Round(time.Second).Seconds())
 	minutes := int(d.Round(time.Minute).Minutes())
@@ -39,7 +40,8 @@ func Span(d time.Duration) string {
 // Age is a span in its largest unit, for a narrow column: "45s", "12m", "3h", "2d".
 func Age(d time.Duration) string {
 	const day = 24 * time.Hour
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
 	case d < time.Hour:

@@ -19,7 +19,8 @@ var ErrUninstalled = errors.New("lacode was uninstalled; restart the agent to un
 type Sender interface {
 	Send(context.Context, wire.Notice) error
 	SendAndWait(context.Context, wire.Notice) error
-	// Prompt keeps n open until ctx ends or use takes an answer. trouble hears why a desktop does not show it yet.
+	// Prompt keeps n open until ctx ends or use takes an answer. trouble is told why a desktop does
+	// not show it yet.
 	Prompt(ctx context.Context, n wire.Notice, use func(wire.Answer) error, trouble func(error)) error
 }
 
@@ -27,23 +28,24 @@ type Sender interface {
 type Tracker struct {
 	Store  Store
 	Sender Sender
-	// Settings gives those that hold now for a directory. While Enabled is false, nothing is stored or sent.
+	// Settings returns the current settings for a directory. While Enabled is false, nothing is
+	// stored or sent.
 	Settings func(directory string) config.Config
 	// Watch, if set, makes sure that `lacode watch` runs. It is called when a session opens and when a turn begins.
 	Watch func()
 	// Warn, if set, tells the user inside the agent of trouble with a prompt.
 	Warn func(directory, message string)
-	// Log, if set, hears of state that could not be stored.
+	// Log, if set, records failures to store state.
 	Log *slog.Logger
 }
 
-// Session gives the handle of a root session. Each of its calls also stores these facts.
+// Session returns the handle of a root session. Each call on the handle also stores these facts.
 func (t Tracker) Session(facts Facts) Handle { return Handle{t, facts} }
 
 // A Handle takes the events of one session. It holds no state of its own, so it is safe for concurrent use.
 //
-// A call that announces something returns the error of sending it. State that cannot be
-// stored is only logged, and never costs a notice.
+// A call that announces something returns the error from sending it. A failure to store state is
+// only logged, and never prevents a notice.
 type Handle struct {
 	tracker Tracker
 	facts   Facts
@@ -126,7 +128,8 @@ func (h Handle) Open(ctx context.Context) {
 	}))
 }
 
-// revive takes back a session that had ended, whose pane and attendant went with its process.
+// revive reopens a session that had ended. It resets the pane and the verbs, which belonged to the
+// old process.
 func (r *Record) revive(now Facts) {
 	if r.Ended {
 		r.Ended, r.Pane, r.Headless, r.Verbs = false, now.Pane, now.Headless, nil
@@ -156,7 +159,7 @@ func (h Handle) SetBackground(ctx context.Context, atWork bool) {
 	h.change(ctx, leaveIt, func(r *Record) { r.Background = atWork })
 }
 
-// Interrupt ends a turn in silence, and without a result.
+// Interrupt ends a turn without a notice or a result.
 func (h Handle) Interrupt(ctx context.Context) { h.change(ctx, leaveIt, (*Record).endTurn) }
 
 // Resume ends a Limit.

@@ -29,7 +29,7 @@ type Plan struct {
 // An Outcome is how a slot did.
 type Outcome string
 
-// An Absent model is one that the agent does not have, so it got no request.
+// The outcomes. An Absent model is one that the agent does not have, so it got no request.
 const (
 	Works  Outcome = "works"
 	Fails  Outcome = "fails"

@@ -38,7 +38,8 @@ func Clients(ctx context.Context, socket string) (clients []Client, err error) {
 
 // TypedIn reports whether a tmux client that shows the pane had input since then.
 func (p Pane) TypedIn(ctx context.Context, since time.Time) bool {
-	// Asking tmux would hold each finish back by milliseconds, and mostly nobody has typed at all.
+	// Check cheaply first. Asking tmux would delay each finish by milliseconds, and usually nobody
+	// has typed at all.
 	if p.Server.Alive() && running.NoInputSince(p.Server.PID, since) {
 		return false
 	}
@@ -98,7 +99,8 @@ func (f Found) placeOf(c Client) int {
 	return slices.IndexFunc(f.places, func(l Listed) bool { return l.session == c.Session })
 }
 
-// Best picks, of clients in their order, one that shows the pane, else one that is Near it, else the first.
+// Best picks the client to show the pane: the first that already shows it, else the first that is
+// Near it, else the first of all.
 func (f Found) Best(clients []Client) (_ Client, found bool) {
 	if len(clients) == 0 {
 		return Client{}, false
@@ -109,8 +111,9 @@ func (f Found) Best(clients []Client) (_ Client, found bool) {
 	return slices.MinFunc(clients, func(a, b Client) int { return cmp.Compare(distance(a), distance(b)) }), true
 }
 
-// Show makes a client show the pane. The client keeps its tmux session if that has the pane, and else
-// takes one that nobody looks at, if it can. Another pane of the window that is zoomed gives way.
+// Show makes a client show the pane. The client keeps its tmux session if that has the pane, and
+// otherwise switches to one without a client, if there is one. If another pane of the window is
+// zoomed, the zoom ends.
 func (f Found) Show(ctx context.Context, c Client) error {
 	place := f.places[max(f.placeOf(c), 0)]
 	args := place.selection()

@@ -23,7 +23,8 @@ type Pane struct {
 	TTY   string `json:"tty,omitempty"`
 	PID   int    `json:"pid,omitempty"`
 	Start uint64 `json:"start,omitempty"`
-	// Server tells this server from a later one, which gives out the same ids. It is zero if it cannot be seen from here.
+	// Server distinguishes this server from a later one, which gives out the same ids. It is zero
+	// if it cannot be seen from here.
 	Server running.Process `json:"server,omitzero"`
 }
 
@@ -90,7 +91,8 @@ func listAll(ctx context.Context, socket string) (panes []Listed, err error) {
 	return panes, err
 }
 
-// findServer is zero inside a container, where the server's id means another process or none.
+// findServer returns the tmux server with this process id. It is zero inside a container, where
+// that id means another process or none.
 func findServer(pid int) (server running.Process) {
 	if info, err := running.Look(pid); err == nil && strings.Contains(info.Name, "tmux") {
 		server, _ = running.Find(pid)

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// patience keeps a stuck tmux from holding a notice back.
+	// patience is the timeout for calls made on the way to a notice, so that a stuck tmux cannot
+	// hold it back.
 	patience = time.Second
-	// longestPatience is for what the user has asked for, and would rather wait for.
+	// longestPatience is the timeout for what the user has asked for, and would rather wait for.
 	longestPatience = 5 * time.Second
 )
 

@@ -19,9 +19,9 @@ import (
 // reportCommand means the same in every shell. It runs the script that reportScript made.
 const reportCommand = `/bin/sh -c 'eval "$LACODE_REPORT"'`
 
-// reportScript writes the program that ran it and each variable to a file, where
-// nothing that a start-up file prints can mix in. Then it waits to be killed
-// together with the shell, which so saves no history and runs no logout file.
+// reportScript returns a script that writes the name of the shell and each variable to a file,
+// where nothing that a start-up file prints can mix in. The script then waits to be killed together
+// with the shell, so that the shell saves no history and runs no logout file.
 func reportScript(names []string) string {
 	script := `printf '%s\000' "$(readlink "/proc/$PPID/exe" || ps -o comm= -p "$PPID")"`
 	for _, name := range names {
@@ -32,7 +32,8 @@ func reportScript(names []string) string {
 
 var errNoAnswer = errors.New("it ended before it ran a command")
 
-// loginShell falls back on /etc/passwd, since SHELL is missing from a bare environment.
+// loginShell returns the user's shell. It falls back on /etc/passwd, since SHELL is missing from a
+// bare environment.
 func loginShell(getenv func(string) string) string {
 	if program := getenv("SHELL"); program != "" {
 		return program
@@ -46,8 +47,8 @@ func loginShell(getenv func(string) string) string {
 	return "/bin/sh"
 }
 
-// startingEnv looks like a pane's, so that start-up files do not start a
-// multiplexer. No tmux can reach or make the socket that it names.
+// startingEnv returns the environment in which to start the shell. It looks like a pane's, so that
+// start-up files do not start a multiplexer. No tmux can reach or make the socket that it names.
 func startingEnv(program, home string, getenv func(string) string, names []string) []string {
 	env := []string{
 		"HOME=" + home, "SHELL=" + program, "TERM=screen-256color", "TMUX=/dev/null/none,0,0", "STY=none", "ZELLIJ=0",

@@ -15,8 +15,9 @@ func (e Env) Sites(agents []adapter.Adapter, binary string) map[string]adapter.S
 	return sites
 }
 
-// Present reports whether the named agent is on this machine: its program is, or its settings
-// folder. A folder that two agents read is no sign of one if the other's program explains it.
+// Present reports whether the named agent is on this machine, judging by its program or its
+// settings folder. A folder that two agents share does not count if the other's program is
+// installed.
 func Present(sites map[string]adapter.Site, name string) bool {
 	site := sites[name]
 	if site.Program != "" {

@@ -52,7 +52,8 @@ func (q Question) Resolve(typed string) (string, error) {
 	}
 	for i, item := range items {
 		var err error
-		if items[i], err = q.resolveOne(item); err != nil {
+		items[i], err = q.resolveOne(item)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -72,7 +73,7 @@ func (q Question) resolveOne(text string) (string, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return "", errEmpty
-	// Where the choices are numbered, another number is a slip and not the user's own words.
+	// Where the choices are numbered, any other number is a typo, not free text.
 	case !q.FreeText, isNumber(text) && slices.ContainsFunc(keys, isNumber):
 		return "", fmt.Errorf("%q is not one of the choices: %s", strings.TrimSpace(text), strings.Join(keys, ", "))
 	}
@@ -150,7 +151,8 @@ func (n Notice) resolveForm(typed string) (string, error) {
 	}
 	for i, q := range n.Questions {
 		var err error
-		if parts[i], err = q.Resolve(parts[i]); err != nil {
+		parts[i], err = q.Resolve(parts[i])
+		if err != nil {
 			return "", fmt.Errorf("question %d: %w", i+1, err)
 		}
 	}
@@ -165,13 +167,15 @@ func (n Notice) Chosen(a Answer) Choice {
 	return Choice{}
 }
 
-// Refusal reports whether a choice grants nothing. 0.1.0 has no mark for that, and one such key.
+// Refusal reports whether a choice grants nothing. 0.1.0 does not set Refuses, so its "reject" key
+// counts too.
 func (n Notice) Refusal(c Choice) bool {
 	return c.Refuses || n.Kind == KindPermission && c.Key == "reject"
 }
 
-// TextSum stands for all that the user reads in a prompt. An answer is good for one such sum alone.
-// It leaves out the kind and the marks on choices, which 0.1.0 did not store, so that a prompt is the same after an upgrade.
+// TextSum returns a hash of all that the user reads in a prompt. An answer is valid for only one
+// such sum. It leaves out the kind and the flags of choices, which 0.1.0 did not store, so that a
+// prompt is the same after an upgrade.
 func (n Notice) TextSum() string {
 	texts := []string{n.Title, n.Place, n.Body, n.Detail}
 	for _, c := range n.Choices {

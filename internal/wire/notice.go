@@ -103,9 +103,10 @@ type Notice struct {
 	// Settles promises that the sender will say how this prompt ended, so the
 	// receiver keeps it answerable while the link is down.
 	Settles bool `json:"settles,omitempty"`
-	// Settled keeps that promise: it is Taken or Withdrawn.
+	// Settled is set in the notice that says how the prompt ended. It is Taken or Withdrawn.
 	Settled string `json:"settled,omitempty"`
 	// Outcome comes with Settled, and tells the log what the receiver cannot know.
+	// It is for lacode's own use; the relay sets it.
 	Outcome Outcome `json:"outcome,omitzero"`
 }
 

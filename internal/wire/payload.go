@@ -139,7 +139,8 @@ type member struct {
 	Payload string `json:"payload"`
 }
 
-// MaxMemberLine bounds a line of EncodeMember: JSON spends at most six bytes on one.
+// MaxMemberLine is the longest line that EncodeMember makes, since JSON escapes a byte as at most
+// six.
 const MaxMemberLine = 6*MaxPayload + 64
 
 // EncodeMember turns a payload into a line that follows a summary on stdin.
@@ -149,6 +150,9 @@ func EncodeMember(payload string) string { return tagged(member{payload}) + "\n"
 func DecodeMember(line string) (payload string, ok bool) {
 	var m member
 	fields, ok := strings.CutPrefix(line, tag)
-	ok = ok && json.Unmarshal([]byte(fields), &m) == nil
-	return m.Payload, ok
+	if !ok {
+		return "", false
+	}
+	err := json.Unmarshal([]byte(fields), &m)
+	return m.Payload, err == nil
 }

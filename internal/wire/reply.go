@@ -53,7 +53,8 @@ type Reply struct {
 	Until string `json:"until,omitempty"`
 }
 
-// Problem is why the popup is not up, or nothing if it is or only waits for its turn.
+// Problem returns why the popup is not up. It is empty if the popup is up, or only waits for its
+// turn.
 func (r Reply) Problem() string {
 	if r.Until == UntilTurn {
 		return ""
@@ -91,13 +92,17 @@ func (w *ReplyWriter) Write(output []byte) (int, error) {
 func findReply(line string) (Reply, bool) {
 	for {
 		var found bool
-		if _, line, found = strings.Cut(line, "lacode/"); !found {
+		_, line, found = strings.Cut(line, "lacode/")
+		if !found {
 			return Reply{}, false
 		}
 		fields := strings.TrimLeft(line, "0123456789")
 		format := line[:len(line)-len(fields)]
+		if format == "" || !strings.HasPrefix(fields, " {") {
+			continue
+		}
 		var reply Reply
-		if format == "" || !strings.HasPrefix(fields, " {") || json.Unmarshal([]byte(fields), &reply) != nil {
+		if err := json.Unmarshal([]byte(fields), &reply); err != nil {
 			continue
 		}
 		if format != "1" {

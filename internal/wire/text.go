@@ -28,7 +28,8 @@ func Clean(text string) string {
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-// isOverride leaves out the plain direction marks, which right-to-left prose needs.
+// isOverride reports whether r overrides or isolates the text's direction. It leaves out the plain
+// direction marks, which right-to-left prose needs.
 func isOverride(r rune) bool { return r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069 }
 
 // StripColours removes the codes with which programs colour their output and mark links in it.

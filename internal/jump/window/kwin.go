@@ -28,7 +28,8 @@ const isActive = (id) => all.some((w) => String(w.internalId) === id && w.active
 callDBus(%q, "/", "dev.lacode.Window", "Report", JSON.stringify(%s));
 `
 
-// kwin loads a script for each call, since KWin has no other way to name a window on Wayland.
+// kwin is the desktop of Plasma on Wayland. It loads a script for each call, since KWin has no
+// other way to name a window there.
 type kwin struct{}
 
 func (k kwin) windows(ctx context.Context) (all []window, err error) {
@@ -36,7 +37,8 @@ func (k kwin) windows(ctx context.Context) (all []window, err error) {
 	return all, err
 }
 
-// focus looks again afterwards, since an X11 window becomes active only once the script has ended.
+// focus activates a window and then waits until it is active, since an X11 window becomes so only
+// after the script has ended.
 func (k kwin) focus(ctx context.Context, id string) error {
 	found := false
 	if err := k.evaluate(ctx, fmt.Sprintf("focus(%q)", id), &found); err != nil {
@@ -48,7 +50,8 @@ func (k kwin) focus(ctx context.Context, id string) error {
 	defer cancel()
 	return wait.Until(ctx, func() bool {
 		active := false
-		return k.evaluate(ctx, fmt.Sprintf("isActive(%q)", id), &active) == nil && active
+		err := k.evaluate(ctx, fmt.Sprintf("isActive(%q)", id), &active)
+		return err == nil && active
 	})
 }
 
@@ -80,7 +83,8 @@ func (kwin) evaluate(ctx context.Context, expression string, result any) (err er
 	}
 	defer func() { _ = os.Remove(script.Name()) }()
 	_, err = fmt.Fprintf(script, kwinScript, conn.Names()[0], expression)
-	if err = errors.Join(err, script.Close()); err != nil {
+	err = errors.Join(err, script.Close())
+	if err != nil {
 		return err
 	}
 

@@ -27,9 +27,10 @@ func raiseApp(ctx context.Context, line []running.Info) error {
 	return err
 }
 
-// appArguments names for `open` the app of a process, from the programs of it and its ancestors. The oldest
-// counts, since a tool such as Python also runs from a bundle. Below a helper that has outlived its app, as
-// iTerm2's does, there is only the bundle id that the app left in the environment.
+// appArguments returns the arguments with which `open` names a process's app. programs are those of
+// the process and its ancestors. The oldest bundle counts, since a tool such as Python also runs
+// from one. Under a helper that has outlived its app, as iTerm2's does, the only clue is the bundle
+// id that the app left in the environment.
 func appArguments(programs []string, bundleID string) []string {
 	for _, program := range slices.Backward(programs) {
 		// An app's helpers are bundles inside its own.

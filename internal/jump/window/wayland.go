@@ -75,12 +75,14 @@ func (hyprland) windows(ctx context.Context) (all []window, err error) {
 	return all, err
 }
 
-// focus tries both forms, since a Hyprland that is configured in Lua takes only the second. A refusal may exit 0.
+// focus tries both forms of the command, since a Hyprland that is configured in Lua takes only the
+// second. It reads the output, because a refusal may exit 0.
 func (hyprland) focus(ctx context.Context, id string) error {
 	var said string
 	for _, form := range [][]string{{"dispatch", "focuswindow", "address:" + id}, {"dispatch", fmt.Sprintf("hl.dsp.focus({ window = %q })", "address:"+id)}} {
 		out, _ := call(ctx, "hyprctl", form...)
-		if said = strings.TrimSpace(string(out)); said == "ok" {
+		said = strings.TrimSpace(string(out))
+		if said == "ok" {
 			return nil
 		}
 	}

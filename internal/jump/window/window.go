@@ -120,8 +120,9 @@ func call(ctx context.Context, program string, args ...string) ([]byte, error) {
 	return out, nil
 }
 
-// selectTab has kitty or WezTerm show the process's tab, and reports whether that has also raised the window.
-// Their variables count only below them, since another terminal that was started from them inherits those.
+// selectTab has kitty or WezTerm show the process's tab, and reports whether that also raised the
+// window. It trusts their variables only if the process runs directly in that terminal, since
+// another terminal started from it inherits them.
 func selectTab(ctx context.Context, line []running.Info) (raised bool) {
 	at := slices.IndexFunc(line, func(p running.Info) bool { return p.Input != line[0].Input })
 	if at < 0 {

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// fromPager marks a request as the user's own wish, to which no guard against stolen focus applies.
+	// fromPager marks a request as coming from the user, so that focus-stealing prevention does not
+	// apply.
 	fromPager = 2
 	// everyDesktop is the _NET_WM_DESKTOP of a window that is on all of them.
 	everyDesktop = 0xffffffff
@@ -29,7 +30,8 @@ type x11 struct {
 }
 
 func (x *x11) windows(context.Context) (all []window, err error) {
-	if x.conn, err = xgb.NewConn(); err != nil {
+	x.conn, err = xgb.NewConn()
+	if err != nil {
 		return nil, fmt.Errorf("the X server does not let lacode in (%w)", err)
 	}
 	x.root = xproto.Setup(x.conn).DefaultScreen(x.conn).Root
@@ -83,7 +85,8 @@ func (x *x11) atom(name string) xproto.Atom {
 	return reply.Atom
 }
 
-// property is empty if it is not set, or if the window has just closed.
+// property returns a window's property. It is empty if it is not set, or if the window has just
+// closed.
 func (x *x11) property(w xproto.Window, name string) []byte {
 	reply, _ := xproto.GetProperty(x.conn, false, w, x.atom(name), xproto.GetPropertyTypeAny, 0, longestProperty).Reply()
 	if reply == nil {

@@ -19,11 +19,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/presence"
 )
 
-// Feature is the word by which each end of a link says that it knows this stream.
+// Feature is the name by which each end of a link says that it supports this stream.
 const Feature = "phone"
 
 const (
-	// lookEvery is how soon the laptop notices a change that nothing announces. Each look costs an idle link a wake-up.
+	// lookEvery is how often the laptop checks for changes that nothing announces. Each check wakes
+	// an idle link.
 	lookEvery = presence.RepeatEvery / 2
 	// recheckEvery is how soon the host notices a new phone.command, and tries a failed write again.
 	recheckEvery = 30 * time.Second
@@ -32,26 +33,27 @@ const (
 	maxProblem = 500
 )
 
-// A news is one line from the laptop. It has a Brief, a Presence or both.
-type news struct {
+// An update is one line from the laptop. It has a Brief, a Presence or both.
+type update struct {
 	Brief    *brief         `json:"brief,omitempty"`
 	Presence presence.State `json:"presence,omitempty"`
 }
 
-// A brief replaces the one before it.
+// A brief is the phone's settings and the mutes for one host. It replaces the one before it.
 type brief struct {
 	// Number counts the briefs of one stream, from 1.
 	Number int `json:"number"`
 	// Settings is nil if the laptop cannot read its own. The host then keeps those that it has.
 	Settings *phone.Settings `json:"settings,omitempty"`
-	// Mutes end by the laptop's clock, which is Now.
+	// Mutes have end times by the laptop's clock, and Now is that clock's present time.
 	Mutes mute.List `json:"mutes,omitempty"`
 	Now   time.Time `json:"now"`
 }
 
 // A confirmation is one line from the host.
 type confirmation struct {
-	// Number is that of the last brief. It is stored, unless Problem says why not.
+	// Number is that of the last brief. The host has stored that brief, unless Problem says why
+	// not.
 	Number  int    `json:"number"`
 	Problem string `json:"problem,omitempty"`
 	// Command means that the host has a phone.command, and so wants to hear where the user is.

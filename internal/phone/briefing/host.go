@@ -31,8 +31,8 @@ func (h Host) Listen(ctx context.Context, stream io.ReadWriteCloser) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
-	l := &listening{Host: h}
-	heard, look := read[news](ctx, stream), time.NewTicker(recheckEvery)
+	l := &hostConn{Host: h}
+	heard, look := read[update](ctx, stream), time.NewTicker(recheckEvery)
 	defer look.Stop()
 	for said := l.state; ; said = l.state {
 		select {
@@ -46,17 +46,21 @@ func (h Host) Listen(ctx context.Context, stream io.ReadWriteCloser) {
 		case <-look.C:
 		}
 		l.store(ctx)
-		if l.state != said && write(stream, l.state) != nil {
+		if l.state == said {
+			continue
+		}
+		if err := write(stream, l.state); err != nil {
 			return
 		}
 	}
 }
 
-// Forget drops all that a laptop has said. It is for one whose lacode knows no phone, and so could never turn it off.
+// Forget drops all that a laptop has said. It is for a laptop whose lacode has no phone support,
+// and so could never turn the phone off.
 func (h Host) Forget() error { return errors.Join(h.Settings.Remove(), h.Mutes.Replace(nil)) }
 
-// A listening is what one connection has heard so far.
-type listening struct {
+// A hostConn is the host's state for one connection.
+type hostConn struct {
 	Host
 	// brief has its mutes by this machine's clock.
 	brief  *brief
@@ -66,7 +70,7 @@ type listening struct {
 	test chan error
 }
 
-func (l *listening) hear(n news) {
+func (l *hostConn) hear(n update) {
 	now := time.Now()
 	if n.Brief != nil {
 		l.brief, l.stored = n.Brief, false
@@ -78,15 +82,15 @@ func (l *listening) hear(n news) {
 	}
 	if n.Presence != "" {
 		before := l.Presence.State(now)
-		// A word that cannot be stored grows old, and so counts as unknown.
-		if l.Presence.Hear(n.Presence, now) == nil && before != n.Presence.Clean() {
+		// A state that cannot be stored leaves the old one, which soon counts as unknown.
+		if err := l.Presence.Hear(n.Presence, now); err == nil && before != n.Presence.Clean() {
 			l.Changed()
 		}
 	}
 }
 
 // store writes the brief if it is new, or failed last time, or if phone.command has come or gone.
-func (l *listening) store(ctx context.Context) {
+func (l *hostConn) store(ctx context.Context) {
 	command := l.HasCommand()
 	if l.brief == nil || l.stored && command == l.state.Command {
 		return
@@ -97,7 +101,8 @@ func (l *listening) store(ctx context.Context) {
 	l.Changed()
 }
 
-func (l *listening) storeSettings(ctx context.Context) error {
+// storeSettings checks and stores the brief's settings, and starts a test push after a new setup.
+func (l *hostConn) storeSettings(ctx context.Context) error {
 	settings, before := l.brief.Settings, l.Settings.Load(config.Default().Phone)
 	if settings == nil {
 		return nil

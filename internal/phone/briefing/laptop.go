@@ -30,11 +30,16 @@ func (l Laptop) Tell(ctx context.Context, stream io.ReadWriteCloser) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
 	defer l.Sensor.Close()
-	t := &telling{Laptop: l, stream: stream, receipt: l.Receipt.Load()}
+	t := &laptopConn{Laptop: l, stream: stream, receipt: l.Receipt.Load()}
 	confirmations := read[confirmation](ctx, stream)
 	for due := true; ; {
-		if due && (t.tellBrief() != nil || t.tellPresence(ctx) != nil) {
-			return
+		if due {
+			if err := t.tellBrief(); err != nil {
+				return
+			}
+			if err := t.tellPresence(ctx); err != nil {
+				return
+			}
 		}
 		// With no phone, only a bell wakes this loop.
 		var look <-chan time.Time
@@ -47,7 +52,7 @@ func (l Laptop) Tell(ctx context.Context, stream io.ReadWriteCloser) {
 				return
 			}
 			t.hear(c)
-			// A host can start the reading of the sensor, but cannot hurry it.
+			// A host's reply can start the reading of the sensor, but cannot make it more frequent.
 			due = t.receipt.Rings() && t.presence == ""
 		case <-l.Changed:
 			due = true
@@ -57,13 +62,14 @@ func (l Laptop) Tell(ctx context.Context, stream io.ReadWriteCloser) {
 	}
 }
 
-// A telling is what one connection has said so far.
-type telling struct {
+// A laptopConn is the laptop's state for one connection.
+type laptopConn struct {
 	Laptop
 	stream  io.Writer
 	receipt Receipt
 
-	// number is that of the last brief, sum that of its content, and promised the receipt that the host can confirm.
+	// number and sum identify the last brief and its content. promised is the receipt to keep once
+	// the host confirms it.
 	number   int
 	sum      string
 	promised Receipt
@@ -72,7 +78,7 @@ type telling struct {
 	presenceAt time.Time
 }
 
-func (t *telling) keep(receipt Receipt) {
+func (t *laptopConn) keep(receipt Receipt) {
 	if receipt != t.receipt {
 		t.receipt = receipt
 		t.Receipt.Save(receipt)
@@ -80,7 +86,7 @@ func (t *telling) keep(receipt Receipt) {
 }
 
 // tellBrief sends the settings and the mutes, if they have changed.
-func (t *telling) tellBrief() error {
+func (t *laptopConn) tellBrief() error {
 	b := brief{Mutes: t.Mutes()}
 	settings, err := t.Settings()
 	if err == nil {
@@ -100,11 +106,11 @@ func (t *telling) tellBrief() error {
 	sent.MayRing, sent.TooOld = sent.MayRing || t.promised.MayRing, false
 	t.keep(sent)
 	b.Number, b.Now = t.number, time.Now()
-	return write(t.stream, news{Brief: &b})
+	return write(t.stream, update{Brief: &b})
 }
 
 // tellPresence sends a state that has changed, and repeats one that has not, so that the host can tell when it is old.
-func (t *telling) tellPresence(ctx context.Context) error {
+func (t *laptopConn) tellPresence(ctx context.Context) error {
 	if !t.receipt.Rings() {
 		t.Sensor.Close()
 		t.presence = ""
@@ -115,11 +121,12 @@ func (t *telling) tellPresence(ctx context.Context) error {
 		return nil
 	}
 	t.presence, t.presenceAt = state, time.Now()
-	return write(t.stream, news{Presence: state})
+	return write(t.stream, update{Presence: state})
 }
 
-// hear takes a host's word, which can concern only its own receipt.
-func (t *telling) hear(c confirmation) {
+// hear updates the receipt from the host's confirmation of the last brief. A host can affect only
+// its own receipt.
+func (t *laptopConn) hear(c confirmation) {
 	if c.Number != t.number {
 		return
 	}

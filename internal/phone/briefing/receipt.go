@@ -19,10 +19,10 @@ type Receipt struct {
 	Refused string `json:"refused,omitempty"`
 	// MayRing means that the host has been sent a server, and has not confirmed that it has dropped it.
 	MayRing bool `json:"may_ring,omitempty"`
-	// TooOld means that the host's lacode knows no phone.
+	// TooOld means that the host's lacode has no phone support.
 	TooOld bool `json:"too_old,omitempty"`
 
-	// The rest is the host's own word, cleaned.
+	// The remaining fields are what the host reported, cleaned.
 	Command     bool   `json:"command,omitempty"`
 	Problem     string `json:"problem,omitempty"`
 	Testing     bool   `json:"testing,omitempty"`

@@ -75,7 +75,8 @@ func (c Client) Publish(ctx context.Context, m Message) error {
 	return errNotNtfy
 }
 
-// literal keeps a title or a label as it is. The server decodes RFC 2047's words in those, which would let one label pose as another.
+// literal escapes a title or a label so that it shows as it is. The server decodes RFC 2047 encoded
+// words in those, which would let one label pose as another.
 func literal(text string) string { return strings.ReplaceAll(text, "=?", "=?utf-8?q?=3D=3F?=") }
 
 // Clear dismisses a message on the phone. It stays readable on the server.

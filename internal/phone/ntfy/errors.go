@@ -17,7 +17,7 @@ const codeDailyQuota = 42908
 
 var errNotNtfy = errors.New("the server's reply is not ntfy's; check the address, and run `lacode phone setup` again")
 
-// A Refusal is a response that is no success.
+// A Refusal is a response with a status other than 200.
 type Refusal struct {
 	// Status is HTTP's number, and Code ntfy's own, which is zero in a proxy's response.
 	Status, Code int

@@ -70,7 +70,8 @@ func (c Client) Poll(ctx context.Context, topic string, heard func(text string))
 	return c.unreachable(err, topic)
 }
 
-// readEvents skips the lines that it cannot read, since anybody may write to a topic.
+// readEvents calls found with each event of a stream. It skips the lines that it cannot read, since
+// anybody may write to a topic.
 func readEvents(stream io.Reader, found func(event)) error {
 	for in := bufio.NewReader(stream); ; {
 		var e event

@@ -12,19 +12,21 @@ import (
 )
 
 const (
-	// patience is how long a desktop may take to show something.
+	// patience is how long a desktop may take to show something before it goes to the phone.
 	patience = 15 * time.Second
-	// doubt is how long after a notice the word "idle" proves that the user had left before it came.
-	doubt = presence.IdleAfter + 10*time.Second
+	// idleWindow is how long after a notice the state "idle" still proves that the user had left
+	// before the notice came.
+	idleWindow = presence.IdleAfter + 10*time.Second
 )
 
-// A desk is one desktop during one look. Its state is read only if it is needed.
+// A desk is one desktop during one call of look. Its state is read only if it is needed.
 type desk struct {
 	outbox relay.Outbox
 	state  func() presence.State
 }
 
-// desks are all of this machine's, since whoever sits at one of them needs no push for another.
+// desks are the desktops of all recipients. All count, since a user who sits at one of them needs
+// no push for another.
 type desks []desk
 
 func (p Pusher) desks(ctx context.Context) (all desks) {
@@ -34,7 +36,7 @@ func (p Pusher) desks(ctx context.Context) (all desks) {
 	return all
 }
 
-// any reports whether some desktop has a thing, and is in a state that matches.
+// any reports whether there is a desktop for which has is true and whose state matches.
 func (all desks) any(has func(relay.Outbox) bool, matches func(presence.State) bool) bool {
 	for _, d := range all {
 		if has(d.outbox) && matches(d.state()) {
@@ -68,25 +70,29 @@ func (p *prompt) judge(all desks, has func(relay.Outbox) bool, asked, now time.T
 	return all.deserted() || age(p.Unattended, now) >= patience
 }
 
-// judge sets Due, and reports whether the notice is done with.
-func (n *waiting) judge(all desks, now time.Time) (done bool) {
+// judge decides whether a notice should go to the phone, and sets Due. It reports whether the
+// notice can be forgotten.
+func (n *waitingNotice) judge(all desks, now time.Time) (done bool) {
 	switch {
 	case n.Due:
-		// Only the user's return takes that back, and not a word that has grown old since.
+		// Only the user's return cancels a due notice, not a presence report that has since gone
+		// stale.
 		return all.any(n.Tickets.Shown, isThere)
 	case all.any(n.Tickets.Shown, mayBeThere):
 		n.Seen = true
-		return age(n.Queued, now) > doubt
+		return age(n.Queued, now) > idleWindow
 	case n.Seen:
-		// Whoever locks the screen has just been there. Whoever turns out to be idle has not.
-		n.Due = age(n.Queued, now) <= doubt && all.any(n.Tickets.Shown, isIdle)
+		// A user who locks the screen has just been there to see it. One who turns out to be idle
+		// has not.
+		n.Due = age(n.Queued, now) <= idleWindow && all.any(n.Tickets.Shown, isIdle)
 		return !n.Due
 	}
 	n.Due = all.deserted() || age(n.Queued, now) >= patience
 	return false
 }
 
-// switchedOff applies the laptop's switches, as its desktop does.
+// switchedOff reports whether the laptop's switches turn a notice off, by the same rules as its
+// desktop.
 func switchedOff(s config.Notify, n wire.Notice) bool {
 	switch n.Kind {
 	case wire.KindDone:

@@ -18,39 +18,40 @@ const (
 
 // A ledger is all that a worker knows, so that killing it loses nothing.
 type ledger struct {
-	// Target is that of the settings with which the rest was done.
-	Target  string     `json:"target"`
-	Prompts []*prompt  `json:"prompts,omitempty"`
-	Notices []*waiting `json:"notices,omitempty"`
+	// Target identifies the settings that the other fields belong to.
+	Target  string           `json:"target"`
+	Prompts []*prompt        `json:"prompts,omitempty"`
+	Notices []*waitingNotice `json:"notices,omitempty"`
 	// Clears are the prompts that have ended, and that the phone may still show.
 	Clears   []ended  `json:"clears,omitempty"`
 	Pace     pace     `json:"pace,omitzero"`
 	Problems problems `json:"problems,omitzero"`
 }
 
-// A prompt is one that is open, whether or not the phone has it.
+// A prompt is the ledger's record of an open prompt, whether or not the phone has it.
 type prompt struct {
 	ID string `json:"id"`
-	// Text is the sum of what the user is asked. The secrets are good for that alone.
+	// Text is the sum of what the user is asked. The secrets are valid only for that text.
 	Text string `json:"text"`
-	// Dialog is set for one that only its agent can answer. It is open while its session waits.
+	// Dialog is set for a prompt that can be answered only in its agent. It is open while its
+	// session waits.
 	Dialog *notice `json:"dialog,omitempty"`
-	// Unattended is since when no desktop with a user at it has had the prompt.
+	// Unattended is the time since which no desktop with a user at it has had the prompt.
 	Unattended time.Time `json:"unattended,omitzero"`
-	// Secrets has that of each button, by its choice's key.
+	// Secrets has each button's secret, by its choice's key.
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// Exposed means that the phone may have it, and Sent that it has.
 	Exposed bool `json:"exposed,omitempty"`
 	Sent    bool `json:"sent,omitempty"`
 	Tries   int  `json:"tries,omitempty"`
-	// Bare means that the server has refused it with its text.
+	// Bare means that the server has refused it with its text, so it is sent without.
 	Bare bool `json:"bare,omitempty"`
 	// Counted means that it found no room on the phone, and that a notice has said so.
 	Counted bool `json:"counted,omitempty"`
 }
 
-// A waiting notice may still have to go to the phone.
-type waiting struct {
+// A waitingNotice is a notice that may still have to go to the phone.
+type waitingNotice struct {
 	notice
 	// Older counts the notices before it that were too many to keep.
 	Older int `json:"older,omitempty"`
@@ -59,7 +60,7 @@ type waiting struct {
 	Seen bool `json:"seen,omitempty"`
 	// Held means that a mute has kept it back.
 	Held bool `json:"held,omitempty"`
-	// Bare means that the server has refused it with its text.
+	// Bare means that the server has refused it with its text, so it is sent without.
 	Bare bool `json:"bare,omitempty"`
 
 	// muted is as of the last look, and sending is set while a request carries it.
@@ -71,7 +72,8 @@ type ended struct {
 	Time time.Time `json:"time"`
 }
 
-// loadLedger takes a damaged ledger for an empty one. Open prompts then go again, with new secrets.
+// loadLedger reads the ledger. A damaged one counts as empty, so open prompts are sent again with
+// new secrets.
 func (r route) loadLedger() (l ledger, err error) {
 	err = disk.Load(r.path(ledgerFile), &l)
 	if errors.Is(err, disk.ErrFormat) {
@@ -96,7 +98,7 @@ func (l *ledger) retarget(target string) {
 // tell adds a notice of lacode's own, which no desktop gets.
 func (l *ledger) tell(n wire.Notice, now time.Time) {
 	n.ID = wire.NewID(16)
-	l.Notices = append(l.Notices, &waiting{notice: newCopy(n, nil, now), Due: true})
+	l.Notices = append(l.Notices, &waitingNotice{notice: newCopy(n, nil, now), Due: true})
 }
 
 // trim keeps the ledger small. Notices that a desktop has shown go first, and then the oldest become a count.
@@ -104,7 +106,7 @@ func (l *ledger) trim(now time.Time) {
 	l.Clears = slices.DeleteFunc(l.Clears, func(e ended) bool { return age(e.Time, now) > lifetime })
 	l.Clears = l.Clears[max(0, len(l.Clears)-maxClears):]
 	excess := len(l.Notices) - maxNotices
-	l.Notices = slices.DeleteFunc(l.Notices, func(n *waiting) bool {
+	l.Notices = slices.DeleteFunc(l.Notices, func(n *waitingNotice) bool {
 		goes := !n.sending && (age(n.Queued, now) > lifetime || excess > 0 && n.Seen && !n.Due)
 		if goes {
 			excess--
@@ -122,5 +124,6 @@ func (l *ledger) trim(now time.Time) {
 	}
 }
 
-// age counts a clock that was set back as time gone by, so that nothing waits for it to catch up.
+// age returns the time between since and now. A clock that was set back counts as time gone by, so
+// that nothing waits for it to catch up.
 func age(since, now time.Time) time.Duration { return now.Sub(since).Abs() }

@@ -16,8 +16,8 @@ import (
 // maxOnPhone is the most prompts that the phone has at once. The rest are counted in a notice, and wait their turn.
 const maxOnPhone = 10
 
-// An open prompt is what the last look found of one in the ledger.
-type open struct {
+// An openPrompt is what the last look found out about a prompt in the ledger.
+type openPrompt struct {
 	relay.OpenPrompt
 	// has says which desktops have it.
 	has func(relay.Outbox) bool
@@ -41,7 +41,7 @@ func (w *worker) takeIn() (files []string) {
 		if d := n.decoded(); d.Session != "" && (d.Kind == wire.KindPermission || d.Kind == wire.KindQuestion) {
 			w.Prompts = append(w.Prompts, &prompt{ID: d.ID, Text: d.TextSum(), Dialog: &n})
 		} else {
-			w.Notices = append(w.Notices, &waiting{notice: n})
+			w.Notices = append(w.Notices, &waitingNotice{notice: n})
 		}
 	}
 	return files
@@ -49,7 +49,7 @@ func (w *worker) takeIn() (files []string) {
 
 // followPrompts makes the ledger list the prompts that are open now, and a clear for each that has ended.
 func (w *worker) followPrompts(now time.Time) {
-	w.open = map[*prompt]*open{}
+	w.open = map[*prompt]*openPrompt{}
 	for _, o := range w.Desktop.Prompts() {
 		if switchedOff(w.settings.Notify, o.Notice) {
 			continue
@@ -59,7 +59,7 @@ func (w *worker) followPrompts(now time.Time) {
 		if i < 0 {
 			i, w.Prompts = len(w.Prompts), append(w.Prompts, &prompt{ID: id, Text: text})
 		}
-		w.open[w.Prompts[i]] = &open{OpenPrompt: o, has: func(outbox relay.Outbox) bool { return outbox.Delivered(id) }}
+		w.open[w.Prompts[i]] = &openPrompt{OpenPrompt: o, has: func(outbox relay.Outbox) bool { return outbox.Delivered(id) }}
 	}
 	w.followDialogs()
 	w.Prompts = slices.DeleteFunc(w.Prompts, func(p *prompt) bool {
@@ -70,7 +70,8 @@ func (w *worker) followPrompts(now time.Time) {
 	})
 }
 
-// followDialogs takes a session's newest dialogs to be those that it waits for, since their notices name no key.
+// followDialogs finds which of the ledger's dialogs are still open. Their notices name no key, so
+// it assumes that a session waits for its newest ones.
 func (w *worker) followDialogs() {
 	found := map[string]int{}
 	for _, p := range slices.Backward(w.Prompts) {
@@ -79,8 +80,9 @@ func (w *worker) followDialogs() {
 		}
 		n := p.Dialog.decoded()
 		record, err := w.Sessions.Record(n.Session)
-		if found[n.Session]++; found[n.Session] <= len(record.Waits) || err != nil && !errors.Is(err, session.ErrGone) {
-			w.open[p] = &open{OpenPrompt: relay.OpenPrompt{Notice: n, Asked: p.Dialog.Queued}, has: p.Dialog.Tickets.Shown}
+		found[n.Session]++
+		if found[n.Session] <= len(record.Waits) || err != nil && !errors.Is(err, session.ErrGone) {
+			w.open[p] = &openPrompt{OpenPrompt: relay.OpenPrompt{Notice: n, Asked: p.Dialog.Queued}, has: p.Dialog.Tickets.Shown}
 		}
 	}
 }
@@ -109,7 +111,7 @@ func (w *worker) judge(ctx context.Context, now time.Time) {
 			w.tell(wire.Notice{Kind: o.Notice.Kind, Title: o.Notice.Title, Session: o.Notice.Session}, now)
 		}
 	}
-	w.Notices = slices.DeleteFunc(w.Notices, func(n *waiting) (done bool) {
+	w.Notices = slices.DeleteFunc(w.Notices, func(n *waitingNotice) (done bool) {
 		if n.sending {
 			return false
 		}

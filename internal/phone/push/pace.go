@@ -18,7 +18,7 @@ const (
 	scarcePause = 30 * time.Minute
 )
 
-// A bucket is the time at which all of its tokens will be back.
+// A bucket is a token bucket, stored as the time at which it will be full again.
 type bucket struct {
 	Full time.Time `json:"full"`
 }
@@ -50,7 +50,8 @@ func (h hold) holds(now time.Time) bool { return age(h.Since, now) < h.For }
 type pace struct {
 	Requests bucket `json:"requests,omitzero"`
 	Notices  bucket `json:"notices,omitzero"`
-	// Retry follows a failure. A new prompt does not wait for it, unless the failure was for the rate.
+	// Retry is the pause after a failure. A new prompt does not wait for it, unless the failure was
+	// a rate limit.
 	Retry   hold `json:"retry,omitzero"`
 	Limited bool `json:"limited,omitempty"`
 	// Scarce keeps notices back for the sake of the day's quota.

@@ -15,7 +15,8 @@ import (
 
 const (
 	longestReconnect = 15 * time.Second
-	// cacheLag is how long a server may take to store a message. One that came just before a subscription is in neither.
+	// cacheLag is how long a server may take to store a message. One that came just before a
+	// subscription is in neither the stream nor its replay, so a poll follows after this time.
 	cacheLag = 2 * time.Second
 )
 
@@ -25,7 +26,7 @@ func (w *worker) listenIfNeeded(ctx context.Context, now time.Time) {
 		w.endListening()
 		return
 	}
-	// It waits for the first push, which would otherwise cost a stream each time that it is refused.
+	// Wait for the first push to succeed, or each refused push would also cost a stream.
 	if w.stopListening != nil || w.requesting && !slices.ContainsFunc(w.Prompts, func(p *prompt) bool { return p.Sent }) {
 		return
 	}
@@ -43,7 +44,8 @@ func (w *worker) endListening() {
 	}
 }
 
-// listen runs beside the worker until ctx ends. Each stream repeats old presses, whose secrets are spent.
+// listen subscribes to the presses, and reconnects until ctx ends. It runs in its own goroutine.
+// Each new stream repeats old presses, which is harmless because their secrets are spent.
 func (w *worker) listen(ctx context.Context, s phone.Settings) {
 	var polling sync.WaitGroup
 	defer polling.Wait()
@@ -78,7 +80,8 @@ func (w *worker) listen(ctx context.Context, s phone.Settings) {
 	}
 }
 
-// press answers the prompt whose button has this secret, and spends all of that prompt's. Any other text does nothing.
+// press answers the prompt whose button has this secret, and invalidates all of that prompt's
+// secrets. Any other text does nothing.
 func (w *worker) press(ctx context.Context, text string) {
 	for _, p := range w.Prompts {
 		for key, secret := range p.Secrets {

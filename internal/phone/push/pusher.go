@@ -26,7 +26,8 @@ import (
 
 // A Recipient is one laptop's user, who may have a phone. Its functions read anew at each call.
 type Recipient struct {
-	// Dir holds the folders of the ways. It is never created here, so that nothing comes back after an uninstall.
+	// Dir holds a folder for each phone.Way. It is never created here, so that nothing comes back
+	// after an uninstall.
 	Dir      string
 	Desktop  relay.Outbox
 	Settings func() phone.Settings
@@ -35,7 +36,8 @@ type Recipient struct {
 	Mutes func() mute.List
 }
 
-// A Pusher is the same in the processes that send and in the one that calls Run.
+// A Pusher sends to the phones. The processes that send notices and the one that calls Run set it
+// up in the same way.
 type Pusher struct {
 	Recipients func() []Recipient
 	Sessions   session.Store
@@ -48,7 +50,7 @@ type Pusher struct {
 	AfterRequest func()
 }
 
-// Sender returns one for these outboxes, whose notices and prompts also reach the phones.
+// Sender returns a Sender for these outboxes, whose notices and prompts also reach the phones.
 func (p Pusher) Sender(outboxes func() ([]relay.Outbox, error)) *relay.Sender {
 	return &relay.Sender{Queued: p.copyNotice, StillAsking: p.revive, Outboxes: func() ([]relay.Outbox, error) {
 		all, err := outboxes()
@@ -86,7 +88,8 @@ func (p Pusher) wake() {
 	}
 }
 
-// copyNotice never fails the sender, whose notice is safe in the desktops' outboxes.
+// copyNotice queues a copy of a notice for each route. It only logs a failure, since the notice is
+// safe in the desktops' outboxes.
 func (p Pusher) copyNotice(n wire.Notice, tickets relay.Tickets) {
 	routes := p.routes()
 	for _, r := range routes {
@@ -99,7 +102,8 @@ func (p Pusher) copyNotice(n wire.Notice, tickets relay.Tickets) {
 	}
 }
 
-// revive finds a worker for an open prompt whose own was killed, or whose phone was set up after it was asked.
+// revive wakes Run if a route has no worker while a prompt is open. That happens when the worker
+// was killed, or the phone was set up after the prompt was asked.
 func (p Pusher) revive() {
 	if slices.ContainsFunc(p.routes(), func(r route) bool { return !disk.Held(r.path(lockFile)) }) {
 		p.wake()

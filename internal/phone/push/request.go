@@ -15,12 +15,14 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// A burst of notices is gathered until it rests for this long, or until its oldest has waited for longestGathering.
+// A burst of notices is gathered until none has come for gathering, or until its oldest has waited
+// for longestGathering.
 const gathering, longestGathering = time.Second, 2 * patience
 
 var errReserved = errors.New("the rest of the day's quota is kept for prompts, so other notices wait; wait until midnight UTC, or raise the quota")
 
-// A request is one thing to tell the phone. send runs beside the worker, and then done in it.
+// A request is one thing to tell the phone. send runs in its own goroutine, and then done runs in
+// the worker's.
 type request struct {
 	send func(context.Context) error
 	done func(error)
@@ -51,6 +53,7 @@ func (w *worker) nextRequest(now time.Time) *request {
 	return nil
 }
 
+// start sends a request in its own goroutine, and posts the result back to the worker.
 func (w *worker) start(ctx context.Context, r *request) {
 	w.Pace.takeRequest(w.Now())
 	target := w.Target
@@ -77,11 +80,16 @@ func (w *worker) noteResult(err error) {
 	}
 	if err != nil {
 		w.Problems.Sending = err.Error()
-	} else if w.Problems.Sending = ""; w.stopListening == nil && !w.Problems.Forbidden {
+		return
+	}
+	w.Problems.Sending = ""
+	if w.stopListening == nil && !w.Problems.Forbidden {
 		w.Problems.Listening = ""
 	}
 }
 
+// promptRequest builds the push for a prompt, with a secret for each button, and marks it as
+// exposed.
 func (w *worker) promptRequest(p *prompt) *request {
 	words := w.wording(p.Bare)
 	m := words.prompt(w.open[p].Notice)
@@ -128,10 +136,10 @@ func (w *worker) clearRequest(e ended) *request {
 }
 
 // nextNotices returns the notices of the next push: one, or a backlog for a summary.
-func (w *worker) nextNotices(now time.Time) []*waiting {
+func (w *worker) nextNotices(now time.Time) []*waitingNotice {
 	// Those that are not due yet will be, if older ones are and no desktop has shown them either.
-	backlog := slices.DeleteFunc(slices.Clone(w.Notices), func(n *waiting) bool { return n.muted || n.Seen && !n.Due })
-	first := slices.IndexFunc(backlog, func(n *waiting) bool { return n.Due })
+	backlog := slices.DeleteFunc(slices.Clone(w.Notices), func(n *waitingNotice) bool { return n.muted || n.Seen && !n.Due })
+	first := slices.IndexFunc(backlog, func(n *waitingNotice) bool { return n.Due })
 	allowed := w.Pace.noticesAllowed(now)
 	switch {
 	case first < 0 || allowed <= 0:
@@ -144,7 +152,8 @@ func (w *worker) nextNotices(now time.Time) []*waiting {
 	return backlog[first : first+1]
 }
 
-func (w *worker) noticeRequest(batch []*waiting) *request {
+// noticeRequest builds the push for a batch of notices. It checks the day's quota before it sends.
+func (w *worker) noticeRequest(batch []*waitingNotice) *request {
 	var notices []wire.Notice
 	count := 0
 	for _, n := range batch {
@@ -174,7 +183,7 @@ func (w *worker) noticeRequest(batch []*waiting) *request {
 			}
 			if err == nil {
 				w.Pace.Notices.take(noticeBurst, noticeEvery, w.Now())
-				w.Notices = slices.DeleteFunc(w.Notices, func(n *waiting) bool { return slices.Contains(batch, n) })
+				w.Notices = slices.DeleteFunc(w.Notices, func(n *waitingNotice) bool { return slices.Contains(batch, n) })
 			}
 		},
 	}

@@ -57,7 +57,7 @@ type notice struct {
 // newCopy keeps no more of a notice than a push can hold.
 func newCopy(n wire.Notice, tickets relay.Tickets, now time.Time) notice {
 	n.Title, n.Body, n.Detail = wire.Cut(n.Title, maxText), wire.Cut(n.Body, maxText), ""
-	payload, _ := wire.Encode(n) // the sender has encoded more than this
+	payload, _ := wire.Encode(n) // the sender has already encoded a longer one
 	return notice{Queued: now, Payload: payload, Tickets: tickets}
 }
 

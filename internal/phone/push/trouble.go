@@ -28,7 +28,7 @@ func (w *worker) reportTrouble() {
 		return
 	}
 	var trouble phone.Trouble
-	if disk.Load(file, &trouble) != nil || trouble.Target != w.Target {
+	if err := disk.Load(file, &trouble); err != nil || trouble.Target != w.Target {
 		trouble = phone.Trouble{Since: w.Now(), Target: w.Target}
 	}
 	if trouble.Problem != problem {

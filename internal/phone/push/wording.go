@@ -18,8 +18,8 @@ const (
 	// maxText is the size of a push's text as JSON. ntfy takes 4,095 bytes, but the phones' own services take 4,000 with all the rest.
 	maxText  = 2500
 	maxTitle = 200
-	// A phone never says how much it showed. So a button grants only a request of at most this
-	// many bytes and lines, under a label of at most this many characters.
+	// A phone never says how much it showed. So a button grants only a request of at most maxWhole
+	// bytes and maxWholeLines lines, under a label of at most maxLabel characters.
 	maxWhole, maxWholeLines, maxLabel = 200, 4, 20
 	// summaryLines is how many of its newest notices a summary names.
 	summaryLines = 8
@@ -56,6 +56,7 @@ func (w *worker) wording(bare bool) wording {
 	return wording{host: s.HostName(), text: text, buttons: text && s.Notify.Buttons && w.way == phone.ByNtfy}
 }
 
+// bare builds a message that has only the host, the kind and the title.
 func (w wording) bare(n wire.Notice) message {
 	kind := cmp.Or(map[string]string{
 		wire.KindNotice:     "There is a notice.",
@@ -70,7 +71,8 @@ func (w wording) bare(n wire.Notice) message {
 	}}
 }
 
-// notices words one notice, or the summary of count of them, of which these are the newest.
+// notices builds the message for one notice, or for a summary of count notices, of which these are
+// the newest.
 func (w wording) notices(notices []wire.Notice, count int) message {
 	if n := notices[0]; count == 1 {
 		m := w.bare(n)
@@ -135,7 +137,8 @@ func offered(n wire.Notice, whole bool) (choices []wire.Choice) {
 	return choices[:min(len(choices), ntfy.MaxButtons)]
 }
 
-// layOut puts the lesser lines after a text. They are cut so short that a text of maxWhole bytes never is.
+// layOut appends the less important lines to a text, and cuts both to fit. Those lines are cut so
+// short that a text of maxWhole bytes always stays whole.
 func layOut(text string, lesser ...string) string {
 	var tail string
 	for _, line := range lesser {

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// lookEvery is how soon a worker follows what rings no bell: the clock, a lock, a mute, the death of an asker.
+	// lookEvery is how often a worker checks what rings no bell: the clock, the screen lock, a
+	// mute, the death of an asker.
 	lookEvery = time.Second
 	// dozeEvery takes its place while every notice is muted or has been seen, and no prompt is open.
 	dozeEvery = 5 * time.Second
@@ -26,19 +27,20 @@ type worker struct {
 	route
 	ledger
 	settings phone.Settings
-	open     map[*prompt]*open
+	open     map[*prompt]*openPrompt
 
 	events  chan func()
 	helpers sync.WaitGroup
 	// requesting is set while a request is under way, and stopListening while the stream of presses is wanted.
 	requesting    bool
 	stopListening context.CancelFunc
-	// saved and reported are what the ledger's file and the trouble's hold.
+	// saved and reported are what was last written to the ledger's file and to the trouble file.
 	saved    []byte
 	reported *string
 }
 
-// work returns once the route has nothing left to do or is turned off, and at once if its files cannot be had.
+// work runs a worker until the route has nothing left to do or is turned off. It returns at once if
+// it cannot lock or read the route's files.
 func (p Pusher) work(ctx context.Context, r route, changed wait.Signal) {
 	if r.create() != nil {
 		return
@@ -49,7 +51,8 @@ func (p Pusher) work(ctx context.Context, r route, changed wait.Signal) {
 	}
 	defer unlock()
 	w := &worker{Pusher: p, route: r, events: make(chan func())}
-	if w.ledger, err = r.loadLedger(); err != nil {
+	w.ledger, err = r.loadLedger()
+	if err != nil {
 		return
 	}
 	defer w.helpers.Wait()
@@ -68,7 +71,8 @@ func (p Pusher) work(ctx context.Context, r route, changed wait.Signal) {
 
 // look brings the ledger up to date and starts what is due. It reports whether there is more to do.
 func (w *worker) look(ctx context.Context) bool {
-	if w.settings = w.Settings(); !w.on(w.settings) || ctx.Err() != nil {
+	w.settings = w.Settings()
+	if !w.on(w.settings) || ctx.Err() != nil {
 		return false
 	}
 	if target := w.way.Target(w.settings); target != w.Target {
@@ -83,7 +87,7 @@ func (w *worker) look(ctx context.Context) bool {
 	request := w.nextRequest(now)
 	w.requesting = w.requesting || request != nil
 	w.listenIfNeeded(ctx, now)
-	// A button's secret is on the disk before it leaves.
+	// Save first, so that a button's secret is on the disk before it is sent.
 	w.save()
 	for _, file := range files {
 		_ = disk.Remove(file) // at worst, its notice goes twice
@@ -95,7 +99,7 @@ func (w *worker) look(ctx context.Context) bool {
 }
 
 func (w *worker) pause() time.Duration {
-	active := slices.ContainsFunc(w.Notices, func(n *waiting) bool { return !n.muted && (n.Due || !n.Seen) })
+	active := slices.ContainsFunc(w.Notices, func(n *waitingNotice) bool { return !n.muted && (n.Due || !n.Seen) })
 	if active || len(w.Prompts)+len(w.Clears) > 0 {
 		return lookEvery
 	}
@@ -110,7 +114,8 @@ func (w *worker) post(ctx context.Context, event func()) {
 	}
 }
 
-// save goes on after a failure, since a full disk must not keep the phone silent.
+// save writes the ledger if it has changed. It only logs a failure, since a full disk must not keep
+// the phone silent.
 func (w *worker) save() {
 	w.reportTrouble()
 	data, _ := disk.Marshal(w.ledger)

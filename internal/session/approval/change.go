@@ -53,7 +53,8 @@ func describeChanges(changes []Change, diff string) string {
 	return text
 }
 
-// countLines follows the hunks' own lengths, as a removed "-- comment" looks like a file's header.
+// countLines counts the added and removed lines of a unified diff. It goes by the hunks' own
+// lengths, since a removed "-- comment" looks like a file's header.
 func countLines(diff string) (added, removed int) {
 	oldLeft, newLeft := 0, 0
 	for line := range strings.Lines(diff) {

@@ -25,7 +25,10 @@ func Fields(object json.RawMessage) (fields []Field) {
 	for decoder.More() {
 		var f Field
 		name, err := decoder.Token()
-		if err != nil || decoder.Decode(&f.Value) != nil {
+		if err == nil {
+			err = decoder.Decode(&f.Value)
+		}
+		if err != nil {
 			return nil
 		}
 		f.Name, _ = name.(string)
@@ -57,7 +60,7 @@ func (f Field) Text() (value string, isString bool) {
 	return value, err == nil
 }
 
-// DecodeWhole fills in what it can, and fails if the value has a field that into lacks.
+// DecodeWhole decodes as much of data as it can, and fails if data has a field that into lacks.
 func DecodeWhole(data json.RawMessage, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -67,7 +70,8 @@ func DecodeWhole(data json.RawMessage, into any) error {
 // SameJSON reports whether two texts hold the same value.
 func SameJSON(a, b json.RawMessage) bool {
 	var first, second any
-	return json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
+	errA, errB := json.Unmarshal(a, &first), json.Unmarshal(b, &second)
+	return errA == nil && errB == nil && reflect.DeepEqual(first, second)
 }
 
 func fieldNotes(fields []Field) (notes []string) {
@@ -81,7 +85,7 @@ func fieldNotes(fields []Field) (notes []string) {
 	return notes
 }
 
-// word quotes a text unless it is clear where it ends.
+// word returns text as it is if it is a single plain word, and quoted otherwise.
 func word(text string) string {
 	needsQuotes := func(r rune) bool {
 		return !unicode.In(r, unicode.Letter, unicode.Number) && !strings.ContainsRune("_./:@+=*~?&%#-", r)

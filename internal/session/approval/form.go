@@ -82,8 +82,8 @@ func (f Form) Notice(title string) wire.Notice {
 	return n
 }
 
-// forLaptop shortens the questions to fit a payload. One whose options do not fit
-// goes without them: the laptop then takes any text for it, and Parse checks that.
+// forLaptop shortens the questions to fit a payload. A question whose options do not fit is sent
+// without them. The laptop then takes any text for it, and Parse checks that text.
 func (f Form) forLaptop() []wire.Question {
 	questions := make([]wire.Question, len(f))
 	room := maxFormSize - len(f)*maxLabel
@@ -110,7 +110,8 @@ func (q Question) onWire() wire.Question {
 	return out
 }
 
-// keys are what the user types for the options: their numbers, unless a label could be taken for some.
+// keys returns what the user types for each option: its number, with a prefix if a label could be
+// mistaken for a number.
 func (q Question) keys() []string {
 	prefix := ""
 	if slices.ContainsFunc(q.Options, func(o Option) bool { return o.Label != "" && strings.Trim(o.Label, "0123456789,+- ") == "" }) {

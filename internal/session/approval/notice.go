@@ -47,7 +47,8 @@ func show(text string, limit int) showing {
 	return s
 }
 
-// grant offers a choice wherever the text is shown whole. Not even `lacode answer` approves what it cannot print.
+// grant returns a choice that approves the request. The choice is hidden from a popup that cannot
+// show the whole text, and left out if even `lacode answer` cannot print it.
 func (s showing) grant(key, label string) []wire.Choice {
 	if len(s.printed) > maxDetail {
 		return nil
@@ -92,7 +93,8 @@ func (r Request) scope() string {
 	return word(r.Type) + " for: " + words(r.Always)
 }
 
-// edit is the content that the text leaves out: the diff, or else the input of a call that edits.
+// edit returns the content that the text leaves out: the diff, or else the input of a call that
+// edits.
 func (r Request) edit() string {
 	if r.Diff == "" && len(r.Calls) == 1 && len(r.Calls[0].Changes) > 0 {
 		return string(r.Calls[0].Input)
@@ -100,7 +102,8 @@ func (r Request) edit() string {
 	return r.Diff
 }
 
-// revealed writes out each character that a desktop would replace, draw as a plain space or not draw at all.
+// revealed spells out, as <U+CODE>, each character that a desktop would replace, draw as a plain
+// space or not draw at all. It reports whether there was one.
 func revealed(text string) (printed string, escaped bool) {
 	var out strings.Builder
 	for _, r := range text {

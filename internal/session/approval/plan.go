@@ -10,7 +10,7 @@ import (
 type Plan struct {
 	// Text is the plan, in Markdown.
 	Text string
-	// Facts is what else an approval would take effect on.
+	// Facts are the other fields that an approval would put into effect.
 	Facts []Field
 }
 

@@ -18,7 +18,8 @@ type Request struct {
 	Type string
 	// Patterns is what the agent matched against its rules, and Always what "always" would allow.
 	Patterns, Always []string
-	// Scope words what "always" would allow, where Always cannot. Without either, that choice is not offered.
+	// Scope describes what "always" would allow, where Always cannot. Without either, that choice
+	// is not offered.
 	Scope string
 	// NoReason means that the agent cannot pass the reason for a refusal on.
 	NoReason bool
@@ -40,7 +41,8 @@ type Call struct {
 	Subject string
 	// Label names a field in which the model only describes the call. The text leaves it out.
 	Label string
-	// Changes is each thing that an edit does. It stands for the fields in Edit, which the text leaves out.
+	// Changes lists each thing that an edit does. The text shows them instead of the input's fields
+	// named in Edit.
 	Changes []Change
 	Edit    []string
 }
@@ -70,7 +72,7 @@ func (r Request) Text() string {
 	for _, call := range r.Calls {
 		subject, others := call.describe(r.Diff)
 		if len(r.Calls) > 1 {
-			subject, others = string(call.Input), nil // a free text must not be followed by anything
+			subject, others = string(call.Input), nil // free text may only come last, so use the JSON
 		}
 		parts = append(parts, "for "+phrase(call.Tool, fieldNotes(others), subject))
 	}

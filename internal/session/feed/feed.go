@@ -13,13 +13,13 @@ import (
 	"github.com/lacode-dev/lacode/internal/session"
 )
 
-// Feature is the word by which each end of a link says that it knows this stream.
+// Feature is the name by which each end of a link says that it supports this stream.
 const Feature = "sessions"
 
 const (
 	// MaxSessions is the most that a laptop keeps of one host.
 	MaxSessions = 500
-	// maxLine holds the longest message, even if JSON spends six bytes on each of its own.
+	// maxLine is large enough for the longest message, even if JSON escapes every byte as six.
 	maxLine = 6*session.MaxMessage + 16<<10
 	// maxOpenRequests is how many requests of one laptop a host works on at once.
 	maxOpenRequests = 64
@@ -33,14 +33,14 @@ type update struct {
 	// Now is the host's clock, by which the laptop works out the Session's age.
 	Now  time.Time `json:"now,omitzero"`
 	Gone string    `json:"gone,omitempty"`
-	// Whole says that the laptop has now heard all there is.
+	// Whole ends a batch of updates: the laptop's copy is now complete.
 	Whole *whole `json:"whole,omitempty"`
 }
 
 type whole struct {
 	// Omitted counts the sessions past MaxSessions, which are the least urgent.
 	Omitted int `json:"omitted,omitempty"`
-	// Outcome travels here so that the laptop has a request's effects before its end.
+	// Outcome is sent here so that the laptop has a request's effects before it learns of its end.
 	Outcome *outcome `json:"outcome,omitempty"`
 }
 

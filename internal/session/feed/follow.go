@@ -16,11 +16,12 @@ import (
 	"github.com/lacode-dev/lacode/internal/session"
 )
 
-// maxAge keeps a host's wild date from becoming one that JSON cannot hold.
+// maxAge caps a session's age, so that a wild date from a host cannot become one that JSON cannot
+// hold.
 const maxAge = 10 * 365 * 24 * time.Hour
 
-// Follow keeps the mirror current and passes its requests on, until ctx or the
-// stream ends. It closes the stream. Its error is one of storing what it heard.
+// Follow keeps the mirror current and passes its requests on, until ctx or the stream ends. It
+// closes the stream. It returns an error only if it cannot store what it received.
 func (m Mirror) Follow(ctx context.Context, stream io.ReadWriteCloser) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var attending sync.WaitGroup
@@ -29,7 +30,7 @@ func (m Mirror) Follow(ctx context.Context, stream io.ReadWriteCloser) error {
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
 	m.makeFolders()
 	m.removeOtherReplies()
-	heard := &hearing{Mirror: m, sessions: map[string]session.Session{}}
+	heard := &listing{Mirror: m, sessions: map[string]session.Session{}}
 	requests := &forwarder{Mirror: m, open: map[string]time.Time{}}
 	in := bufio.NewReader(stream)
 	for first := true; ; {
@@ -57,15 +58,15 @@ func (m Mirror) Follow(ctx context.Context, stream io.ReadWriteCloser) error {
 	}
 }
 
-// A hearing is what one connection has said so far. Nothing in it is trusted.
-type hearing struct {
+// A listing holds the sessions that one connection has sent so far. Nothing in it is trusted.
+type listing struct {
 	Mirror
 	sessions map[string]session.Session
 	// refused counts the sessions that came while there was no room.
 	refused int
 }
 
-func (h *hearing) apply(u update) error {
+func (h *listing) apply(u update) error {
 	switch {
 	case u.Session != nil:
 		return h.put(u)
@@ -81,7 +82,7 @@ func (h *hearing) apply(u update) error {
 	return nil
 }
 
-func (h *hearing) put(u update) error {
+func (h *listing) put(u update) error {
 	s, usable := u.Session.Clean()
 	if !usable {
 		return nil
@@ -98,8 +99,8 @@ func (h *hearing) put(u update) error {
 	return disk.Cache(h.replyFile(s.ID), storedReply{session.CleanReply(*u.Reply)})
 }
 
-// byOwnClock moves a host's time so that it has the same age here. It leaves
-// out fractions of a second, which are the delay of the link and not of a clock.
+// byOwnClock converts a host's time to this machine's clock, keeping its age. It ignores
+// differences of under a second, which come from the link's delay rather than from a clock.
 func byOwnClock(then, hostNow time.Time) time.Time {
 	now := time.Now()
 	moved := then.Add(now.Sub(hostNow).Truncate(time.Second))
@@ -109,8 +110,8 @@ func byOwnClock(then, hostNow time.Time) time.Time {
 	return moved.Local()
 }
 
-// removeOtherReplies removes those of sessions that are not listed: they ended
-// while the link was down, or their host never came to the end of its list.
+// removeOtherReplies removes the replies of sessions that are not listed. Those ended while the
+// link was down, or their host never finished its list.
 func (m Mirror) removeOtherReplies() {
 	list, err := m.List()
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// forwardPoll serves file systems on which the bell does not work.
+	// forwardPoll is how often to look for requests, for file systems on which the bell does not
+	// work.
 	forwardPoll = 10 * time.Second
 	maxError    = 500
 )
@@ -39,7 +40,13 @@ func (f *forwarder) attend(ctx context.Context, stream io.Writer) {
 	f.Tower.Ring()
 	defer f.Tower.Ring()
 	defer leave()
-	for f.forward(json.NewEncoder(stream)) == nil && rung.Wait(ctx, forwardPoll) {
+	for {
+		if err := f.forward(json.NewEncoder(stream)); err != nil {
+			return
+		}
+		if !rung.Wait(ctx, forwardPoll) {
+			return
+		}
 	}
 }
 
@@ -49,14 +56,18 @@ func (f *forwarder) forward(out *json.Encoder) error {
 	for _, file := range files {
 		path := f.box().Path(requestsDir, file.Name())
 		var posted postedRequest
-		if !strings.HasSuffix(path, requestSuffix) || disk.Load(path, &posted) != nil {
+		isRequest := strings.HasSuffix(path, requestSuffix)
+		if isRequest {
+			isRequest = disk.Load(path, &posted) == nil
+		}
+		if !isRequest {
 			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > doubtLife {
 				_ = os.Remove(path)
 			}
 			continue
 		}
 		// Whoever removes the file owns the request: a sender that does so knows that nothing was sent.
-		if os.Remove(path) != nil || time.Now().After(posted.Expires) {
+		if err := os.Remove(path); err != nil || time.Now().After(posted.Expires) {
 			continue
 		}
 		f.mu.Lock()
@@ -70,7 +81,8 @@ func (f *forwarder) forward(out *json.Encoder) error {
 	return nil
 }
 
-// conclude hands an outcome to its sender. A host can only name the requests that it was sent.
+// conclude hands an outcome to the process that made the request. It ignores an outcome for a
+// request that this host was not sent.
 func (f *forwarder) conclude(ended *outcome) {
 	if ended == nil {
 		return
@@ -81,6 +93,6 @@ func (f *forwarder) conclude(ended *outcome) {
 	f.mu.Unlock()
 	if sent {
 		ended.Error = wire.CleanLine(wire.Cut(ended.Error, maxError))
-		_ = disk.Replace(f.requestFile(ended.ID, outcomeSuffix), ended) // without it, the sender is left in doubt and says so
+		_ = disk.Replace(f.requestFile(ended.ID, outcomeSuffix), ended) // without it, the sender reports the request as unconfirmed
 	}
 }

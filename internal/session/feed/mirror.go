@@ -21,7 +21,7 @@ type Mirror struct {
 	Tower bell.Tower
 }
 
-// A List is the last that a host said.
+// A List is the latest list of sessions that a host sent.
 type List struct {
 	// Sessions are cleaned, and their times are by this machine's clock.
 	Sessions []session.Session `json:"sessions"`

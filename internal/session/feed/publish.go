@@ -14,7 +14,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
-// publishPoll finds the changes of other machines that share the home.
+// publishPoll is how often to look for changes made by other machines that share the home.
 const publishPoll = 3 * time.Second
 
 // A Publisher is the host's end of a feed.
@@ -39,7 +39,7 @@ func (p Publisher) Serve(ctx context.Context, stream io.ReadWriteCloser) {
 	}()
 	poll := time.NewTicker(publishPoll)
 	defer poll.Stop()
-	// The buffer makes one packet of a change and the line that ends it.
+	// Buffer the output, so that a change and the line that ends it leave in one packet.
 	out := &publication{Publisher: p, out: bufio.NewWriterSize(stream, 2*session.MaxReply)}
 	for err := out.publish(nil); err == nil; {
 		var ended *outcome
@@ -105,7 +105,7 @@ func (p *publication) publish(ended *outcome) error {
 	for _, s := range sessions {
 		told[s.ID] = p.told[s.ID]
 	}
-	// Those that have gone come first, and make room below the laptop's cap.
+	// Send the sessions that have gone first, to make room under the laptop's cap.
 	for id := range p.told {
 		if _, stays := told[id]; !stays {
 			send(update{Gone: id})

@@ -16,9 +16,10 @@ import (
 
 const (
 	requestSuffix, outcomeSuffix, doubtSuffix = ".request", ".outcome", ".doubt"
-	// requestPatience is longer than it takes to find that a link has gone silent.
+	// requestPatience is how long a request waits for its outcome. It is longer than it takes to
+	// find that a link has gone silent.
 	requestPatience = 20 * time.Second
-	// doubtLife is how long a message that may have arrived is known again.
+	// doubtLife is how long an unconfirmed message is remembered, so that a retry reuses its id.
 	doubtLife       = 24 * time.Hour
 	requestIDLength = 16
 )
@@ -26,7 +27,7 @@ const (
 var (
 	// ErrNotSent means that a request did not leave this machine.
 	ErrNotSent = errors.New("the link is down, so nothing was sent")
-	// ErrUnconfirmed means that a request left, and that the host's word on it did not come.
+	// ErrUnconfirmed means that a request was sent, and that the host's confirmation did not come.
 	ErrUnconfirmed = errors.New("the link was cut before the host confirmed it, so it may or may not have arrived")
 )
 
@@ -40,8 +41,8 @@ func (m Mirror) requestFile(name, suffix string) string {
 	return m.box().Path(requestsDir, name+suffix)
 }
 
-// Do has the host carry a request out, and gives it its ID. After ErrUnconfirmed,
-// the same message to the same session goes under the same ID, so it never arrives twice.
+// Do gives a request an ID and has the host carry it out. After ErrUnconfirmed, the same message to
+// the same session is sent under the same ID, so it never arrives twice.
 func (m Mirror) Do(ctx context.Context, q session.Request) (session.Response, error) {
 	if !m.Live() {
 		return session.Response{}, ErrNotSent
@@ -50,7 +51,7 @@ func (m Mirror) Do(ctx context.Context, q session.Request) (session.Response, er
 	if q.Verb != session.Send {
 		return m.exchange(ctx, q)
 	}
-	// The doubt is on record before the message leaves, since this process may be killed.
+	// Record the message as unconfirmed before it leaves, since this process may be killed.
 	doubt := m.requestFile(fmt.Sprintf("%.16x", sha256.Sum256([]byte(q.Session+q.Text))), doubtSuffix)
 	var earlier struct {
 		ID string `json:"id"`
@@ -59,7 +60,8 @@ func (m Mirror) Do(ctx context.Context, q session.Request) (session.Response, er
 	isRetry := earlier.ID != "" && wire.IsName(earlier.ID)
 	if isRetry {
 		q.ID = earlier.ID
-		// An outcome may have come after its sender gave up. A failure says nothing of this try.
+		// The last try's outcome may have come after its sender gave up. If that was a failure,
+		// send again.
 		if late, came := m.takeOutcome(q.ID); came && late.Error == "" {
 			_ = os.Remove(doubt)
 			return session.Response{Repeated: true}, nil
@@ -88,7 +90,8 @@ func (m Mirror) exchange(ctx context.Context, q session.Request) (session.Respon
 	changed := wait.NewSignal()
 	defer m.Tower.Listen(changed)()
 	for {
-		// The link stores an outcome before it leaves, so it is looked at first.
+		// The link stores an outcome before it ends, so check the link first and the outcome
+		// second.
 		mayCome := m.Live() && ctx.Err() == nil
 		if ended, came := m.takeOutcome(q.ID); came {
 			_ = os.Remove(posted) // still there if the outcome is that of an earlier try
@@ -110,7 +113,8 @@ func (m Mirror) exchange(ctx context.Context, q session.Request) (session.Respon
 
 func (m Mirror) takeOutcome(id string) (ended outcome, came bool) {
 	file := m.requestFile(id, outcomeSuffix)
-	if came = disk.Load(file, &ended) == nil; came {
+	came = disk.Load(file, &ended) == nil
+	if came {
 		_ = os.Remove(file)
 	}
 	return ended, came

@@ -3,7 +3,7 @@ APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 FUZZTIME ?= 2m
 
-.PHONY: build demo deps base-deps pi-deps lint-deps test test-packages test-desktops lint bench fuzz dist
+.PHONY: build demo deps base-deps pi-deps lint-deps test test-quick test-packages test-desktops lint bench fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/lacode ./cmd/lacode
@@ -36,8 +36,13 @@ test: base-deps
 	@tests/pi/install --report
 	@tests/phone/install --report
 
+# The longest packages go first, so that the short ones fill the time in which those wait.
 test-packages:
-	$(GO_TEST) -p 3 $$(go list ./... | grep -vE '/tests/(agents|e2e|pi)$$')
+	$(GO_TEST) -p 3 ./tests/opencode ./tests/contextmap ./tests/pool $$(go list ./... | grep -vE '/tests/(agents|e2e|pi|opencode|contextmap|pool)$$')
+
+# Every package's own tests and the commands' scripts. They need no rig, no agent and no root, and install nothing.
+test-quick:
+	go test -vet=off -timeout 5m $$(go list ./... | grep -v /tests/)
 
 test-desktops: base-deps
 	go test -tags desktops -count=1 -timeout 60m ./tests/desktops

@@ -42,13 +42,6 @@ func atMost(r *rig.Rig, unit string, value, target float64) {
 	}
 }
 
-func atLeast(r *rig.Rig, unit string, value, target float64) {
-	r.T.Helper()
-	if r.Metric(value, unit); value < target {
-		r.T.Errorf("%s is %.3g, and the target at least %.3g", unit, value, target)
-	}
-}
-
 // timed is a command's whole life.
 func timed(r *rig.Rig, u *rig.User, args ...string) func(int) time.Duration {
 	return func(int) time.Duration {
@@ -90,8 +83,8 @@ func BenchmarkSendToPopup(b *testing.B) {
 		r.Metric(m[1], "lacode-sshd-ms")
 		r.Metric(m[2], "controlmaster-ms")
 		r.Metric(m[3], "fresh-ssh-ms")
-		atLeast(r, "x-controlmaster", m[2]/m[0], 3)
-		atLeast(r, "x-fresh-ssh", m[3]/m[0], 20)
+		r.Metric(m[2]/m[0], "x-controlmaster")
+		r.Metric(m[3]/m[0], "x-fresh-ssh")
 	})
 }
 

@@ -4,6 +4,7 @@ package desktops
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,6 +30,24 @@ func (d *desktop) hint(method string, value bool) {
 	d.T.Helper()
 	d.Laptop.Run("systemd-run", "--user", "--wait", "--pipe", "busctl", "call",
 		"org.freedesktop.login1", "/org/freedesktop/login1/session/auto", "org.freedesktop.login1.Session", method, "b", fmt.Sprint(value))
+}
+
+func TestDoctorKnowsDoNotDisturb(t *testing.T) {
+	for name, turnOn := range map[string]string{
+		"gnome":  "gsettings set org.gnome.desktop.notifications show-banners false",
+		"plasma": "kwriteconfig5 --notify --file plasmanotifyrc --group DoNotDisturb --key Until 2099,1,1,0,0,0",
+	} {
+		t.Run(name, func(t *testing.T) {
+			on(t, name, 1, func(d *desktop) {
+				warns := func() bool {
+					return strings.Contains(d.Laptop.Try("lacode", "doctor", "devbox").Stdout, "Do Not Disturb is on")
+				}
+				d.equal("doctor warns at first", warns(), false)
+				d.Laptop.Sh(turnOn)
+				d.Await("doctor's warning", warns)
+			})
+		})
+	}
 }
 
 func TestTheHostHearsWhereTheUserIs(t *testing.T) {

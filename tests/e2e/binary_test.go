@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -72,7 +73,7 @@ func TestAGoInstallFromACloneLinksAHostWithAnotherLibc(t *testing.T) {
 	rig.Need(t)
 	share := map[string]string{}
 	if !rig.Inside() {
-		goInstallFromClone(t)
+		goInstallFromClone(t, "gobin", "-linkmode=internal -I /home/ada/loader")
 		for _, name := range []string{"GOROOT", "GOMODCACHE", "GOCACHE"} {
 			dir, _ := exec.Command("go", "env", name).Output()
 			share[name] = strings.TrimSpace(string(dir))
@@ -99,13 +100,19 @@ func TestAGoInstallFromACloneLinksAHostWithAnotherLibc(t *testing.T) {
 	})
 }
 
-func goInstallFromClone(t *testing.T) {
+// cloning keeps two tests from using the clone at once.
+var cloning sync.Mutex
+
+// goInstallFromClone installs the last commit into a folder of the rig's builds, linked against this machine's libc.
+func goInstallFromClone(t *testing.T, folder, ldflags string) {
 	t.Helper()
+	cloning.Lock()
+	defer cloning.Unlock()
 	// A fixed place keeps the build cached from one run to the next.
 	clone := filepath.Join(rig.BuildDir(), "clone")
-	script := `rm -rf "$2"; git clone -q --depth 1 "file://$1" "$2"; cd "$2"; go install -buildvcs=false -ldflags='-linkmode=internal -I /home/ada/loader' ./cmd/lacode`
-	cmd := exec.Command("sh", "-ec", script, "sh", rig.Repository(), clone)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=1", "GOBIN="+filepath.Join(rig.BuildDir(), "gobin"))
+	script := `rm -rf "$2"; git clone -q --depth 1 "file://$1" "$2"; cd "$2"; go install -buildvcs=false -ldflags="$3" ./cmd/lacode`
+	cmd := exec.Command("sh", "-ec", script, "sh", rig.Repository(), clone, ldflags)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=1", "GOBIN="+filepath.Join(rig.BuildDir(), folder))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

@@ -12,15 +12,16 @@ import (
 	"github.com/lacode-dev/lacode/tests/rig"
 )
 
-func TestTheDebInstallsAndLinksAHost(t *testing.T) {
-	if rig.Need(t); !rig.Inside() {
+func TestTheGuideWorksFromTheDeb(t *testing.T) {
+	rig.Need(t)
+	if !rig.Inside() {
 		cmd := exec.Command("make", "dist")
 		cmd.Dir, cmd.Env = rig.Repository(), append(os.Environ(), "PLATFORMS=linux-"+runtime.GOARCH, "DIST="+filepath.Join(rig.BuildDir(), "dist"))
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
-	rig.Run(t, rig.Options{Release: true}, func(r *rig.Rig) {
+	rig.Run(t, rig.Options{Release: true, Share: guideShare(t)}, func(r *rig.Rig) {
 		// dpkg writes to overlays, which end with the rig.
 		for _, dir := range []string{"/usr", "/var/lib/dpkg", "/var/log", "/var/cache"} {
 			layer := "/run/rig/overlay" + strings.ReplaceAll(dir, "/", "-")
@@ -32,9 +33,9 @@ func TestTheDebInstallsAndLinksAHost(t *testing.T) {
 		if output, err := exec.Command("dpkg", "--no-triggers", "--path-include=*", "-i", r.Laptop.Find(dist+"/*.deb")).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
-		r.Laptop.Run("/usr/bin/lacode", "install", "--remote", "devbox")
-		delivers(r, r.Devbox, "devbox")
+		followGuide(r, r.Laptop.With("PATH=/usr/bin:/bin"))
 
+		r.Laptop.Run("/usr/bin/lacode", "install", "--remote", "devbox")
 		contains(r, r.Laptop.Run("zcat", "/usr/share/man/man1/lacode-notify.1.gz"), "urgency")
 		contains(r, r.Laptop.Run("fish", "-c", "complete -C 'lacode doctor '"), "devbox")
 		contains(r, r.Laptop.Sh(`cd "$1"; sha256sum -c checksums.txt; tar -tf ./*.tar.gz`, dist), ".rpm: OK", ".deb: OK", "/lacode\n", "/LICENSE", "completions/lacode.zsh")

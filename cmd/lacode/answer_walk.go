@@ -90,7 +90,8 @@ func converse(ctx context.Context, a *app.App, terminal *console, p app.Prompt) 
 	reason := ""
 	if len(answers) == 1 && p.Chosen(wire.Answer{Choice: answers[0]}).TakesReason {
 		var err error
-		if reason, err = terminal.readLine(open, "Why? (Enter gives no reason) "); err != nil {
+		reason, err = terminal.readLine(open, "Why? (Enter gives no reason) ")
+		if err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func attachCommand() *cobra.Command {
 	return cmd
 }
 
-// runInWindow keeps the terminal open after a failure, which the user could not read otherwise.
+// runInWindow runs the attach command in a terminal that lacode opened. After a failure it waits for Enter, so that the user can read the cause.
 func runInWindow(cmd *cobra.Command, attach *exec.Cmd, err error) error {
 	if err == nil {
 		attach.Stdin, attach.Stdout, attach.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -77,7 +77,7 @@ func logCommand() *cobra.Command {
 	return cmd
 }
 
-// printEntry indents a sender's text, so that only lacode's own lines can start further left.
+// printEntry prints one notice of the log. It indents the sender's text, so that this cannot pass for one of lacode's own lines.
 func printEntry(out io.Writer, e receiver.Entry, full bool) {
 	heading := logHeading(e)
 	if e.Age > 0 {
@@ -97,7 +97,7 @@ func printEntry(out io.Writer, e receiver.Entry, full bool) {
 	}
 }
 
-// printLateEnding is for a prompt that ends after it has been printed.
+// printLateEnding prints how a prompt ended, if that happens after the prompt itself was printed.
 func printLateEnding(out io.Writer, e receiver.Entry, full bool) {
 	fmt.Fprintf(out, "%s\n  → %s\n", wire.CleanLine(logHeading(e)), endingWords(*e.Ended, full))
 }
@@ -114,7 +114,7 @@ func source(n wire.Notice) string {
 	return strings.TrimPrefix(n.Source()+" · session "+n.Session, " · ")
 }
 
-// timeNear leaves the date out if it is that of other.
+// timeNear formats a time, and leaves the date out if it is that of other.
 func timeNear(t, other time.Time) string {
 	return strings.TrimPrefix(t.Local().Format(time.DateTime), other.Local().Format(time.DateOnly)+" ")
 }
@@ -153,7 +153,7 @@ func endingWords(e receiver.Ending, full bool) string {
 	return wire.CleanLine(cmp.Or(words, e.How))
 }
 
-// printIndented keeps a sender's lines from passing for lacode's own.
+// printIndented prints a sender's texts indented, so that they cannot pass for lacode's own lines.
 func printIndented(out io.Writer, texts ...string) {
 	for _, text := range texts {
 		for line := range strings.Lines(wire.Clean(text)) {

@@ -73,7 +73,8 @@ func followBar(ctx context.Context, out io.Writer, a *app.App, host string) (err
 		overview, _ := a.Overview() // a bar has no room for the cause, which `lacode ls` gives
 		if line := overview.Of(host).Summary() + "\n"; line != printed {
 			printed = line
-			if _, err = io.WriteString(out, line); err != nil {
+			_, err = io.WriteString(out, line)
+			if err != nil {
 				cancel()
 			}
 		}

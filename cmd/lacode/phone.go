@@ -42,7 +42,8 @@ stay the same unless you change the server or turn --answers on.`,
 		Args:              argsOfUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) (err error) {
-			if account.Server, err = phone.ParseServer(args[0]); err != nil {
+			account.Server, err = phone.ParseServer(args[0])
+			if err != nil {
 				return misuse{err}
 			}
 			if cmd.Flags().Changed("token-file") {
@@ -207,7 +208,7 @@ func linkedHosts(status app.PhoneStatus) []app.PhoneHost {
 	return slices.DeleteFunc(status.Hosts, func(h app.PhoneHost) bool { return h.Here })
 }
 
-// printNewTopics follows an install, since the phone hears nothing of a new host until it subscribes to that host's topic.
+// printNewTopics prints the topic of each host that an install has just linked. The phone hears nothing of a host until it subscribes.
 func printNewTopics(cmd *cobra.Command, a *app.App, linkedBefore []string) {
 	if setup, _ := a.PhoneSetup(); setup.Server == "" {
 		return
@@ -221,7 +222,7 @@ func printNewTopics(cmd *cobra.Command, a *app.App, linkedBefore []string) {
 	}
 }
 
-// silenceBeforeUninstall takes the phone from the hosts while their links are still open, since
+// silenceBeforeUninstall turns the phone off on the hosts while their links are still open, since
 // an uninstall of this machine logs in to none. Named hosts lose it with the rest of their files.
 func silenceBeforeUninstall(cmd *cobra.Command, a *app.App, named []string) {
 	setup, _ := a.PhoneSetup() // the uninstall removes a record that cannot be read

@@ -22,7 +22,7 @@ type progressLine struct {
 	drawn   string
 }
 
-// newProgress draws nothing unless out is a terminal.
+// newProgress returns a progress line, which draws nothing unless out is a terminal.
 func newProgress(out *os.File) *progressLine {
 	p := &progressLine{uploads: map[string]string{}}
 	if term.IsTerminal(int(out.Fd())) {
@@ -58,7 +58,7 @@ func (p *progressLine) Around(write func()) {
 	p.draw(p.line())
 }
 
-// line stays short of the terminal's edge, since a line that wraps cannot be drawn over.
+// line is the text to draw. It stays short of the terminal's edge, since a line that wraps cannot be drawn over.
 func (p *progressLine) line() string {
 	if len(p.uploads) == 0 {
 		return ""
@@ -67,7 +67,7 @@ func (p *progressLine) line() string {
 	return line[:min(len(line), p.width()-1)] // host names are ASCII
 }
 
-// draw needs no escape sequence, so it works on any terminal.
+// draw replaces the line on the screen. It uses no escape sequence, so it works on any terminal.
 func (p *progressLine) draw(line string) {
 	if p.terminal == nil || line == p.drawn {
 		return

@@ -25,7 +25,7 @@ type Prompt struct {
 	answer func(context.Context, wire.Answer) error
 }
 
-// Prompts lists those that the desktop has, and then the others of this machine's own.
+// Prompts lists the waiting prompts: first those that reached this machine's desktop, then any others that were asked here.
 func (a *App) Prompts() (prompts []Prompt) {
 	inbox := a.Inbox()
 	for _, p := range inbox.Waiting() {
@@ -63,7 +63,8 @@ func (a *App) Prompt(id string) (Prompt, error) {
 	return p, fmt.Errorf("no prompt %s is waiting, so it is too late if there was one; `lacode status` lists those that are", id)
 }
 
-// notAPrompt never picks the session's prompt itself, since that may be another than the one that the user read.
+// notAPrompt is the error for a session's id where a prompt's was expected. It does not pick the
+// session's prompt for the user, since that may differ from the one that they read.
 func notAPrompt(s Session) error {
 	var ids []string
 	for _, p := range s.Prompts {
@@ -104,12 +105,12 @@ type storedReadings struct {
 	Prompts []reading `json:"prompts"`
 }
 
-// maxReadings is as many prompts as one host can have open.
+// maxReadings is how many readings are kept, which is as many prompts as one host can have open.
 const maxReadings = 256
 
 func (a *App) readingsFile() string { return a.Paths.State("inbox", "read.json") }
 
-// readings are the oldest first.
+// readings lists the prompts that have been printed, oldest first.
 func (a *App) readings() []reading {
 	var stored storedReadings
 	_ = disk.Reload(a.readingsFile(), &stored)
@@ -176,7 +177,8 @@ func (a *App) Answer(ctx context.Context, p Prompt, words []string, reason strin
 	return nil
 }
 
-// refuseAnAgent keeps an agent from granting a permission in passing. It is no security boundary.
+// refuseAnAgent returns an error if this process descends from an agent's. That keeps an agent
+// from approving itself by accident, and is no security boundary.
 func (a *App) refuseAnAgent() error {
 	const instead = "use the popup, or a terminal of your own"
 	var others []running.Agent

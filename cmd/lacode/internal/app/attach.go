@@ -20,7 +20,7 @@ type target struct {
 	Pane tmux.Pane `json:"pane"`
 }
 
-// targetFile is a laptop's, or this machine's own if laptop is empty.
+// targetFile is where a laptop's target is stored, or this machine's own if laptop is empty.
 func (a *App) targetFile(laptop string) string {
 	const name = "jump.json"
 	if laptop == "" {

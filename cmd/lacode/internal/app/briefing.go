@@ -42,7 +42,7 @@ func (a *App) phoneSettingsOf(host link.Host) (phone.Settings, error) {
 	return setup.For(host.ID, host.Name, own), err
 }
 
-// rebrief wakes all that go by the phone's settings or the mutes, here and on each host.
+// rebrief tells the watcher and each tunnel that the phone's settings or the mutes have changed.
 func (a *App) rebrief() {
 	a.store().Tower().Ring()
 	hosts, _ := link.Hosts(a.Paths) // status and doctor report the error
@@ -51,7 +51,7 @@ func (a *App) rebrief() {
 	}
 }
 
-// briefed is the far end's side.
+// briefed is the far end's side of the phone's stream. It stores what one laptop says.
 func (a *App) briefed(marker link.Marker) briefing.Host {
 	return briefing.Host{
 		Settings: marker.Phone(a.Paths), Mutes: marker.Mutes(a.Paths), Presence: marker.Presence(a.Paths),

@@ -85,7 +85,7 @@ func (a *App) Demo(ctx context.Context, say func(string), attended bool, showBoa
 	return nil
 }
 
-// scratch is lacode in another home.
+// scratch returns an App for a temporary home.
 func (a *App) scratch(home string) *App {
 	return &App{Paths: paths.Paths{Home: home, ConfigHome: filepath.Join(home, ".config")}, Getenv: a.Getenv, Log: slog.New(slog.DiscardHandler)}
 }
@@ -140,7 +140,8 @@ func demoLink(remote paths.Paths, name string, receive relay.Receive) (link.Mark
 	hostKey, _, hostErr := sshkey.New()
 	key, private, keyErr := sshkey.New()
 	laptop, err := link.Identify(remote)
-	if err = cmp.Or(err, hostErr, keyErr); err != nil {
+	err = cmp.Or(err, hostErr, keyErr)
+	if err != nil {
 		return link.Marker{}, nil, err
 	}
 	marker := link.Marker{Laptop: laptop.ID, User: name, HostKey: sshkey.Text(hostKey.PublicKey()), TakesMessages: true}

@@ -60,7 +60,7 @@ func (a *App) FarEnd(ctx context.Context, laptop string, stdin io.Reader, stdout
 
 func (a *App) installing() bool { return disk.Held(link.InstallLock(a.Paths)) }
 
-// prove sends a real notice the whole way.
+// prove sends a test notice through an outbox, and waits until the desktop has shown it.
 func prove(ctx context.Context, outbox relay.Outbox) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 20*time.Second, errors.New("a test notice was not shown within 20 s; see `lacode doctor`"))
 	defer cancel()
@@ -75,7 +75,8 @@ func testNotice() wire.Notice {
 func (a *App) carry(ctx context.Context, marker link.Marker, near link.Features, line *tunnel.Line) error {
 	key, keyErr := sshkey.Load(marker.File(a.Paths, link.KeyFile))
 	hostKey, err := sshkey.Parse(marker.HostKey)
-	if err = errors.Join(keyErr, err); err != nil {
+	err = errors.Join(keyErr, err)
+	if err != nil {
 		return line.Send(nil, fmt.Errorf("the host's relay key is unusable (%w); %s", err, reinstall))
 	}
 	if err := line.Send(link.OwnFeatures(), nil); err != nil {
@@ -133,7 +134,7 @@ func (a *App) carry(ctx context.Context, marker link.Marker, near link.Features,
 		far.Tell(func(h *tunnel.Health) { h.Ready, h.Problem = err == nil, text(withFix(err)) })
 	})
 	if !a.installedHere() {
-		// What was sent before any laptop was linked. An install that may yet be undone must not take it.
+		// Take over the notices that were sent before any laptop was linked. This waits for the install's end, since that may be undone.
 		go func() {
 			if wait.Until(ctx, func() bool { return !a.installing() }) == nil {
 				warn(&stuck, outbox.Adopt(ctx, a.localOutbox()))

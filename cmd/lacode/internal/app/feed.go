@@ -30,13 +30,13 @@ func (a *App) publisher(marker link.Marker) feed.Publisher {
 	}
 }
 
-// takesMessages reads the grant anew, so that taking it back holds for a link that is open.
+// takesMessages reports whether a laptop may send messages. It reads the record each time, so that a change also holds for an open link.
 func (a *App) takesMessages(laptop string) bool {
 	marker := link.Marker{Laptop: laptop}
 	return disk.Load(marker.File(a.Paths, link.RecordFile), &marker) == nil && marker.TakesMessages
 }
 
-// followHost is the near end's side, for one connection.
+// followHost is the near end's side of the sessions' stream. It keeps the mirror current for one connection.
 func (a *App) followHost(ctx context.Context, host link.Host, far link.Features, open func() (net.Conn, error)) {
 	mirror := host.Mirror(a.Paths)
 	if !far.Has(feed.Feature) {

@@ -7,7 +7,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/link"
 )
 
-// Installer reports through say, and asks for consent through ask, if there is a terminal to ask on.
+// Installer returns the installer for this machine. That reports through say, and asks for consent through ask, if there is a terminal to ask on.
 func (a *App) Installer(say func(string), ask func(context.Context, installer.Question) (bool, error)) installer.Installer {
 	return installer.Installer{Getenv: a.Getenv, Say: say, Inbox: a.Inbox(), CheckDesktop: a.checkDesktop, ProveHere: a.proveHere, Ask: ask}
 }
@@ -20,7 +20,7 @@ func (a *App) WatchAfterInstall() {
 	}
 }
 
-// HostNames lists this laptop's remotes.
+// HostNames lists the names of this laptop's hosts.
 func (a *App) HostNames() (names []string) {
 	hosts, _ := link.Hosts(a.Paths)
 	for _, host := range hosts {

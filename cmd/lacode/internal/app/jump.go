@@ -87,7 +87,7 @@ func attaching(place string, via *link.Host) (Jumped, error) {
 // errDetached means that a process is in a tmux of this machine's that has no client. Its pane is then the target for one.
 var errDetached = errors.New("no terminal is attached")
 
-// bringForward puts the terminal of a process of this machine's before the user's eyes. hint is a word of its title.
+// bringForward raises the terminal in which a local process runs. hint is a word of its title.
 func (a *App) bringForward(ctx context.Context, pid int, hint string) (note string, err error) {
 	shown, hidden, err := jump.Surface(ctx, pid, a.Getenv)
 	switch {
@@ -170,7 +170,7 @@ type Unraised string
 
 func (u Unraised) Error() string { return string(u) }
 
-// sessionOn takes the whole id, so that a host's popup leads to none but that host's own sessions.
+// sessionOn finds a session of one host by its whole id, so that a host's popup can only lead to that host's sessions.
 func (a *App) sessionOn(host, id string) (Session, error) {
 	_, unlinked := link.Named(a.Paths, host)
 	here := host == "" || host == machine.Name() && unlinked != nil
@@ -183,7 +183,8 @@ func (a *App) sessionOn(host, id string) (Session, error) {
 	return Session{}, cmp.Or(unread, session.ErrGone)
 }
 
-// desktopEnvironment is for a process that systemd, sshd or an agent has started, whose own display is missing or stale.
+// desktopEnvironment finds the variables of the user's desktop. A process that systemd, sshd or
+// an agent has started needs that, since its own display is missing or stale.
 func (a *App) desktopEnvironment(ctx context.Context) running.Environment {
 	if platform.IsMac() && a.Getenv("SSH_ORIGINAL_COMMAND") == "" {
 		return jump.OnDesktop(os.Environ(), a.Getenv) // a Mac has no display to find

@@ -14,7 +14,7 @@ import (
 
 func (a *App) mutes() mute.Store { return mute.StoreOf(a.Paths) }
 
-// Mutes lists those that hold now. Its Covers says whether a host's session is muted.
+// Mutes lists the mutes that are in force. Its Covers says whether a host's session is muted.
 func (a *App) Mutes() mute.List { return a.mutes().List() }
 
 // Mute keeps a scope's popups off this machine's desktop for a duration, or until Unmute if that is zero.

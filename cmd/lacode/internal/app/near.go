@@ -98,7 +98,7 @@ func (a *App) Tunnel(ctx context.Context, name string) error {
 	return nil
 }
 
-// sessionEnv follows what a desktop login tells systemd after the unit has started.
+// sessionEnv returns a getenv that also sees the variables that a desktop login gives systemd after the unit has started.
 func (a *App) sessionEnv(ctx context.Context) func(string) string {
 	if !service.Supervised(a.Getenv) {
 		return a.Getenv
@@ -111,7 +111,7 @@ func (a *App) sessionEnv(ctx context.Context) func(string) string {
 	return func(name string) string { return cmp.Or(manager.Getenv(name), a.Getenv(name)) }
 }
 
-// streamServer says where the far end's streams go.
+// streamServer returns what serves the far end's streams: the built-in SSH server, or the laptop's sshd.
 func (a *App) streamServer(ctx context.Context, host link.Host, receive relay.Receive) (func(net.Conn), error) {
 	if host.SSHDPort != 0 {
 		return func(stream net.Conn) {

@@ -17,7 +17,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/wait"
 )
 
-// briefingPatience covers a host's test push, and the time that it takes to find a link silent.
+// briefingPatience is how long to wait for a host to confirm. It covers its test push, and the time to find a link silent.
 const briefingPatience = 25 * time.Second
 
 // A PhoneStatus is what `lacode phone status --json` prints.
@@ -105,7 +105,7 @@ func (a *App) awaitPhoneOn(ctx context.Context, host link.Host) (h PhoneHost) {
 	return h
 }
 
-// phoneOn reads files alone.
+// phoneOn says what is known of one host's phone settings. It only reads files, and contacts nobody.
 func (a *App) phoneOn(host link.Host) PhoneHost {
 	settings, _ := a.phoneSettingsOf(host) // checkPhoneRecord reports the error
 	receipt, up := host.PhoneReceipt(a.Paths).Load(), host.Status(a.Paths).Up
@@ -189,7 +189,8 @@ func (a *App) doctorPhones() (phones []doctor.Phone) {
 	return phones
 }
 
-// hostPhoneProblem leaves out a test push that failed earlier, since doctor has the host send another.
+// hostPhoneProblem says why a host does not follow this laptop's phone settings. It leaves out
+// a test push that failed earlier, since doctor has the host send another.
 func (a *App) hostPhoneProblem(ctx context.Context, host link.Host) error {
 	ctx, cancel := context.WithTimeout(ctx, briefingPatience)
 	defer cancel()

@@ -11,19 +11,20 @@ import (
 	"github.com/lacode-dev/lacode/relay"
 )
 
-// Plugin serves the shim of one opencode process.
+// Plugin serves the shim of one opencode, pi or omp process.
 func (a *App) Plugin(ctx context.Context, in io.Reader, out io.Writer) error {
 	sender := &pluginSender{Sender: a.Sender(), app: a}
 	defer sender.release()
 	return plugin.Serve(ctx, in, out, a.Getenv, sender, a.Log)
 }
 
-// A pluginSender keeps this machine's deliverer running, whose start would double the delay of a popup.
+// A pluginSender is a Sender that keeps `lacode deliver` running while an agent works on the laptop
+// itself. Starting that process for each notice would double the delay of its popup.
 type pluginSender struct {
 	*relay.Sender
 	app *App
 
-	mu     sync.Mutex
+	mu     sync.Mutex // guards unlock
 	unlock func()
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/phone/push"
 )
 
-// pusher joins this machine's senders and its watcher to the phones. Making it reads no file.
+// pusher returns what joins this machine's senders and its watcher to the phones. It reads no file, since every notice calls it.
 func (a *App) pusher() push.Pusher {
 	return push.Pusher{
 		Recipients: func() (all []push.Recipient) {

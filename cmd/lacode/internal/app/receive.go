@@ -25,7 +25,7 @@ func (a *App) recordedDesktop() (d link.Desktop) {
 	return d
 }
 
-// settings also works under sshd and systemd, which lack the user's XDG_CONFIG_HOME.
+// settings loads config.json and its warnings. It also finds the file under sshd and systemd, which lack the user's XDG_CONFIG_HOME.
 func (a *App) settings() (config.Config, []string) {
 	p := a.Paths
 	if recorded := a.recordedDesktop().ConfigHome; recorded != "" && a.Getenv("XDG_CONFIG_HOME") == "" {
@@ -67,7 +67,7 @@ func (a *App) Inbox() receiver.Receiver {
 	return receiver.Receiver{Dir: a.Paths.State("inbox"), Mutes: a.mutes(), Tower: a.store().Tower()}
 }
 
-// receiver reads the settings anew, so that a change needs no restart.
+// receiver returns the receiver for a screen. It reads the settings each time, so that a change needs no restart.
 func (a *App) receiver(session receiver.Screen) receiver.Receiver {
 	settings, _ := a.settings()
 	r := a.Inbox()
@@ -87,7 +87,7 @@ func switches(n config.Notify) receiver.Switches {
 	}
 }
 
-// proveHere goes straight to the receiver, so that a failure comes with its cause.
+// proveHere shows a test notice on this machine. It skips the outbox, so that a failure comes with its cause.
 func (a *App) proveHere(ctx context.Context) error {
 	session := a.screen(false)
 	defer session.Close()
@@ -98,7 +98,7 @@ func (a *App) proveHere(ctx context.Context) error {
 	return r.Serve(ctx, "", payload, nil, io.Discard)
 }
 
-// Receive is the forced command.
+// Receive shows one notice that came through sshd. It is the forced command of a host's key.
 func (a *App) Receive(ctx context.Context, host string, stdin io.Reader, stdout io.Writer) error {
 	session := a.screen(false)
 	defer session.Close()
@@ -113,7 +113,7 @@ func (a *App) Receive(ctx context.Context, host string, stdin io.Reader, stdout 
 	return r.Serve(ctx, host, a.Getenv("SSH_ORIGINAL_COMMAND"), stdin, stdout)
 }
 
-// hostLog takes what this laptop's end of one link drops or tries again.
+// hostLog returns the log in which the laptop notes what it drops or retries on one link.
 func (a *App) hostLog(name string) *slog.Logger {
 	return troublelog.New(func() string {
 		if host, err := link.Named(a.Paths, name); err == nil {

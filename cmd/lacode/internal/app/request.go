@@ -11,7 +11,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/wire"
 )
 
-// seePatience keeps a link that has gone silent from holding up someone who only reads.
+// seePatience limits the wait in See, so that a silent link does not hold up a user who is only reading.
 const seePatience = 2 * time.Second
 
 // Send gives a session its next instruction. Messages keep their order if each call waits for the one before.
@@ -40,7 +40,7 @@ func (a *App) See(ctx context.Context, s Session) {
 	}
 }
 
-// request has a session's own machine carry q out.
+// request carries q out on the session's own machine, over the link if that is a host.
 func (a *App) request(ctx context.Context, s Session, q session.Request) (response session.Response, err error) {
 	q.Session = s.ID
 	if s.Here() {
@@ -48,7 +48,8 @@ func (a *App) request(ctx context.Context, s Session, q session.Request) (respon
 		return a.carryOut(ctx, q)
 	}
 	// A tunnel that is frozen, or has just woken from sleep, still attends the mirror.
-	if err = feed.ErrNotSent; s.link.Status(a.Paths).Up {
+	err = feed.ErrNotSent
+	if s.link.Status(a.Paths).Up {
 		response, err = s.link.Mirror(a.Paths).Do(ctx, q)
 	}
 	switch {

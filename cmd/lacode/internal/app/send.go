@@ -18,13 +18,14 @@ import (
 	"github.com/lacode-dev/lacode/relay"
 )
 
-// linger spares a burst of notices the start of a process for each.
+// linger is how long `lacode deliver` waits for another notice, so that a burst needs only one process.
 const linger = 10 * time.Second
 
-// Sender reaches every laptop that is linked to this machine, its own desktop, and their users' phones.
+// Sender returns the sender that reaches every linked laptop, this machine's own desktop, and their users' phones.
 func (a *App) Sender() *relay.Sender { return a.pusher().Sender(a.outboxes) }
 
-// outboxes goes by files alone: tmux and opencode's service keep stale environments.
+// outboxes lists the outboxes that get this machine's notices. It goes by files and not by
+// variables, since tmux and opencode's service keep stale environments.
 func (a *App) outboxes() (outboxes []relay.Outbox, err error) {
 	markers, err := link.Markers(a.Paths)
 	for _, m := range markers {
@@ -53,7 +54,7 @@ func (a *App) installed() bool {
 	return len(markers) > 0 || err != nil || a.installedHere()
 }
 
-// HasDesktop is false where nothing that is sent would ever be seen.
+// HasDesktop reports whether a notice sent here can be seen: on a linked laptop, or on this machine's desktop.
 func (a *App) HasDesktop(ctx context.Context) bool {
 	if markers, _ := link.Markers(a.Paths); len(markers) > 0 || a.installedHere() {
 		return true
@@ -73,7 +74,7 @@ func (a *App) delivererLock() string { return a.Paths.State("outbox", "deliverer
 // expectingLock is held by a plugin, to keep the deliverer running while opencode is in use.
 func (a *App) expectingLock() string { return a.Paths.State("outbox", "expecting.lock") }
 
-// startDeliverer detaches, so that the sender need not wait for the desktop.
+// startDeliverer starts `lacode deliver` in the background, so that the sender need not wait for the desktop.
 // If it cannot start, the notice waits for the next one.
 func (a *App) startDeliverer() {
 	if a.installedHere() || a.canShow() {
@@ -110,13 +111,13 @@ func (a *App) Deliver(ctx context.Context) error {
 	session, end := a.lastingDesktop(ctx, nil)
 	defer end()
 	binary, ran := ownBinary(), false
-	// After an uninstall or an upgrade, it stays for none of these.
+	// After an uninstall or an upgrade, it no longer waits for clicks or a mute's end.
 	stays := func() bool {
 		outdated := ran && (disk.Gone(a.delivererLock()) || !os.SameFile(binary, ownBinary()))
 		return !outdated && (session.Following() || a.Inbox().Holds())
 	}
 	courier := relay.Courier{Outbox: outbox, Linger: linger, Log: a.Log, Transport: inProcess(func() receiver.Receiver { return a.receiver(session) })}
-	// A sender that rang as the courier left relies on one more look.
+	// Look at the outbox again after each run, since a sender may have rung just as the courier was leaving.
 	for ; (outbox.Len() > 0 || disk.Held(a.expectingLock()) || stays()) && ctx.Err() == nil; ran = true {
 		unlock, err := disk.TryLock(a.delivererLock())
 		if errors.Is(err, disk.ErrLocked) {

@@ -45,7 +45,7 @@ type Overview struct {
 	Hosts []HostView
 }
 
-// A HostView says how far a host's sessions can be believed.
+// A HostView says whether the laptop's copy of a host's sessions is current.
 type HostView struct {
 	Name string
 	// Live means that they are current.
@@ -56,7 +56,8 @@ type HostView struct {
 
 func (a *App) store() session.Store { return session.StoreOf(a.Paths) }
 
-// Overview reads files alone. It returns what it could read, even with an error.
+// Overview gathers every session and prompt that this machine knows of, from files alone.
+// It returns what it could read, even with an error.
 func (a *App) Overview() (o Overview, err error) {
 	for _, r := range a.store().Records() {
 		o.Sessions = append(o.Sessions, Session{Session: r.Session(), Host: machine.Name()})

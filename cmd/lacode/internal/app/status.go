@@ -64,7 +64,7 @@ type Waiting struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Status reads files alone. It returns what it could read, even with an error.
+// Status gathers the links, prompts and queues, from files alone. It returns what it could read, even with an error.
 func (a *App) Status() (Status, error) {
 	status := Status{Hosts: []HostStatus{}, Waiting: []Waiting{}, Linked: []LaptopStatus{}, Mutes: append(mute.List{}, a.Mutes()...)}
 	hosts, err := link.Hosts(a.Paths)

@@ -26,7 +26,7 @@ const (
 	reviveEvery = 3 * time.Second
 )
 
-// watchLock is per machine, since each of those that share a home sees only its own processes.
+// watchLock is the file that `lacode watch` holds. Machines that share a home each have their own, since each sees only its own processes.
 func (a *App) watchLock() string { return a.Paths.State("watch@" + machine.Name() + ".lock") }
 
 // startWatch starts `lacode watch` unless it runs.

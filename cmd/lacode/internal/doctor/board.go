@@ -11,7 +11,7 @@ import (
 
 const boardHop = "board"
 
-// streamPatience covers a link that has only just come up.
+// streamPatience is how long to wait for a host's sessions, since its link may only just have come up.
 const streamPatience = 10 * time.Second
 
 // checkStream says whether a link that is up brings the host's sessions.

@@ -50,7 +50,8 @@ func (d Doctor) checkMap() []Finding {
 		if _, err := os.Stat(s.Project); err != nil {
 			continue
 		}
-		if projects = append(projects, s.Project); s.Project == here || s.Report.Outcome == codemap.Failed {
+		projects = append(projects, s.Project)
+		if s.Project == here || s.Report.Outcome == codemap.Failed {
 			runs = append(runs, runFinding(s))
 		}
 	}

@@ -25,7 +25,7 @@ type Phone struct {
 	Presence   func(context.Context) presence.State
 }
 
-// phoneFindings are none where no phone is set up.
+// phoneFindings checks each wanted way to a phone. There are no findings where no phone is set up.
 func (d Doctor) phoneFindings(ctx context.Context, wanted func(Phone) bool) (findings []Finding) {
 	for _, p := range d.Phones() {
 		if wanted(p) {

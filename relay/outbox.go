@@ -117,10 +117,13 @@ func (o Outbox) add(ctx context.Context, e entry) (seq uint64, err error) {
 	}
 	// Ring before syncing, so that the notice travels while the disk catches up.
 	o.ring()
+	// The file and its name are synced at the same time, so that the disk can flush once for both.
+	named := make(chan error, 1)
+	go func() { named <- disk.Sync(o.path("queue")) }()
 	if err := disk.Sync(o.queued(seq)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
-	return seq, disk.Sync(o.path("queue"))
+	return seq, <-named
 }
 
 var errDamaged = errors.New("damaged entry")

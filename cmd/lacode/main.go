@@ -5,6 +5,12 @@
 // with "lacode: " and gives the cause, then the next step. Text that came from
 // elsewhere passes through wire.Clean. Only a terminal gets colour, and none under NO_COLOR.
 // Misuse exits 2, any other failure 1.
+//
+// Go's runtime would read the cgroup's CPU limit at each start, which lacode never comes near.
+// The settings below skip that, since `notify` and `hook` start for every event.
+//
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
 package main
 
 import (
@@ -30,7 +36,7 @@ func main() {
 	case "hook":
 		hook(os.Args[2:])
 	case "notify":
-		execute(untilSignalSoon(), rootOf(notifyCommand()))
+		execute(context.Background(), rootOf(notifyCommand()))
 	case "send":
 		execute(untilSignalSoon(), rootOf(sendCommand()))
 	default:
@@ -64,6 +70,8 @@ needs you, and carries your answer back. Run it on your laptop.`,
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// Only the whole tree of commands needs this one.
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(explainFlagError)
@@ -82,6 +90,7 @@ func newRoot() *cobra.Command {
 		muteCommand(), unmuteCommand(), notifyCommand(), logCommand(), statusCommand())
 	addGroup(root, "Set-up", installCommand(), uninstallCommand(), doctorCommand(), phoneCommand(), poolCommand(), demoCommand())
 	addGroup(root, "Plumbing", tunnelCommand(), receiveCommand(), versionCommand())
+	root.CompletionOptions.DisableDefaultCmd = false
 	root.SetCompletionCommandGroupID("Plumbing")
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

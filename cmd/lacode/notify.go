@@ -43,6 +43,12 @@ A BODY of - is read from stdin. Put -- before text that starts with a dash.`,
 			if len(args) > 1 {
 				n.Body = args[1]
 			}
+			// Catching signals costs two threads, so that is done only if there is a wait to end.
+			if wait || n.IsPrompt() || n.Body == "-" {
+				cmd.SetContext(untilSignalSoon())
+			} else {
+				a.ReadLinksOnce()
+			}
 			if n.Body == "-" {
 				body, err := interruptibly(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(cmd.InOrStdin(), wire.MaxPayload+1)) })
 				if err != nil {

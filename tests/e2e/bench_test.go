@@ -53,12 +53,16 @@ func timed(r *rig.Rig, u *rig.User, args ...string) func(int) time.Duration {
 
 // toPopup is from the start of a command, whose last argument is the title, to the D-Bus call.
 func toPopup(r *rig.Rig, u *rig.User, args ...string) func(int) time.Duration {
+	return toPopupOn(r, r.Laptop, u, args...)
+}
+
+func toPopupOn(r *rig.Rig, laptop *rig.Laptop, u *rig.User, args ...string) func(int) time.Duration {
 	return func(int) time.Duration {
-		title := fmt.Sprintf("sample%d.", len(r.Laptop.Popups("")))
+		title := fmt.Sprintf("sample%d.", len(laptop.Popups("")))
 		cmd, start := u.Command(append(args, title)...), time.Now()
 		r.Must(cmd.Run())
-		popup := r.Laptop.AwaitPopup(title)
-		r.Laptop.Run("dunstctl", "close-all")
+		popup := laptop.AwaitPopup(title)
+		laptop.Run("dunstctl", "close-all")
 		time.Sleep(3 * benchRTT) // notices come singly, not on each other's heels
 		return popup.Time.Sub(start)
 	}
@@ -112,6 +116,46 @@ func BenchmarkCommands(b *testing.B) {
 		}
 		r.Metric(m[6], "notify-send-ms")
 		atMost(r, "notify-x-notify-send", m[0]/m[6], 1)
+	})
+}
+
+// BenchmarkStart sets the commands that start for every event beside those of 0.1.0, each as its own
+// install has put it on a host. 0.1.0 had no hook, so that is compared with its notify.
+func BenchmarkStart(b *testing.B) {
+	// Two runs of one and the same binary differ by up to this factor.
+	const noise = 1.05
+	rig.Need(b)
+	if !rig.Inside() {
+		if err := buildFirstRelease(); err != nil {
+			b.Fatal(err)
+		}
+	}
+	rig.Run(b, rig.Options{RTT: benchRTT, OnDisk: true, Laptops: []string{"bea"}, Remotes: []string{"web"}}, func(r *rig.Rig) {
+		host, oldLaptop, oldHost := r.Devbox, r.LaptopOf("bea"), r.User("web")
+		r.Laptop.Write(".config/lacode/config.json", uncapped)
+		oldLaptop.Write(".config/lacode/config.json", uncapped)
+		r.Install("--agent", "claude")
+		oldLaptop.Run(firstRelease, "install", "--remote", "webbox")
+
+		m := medians(61, toPopup(r, host, "lacode", "notify"), toPopupOn(r, oldLaptop, oldHost, "lacode", "notify"))
+		r.Metric(m[0], "to-popup-ms")
+		r.Metric(m[1], "to-popup-0.1.0-ms")
+		atMost(r, "to-popup-x-0.1.0", m[0]/m[1], noise)
+
+		r.Wire.Down()
+		hook := func(int) time.Duration {
+			cmd := host.With("CLAUDE_PID=1").Command("lacode", "hook", "claude")
+			cmd.Stdin = strings.NewReader(`{"hook_event_name": "PostToolUse", "session_id": "bench", "cwd": "/", "tool_name": "Read"}`)
+			start := time.Now()
+			r.Must(cmd.Run())
+			return time.Since(start)
+		}
+		m = medians(501, timed(r, oldHost, "lacode", "notify", "title", "body"), timed(r, host, "lacode", "notify", "title", "body"), hook)
+		r.Metric(m[0], "notify-0.1.0-ms")
+		r.Metric(m[1], "notify-ms")
+		r.Metric(m[2], "hook-ms")
+		atMost(r, "notify-x-0.1.0", m[1]/m[0], noise)
+		atMost(r, "hook-x-0.1.0", m[2]/m[0], noise)
 	})
 }
 

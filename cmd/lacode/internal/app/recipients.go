@@ -30,7 +30,7 @@ type recipient struct {
 
 // recipients lists everybody whom this machine's notices are for, whether or not they have a phone.
 func (a *App) recipients() (all []recipient) {
-	markers, _ := link.Markers(a.Paths) // status and doctor report the error
+	markers, _ := a.laptops() // status and doctor report the error
 	for _, m := range markers {
 		all = append(all, a.linkedRecipient(m))
 	}

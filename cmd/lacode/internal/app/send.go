@@ -27,7 +27,7 @@ func (a *App) Sender() *relay.Sender { return a.pusher().Sender(a.outboxes) }
 // outboxes lists the outboxes that get this machine's notices. It goes by files and not by
 // variables, since tmux and opencode's service keep stale environments.
 func (a *App) outboxes() (outboxes []relay.Outbox, err error) {
-	markers, err := link.Markers(a.Paths)
+	markers, err := a.laptops()
 	for _, m := range markers {
 		outboxes = append(outboxes, m.Outbox(a.Paths))
 	}
@@ -50,13 +50,13 @@ func (a *App) installedHere() bool {
 
 // installed is true on a laptop and on a linked host, until the uninstall.
 func (a *App) installed() bool {
-	markers, err := link.Markers(a.Paths)
+	markers, err := a.laptops()
 	return len(markers) > 0 || err != nil || a.installedHere()
 }
 
 // HasDesktop reports whether a notice sent here can be seen: on a linked laptop, or on this machine's desktop.
 func (a *App) HasDesktop(ctx context.Context) bool {
-	if markers, _ := link.Markers(a.Paths); len(markers) > 0 || a.installedHere() {
+	if markers, _ := a.laptops(); len(markers) > 0 || a.installedHere() {
 		return true
 	}
 	// Most servers have a session bus too. A desktop that is slow is still a desktop.

@@ -27,7 +27,7 @@ func (c ProfileChange) check() error {
 			return fmt.Errorf(`%w: %q is not a glob, such as "anthropic/*"`, ErrProfile, *c.Parent)
 		}
 	}
-	if slices.Contains(c.Agents, "") {
+	if slices.ContainsFunc(c.Agents, func(agent string) bool { return strings.TrimSpace(agent) == "" }) {
 		return fmt.Errorf("%w: an agent's name cannot be empty", ErrProfile)
 	}
 	if len(c.Slots) > maxSlots {

@@ -54,6 +54,9 @@ linters:
       # There is nowhere to report a failed write to the terminal.
       - linters: [errcheck]
         text: "`fmt\\.Fprint(f|ln)?` is not checked"
+      # lacode's own names are deprecated only for other programs, which cannot name their internal types.
+      - linters: [staticcheck]
+        text: "SA1019: .* for lacode's own"
 formatters:
   enable: [gofmt]
 issues:

@@ -28,7 +28,7 @@ func newStory(t *testing.T, seed uint64) *story {
 	for _, file := range [][]string{
 		{"bin/tool", "the user's tool", ""},
 		{"dotfiles/keys", "one\n", "\ufeffone\r\ntwo", ""},
-		{"rules.md", "# Mine\n\ntext", "a\r\n", "before\ntheirs\nafter\n"},
+		{"rules.md", "# Mine\n\ntext", "a\r\n", "<!-- x -->\ntheirs\n<!-- /x -->\nafter\n"},
 		{"conf/settings.json", "{}", "// mine\n{\n  \"on\": \"theirs\", // why\n}\n", "\ufeff{\r\n\t\"hooks\": {\"stop\": [\"theirs\"]}\r\n}", ""},
 	} {
 		if pick := s.random.IntN(len(file)); pick > 0 {
@@ -57,8 +57,8 @@ func (s *story) goals() (goals []Goal) {
 			Mode(path("script"), 0o700),
 			Line(path("keys"), "key "+owner, ""),
 			Line(path("dotfiles/keys"), "shared key", ""),
-			Line(path("rules.md"), "theirs", ""),
-			Line(path("rules.md"), owner+" "+text, ""),
+			Block(path("rules.md"), "<!-- x -->", "<!-- /x -->", text),
+			Block(path("rules.md"), "<!-- "+owner+" -->", "<!-- /"+owner+" -->", text),
 			Setting(path("conf/settings.json"), "on", number),
 			Entry(path("conf/settings.json"), "stop", json.RawMessage(`{"run":"`+owner+`"}`), "hooks"),
 		} {

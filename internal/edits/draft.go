@@ -256,7 +256,7 @@ func (d *draft) tryToDrop(e Edit, step *Step) (visible bool, err error) {
 // can be undone in any order.
 func (e *Edit) inherit(gone Edit) {
 	switch e.Kind {
-	case KindLine:
+	case KindLine, KindBlock:
 		if e.Unterminated == "" {
 			e.Unterminated = gone.Unterminated
 		}
@@ -275,6 +275,8 @@ func (w Want) apply(now state, old *Edit) (outcome, error) {
 		return w.applyMode(now, old)
 	case KindLine:
 		return w.applyLine(now, old)
+	case KindBlock:
+		return w.applyBlock(now, old)
 	case KindSetting:
 		return w.applySetting(now, old)
 	case KindEntry:
@@ -300,6 +302,8 @@ func (d *draft) revert(e Edit, now state) (outcome, error) {
 		return outcome{next: now, action: Remove}, nil
 	case e.Kind == KindLine:
 		return e.revertLine(now), nil
+	case e.Kind == KindBlock:
+		return e.revertBlock(now)
 	case e.Kind == KindSetting:
 		return e.revertSetting(now)
 	case e.Kind == KindEntry:

@@ -1,7 +1,7 @@
 // Package edits changes a user's files in ways that can be undone.
 //
 // A caller says what each owner wants: whole files, folders, modes, lines,
-// and settings and entries in JSON. [Record.Converge] makes the
+// marked blocks, and settings and entries in JSON. [Record.Converge] makes the
 // files match, and takes back what the owner wanted before and wants no more.
 // Several owners may want the same thing, which stays until the last has gone.
 //
@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 )
 
 // A Kind says what part of a file an edit is about.
@@ -27,6 +28,7 @@ const (
 	KindFolder  Kind = "folder"  // a folder, even an empty one
 	KindMode    Kind = "mode"    // the permissions of a file or folder of the user's
 	KindLine    Kind = "line"    // a line in the user's text
+	KindBlock   Kind = "block"   // the lines between two markers in the user's text
 	KindSetting Kind = "setting" // a key in the user's JSON
 	KindEntry   Kind = "entry"   // an element of an array in the user's JSON
 )
@@ -45,13 +47,14 @@ type Edit struct {
 	// Mode is what a mode edit set. PreviousMode is what the user's file had.
 	Mode         fs.FileMode  `json:"mode,omitempty"`
 	PreviousMode *fs.FileMode `json:"previous_mode,omitempty"`
-	// Text is a line, or the name of an entry.
+	// Text is a line, the name of an entry, or the marker that opens a block.
 	Text string `json:"text,omitempty"`
-	// Key is a JSON key, or the part by which a line is still known after the user has added to it.
+	// Key is a JSON key, the marker that closes a block, or the part by which a
+	// line is still known after the user has added to it.
 	Key string `json:"key,omitempty"`
 	// Under lists the keys of the objects around Key, outermost first.
 	Under []string `json:"under,omitempty"`
-	// Value is a setting or an entry. Previous is the user's, which it replaced.
+	// Value is a setting, an entry or a block's text. Previous is the user's, which it replaced.
 	Value    json.RawMessage `json:"value,omitempty"`
 	Previous json.RawMessage `json:"previous,omitempty"`
 	// Made counts the objects and arrays that had to be made around the value.
@@ -119,6 +122,15 @@ func Mode(path string, mode fs.FileMode) Want {
 // Line wants a line. Unless key is empty, any line that holds key and is no # comment counts as this one.
 func Line(path, text, key string) Want {
 	return Want{Edit: Edit{Kind: KindLine, Path: path, Text: text, Key: key}, mode: 0o600}
+}
+
+// Block wants text between the lines begin and end, which the caller words as comments of that file.
+func Block(path, begin, end, text string) Want {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return Want{Edit: Edit{Kind: KindBlock, Path: path, Text: begin, Key: end, Value: quote(text)}, mode: 0o600}
 }
 
 // Setting wants a key of a JSON file to have a value. under names the objects around it.

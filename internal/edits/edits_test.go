@@ -130,6 +130,7 @@ func TestWhatTheUserChangedOrHadAlreadyStays(t *testing.T) {
 	wants := func(version string) (wants []Want) {
 		for _, w := range []Want{
 			File(h.path("file"), []byte(version), 0o600),
+			Block(h.path("rules"), "# begin", "# end", version),
 			Setting(h.path("json"), "key", json.RawMessage(version)),
 			Line(h.path("had.txt"), "line", ""),
 		} {
@@ -139,14 +140,15 @@ func TestWhatTheUserChangedOrHadAlreadyStays(t *testing.T) {
 		return append(wants, Mode(h.path("script"), 0o700))
 	}
 	h.set("kit", wants("1")...)
-	same(t, "an update", actions(h.set("kit", wants("2")...)), []Action{Write, Write})
-	for _, name := range []string{"file", "json"} {
+	same(t, "the block", h.read("rules"), "# begin\n1\n# end\n")
+	same(t, "an update", actions(h.set("kit", wants("2")...)), []Action{Write, Write, Write})
+	for _, name := range []string{"file", "rules", "json"} {
 		h.write(name, strings.Replace(h.read(name), "2", "7", 1))
 	}
-	same(t, "an update of what was changed", actions(h.set("kit", wants("3")...)), []Action{Skip, Skip})
+	same(t, "an update of what was changed", actions(h.set("kit", wants("3")...)), []Action{Skip, Skip, Skip})
 	must(t, os.Chmod(h.path("script"), 0o750))
 	changed := h.snapshot(".local")
-	same(t, "the removal", actions(h.set("kit")), []Action{Leave, Leave, Leave})
+	same(t, "the removal", actions(h.set("kit")), []Action{Leave, Leave, Leave, Leave})
 	same(t, "the home", h.snapshot(), changed)
 }
 
@@ -179,18 +181,21 @@ func TestAnUndoKeepsWhatAnotherOwnerAddedMeanwhile(t *testing.T) {
 
 func TestAFileThatCannotBeEditedBlocksItsOwnStepAlone(t *testing.T) {
 	h := newHome(t)
-	for name, content := range map[string]string{"huge": "", "read-only": "", "broken": "{", "folder/x": ""} {
+	for name, content := range map[string]string{"huge": "", "read-only": "", "broken": "{", "open": "# begin\n", "utf16": "a\x00", "folder/x": ""} {
 		h.write(name, content)
 	}
 	must(t, errors.Join(os.Truncate(h.path("huge"), 3<<30), os.Chmod(h.path("read-only"), 0o444), syscall.Mkfifo(h.path("pipe"), 0o600)))
-	line := func(name string) Want { return Line(h.path(name), "text", "") }
+	block := func(name, text string) Want { return Block(h.path(name), "# begin", "# end", text) }
 	for cause, w := range map[string]Want{
 		"limit is 1 MiB":     Setting(h.path("huge"), "key", json.RawMessage("1")),
-		"limit is 16 MiB":    line("huge"),
+		"limit is 16 MiB":    block("huge", ""),
 		"limit is 256 MiB":   File(h.path("huge"), nil, 0o600),
-		"not a regular file": line("pipe"),
-		"read-only":          line("read-only"),
+		"not a regular file": block("pipe", ""),
+		"read-only":          block("read-only", ""),
 		"line 1":             Entry(h.path("broken"), "key", json.RawMessage("1")),
+		`no "# end"`:         block("open", ""),
+		"UTF-16":             block("utf16", ""),
+		"may hold neither":   block("new", "a\n# end\nb"),
 		"not one line":       Line(h.path("new"), "a\nb", ""),
 		"is a folder":        File(h.path("folder"), nil, 0o600),
 	} {
@@ -240,7 +245,7 @@ func FuzzTextComesOutAsItWentIn(f *testing.F) {
 		}
 		for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}, {1, 0, 2}} {
 			comesBack(t, original, order, func(path string) []Want {
-				return []Want{Line(path, "first KEY1", "KEY1"), Line(path, "plain KEY", ""), Line(path, "second KEY2", "KEY2")}
+				return []Want{Line(path, "first KEY1", "KEY1"), Block(path, "# KEY", "# /KEY", "a\nb"), Line(path, "second KEY2", "KEY2")}
 			})
 		}
 	})

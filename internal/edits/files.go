@@ -27,7 +27,7 @@ func (k Kind) sizeLimit() int64 {
 	switch k {
 	case KindSetting, KindEntry:
 		return jsonc.MaxSize
-	case KindLine:
+	case KindLine, KindBlock:
 		return maxText
 	}
 	return maxFile

@@ -132,7 +132,7 @@ func (h *home) describeLaptopRemoval(ids []string) (lines []string) {
 	more, _ := h.describeAll(dropping(slices.DeleteFunc(h.record.Owners(), func(owner string) bool {
 		return slices.Contains(ids, strings.TrimPrefix(owner, ownerLaptop))
 	})...))
-	lines = append(lines, more...)
+	lines = slices.Concat(lines, h.describeKits(), more)
 	if h.hasState() {
 		lines = append(lines, "remove "+h.short(h.paths.State()))
 	}
@@ -187,6 +187,9 @@ func (h *home) tidyLaptops(ctx context.Context, thorough bool) (err error) {
 // removeLacode undoes every edit, whoever owns it, and empties the state folder but for the log and the named files.
 func (h *home) removeLacode(ctx context.Context, kept ...string) error {
 	restarts := h.restartAdvice()
+	if err := h.turnKitsOff(ctx); err != nil {
+		return err
+	}
 	steps, err := h.converge(ctx, dropping(h.record.Owners()...))
 	h.keep()
 	if err != nil {

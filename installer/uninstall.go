@@ -262,7 +262,7 @@ func (l *laptop) describeRemoval() (lines []string) {
 		}
 	}
 	more, _ := l.describeAll(dropping(l.record.Owners()...)) // the removal itself reports what it cannot do
-	lines = append(lines, more...)
+	lines = slices.Concat(lines, l.describeKits(), more)
 	if l.hasState() {
 		lines = append(lines, "empty "+l.short(l.paths.State())+", but for the log")
 	}

@@ -75,12 +75,12 @@ needs you, and carries your answer back. Run it on your laptop.`,
 func newRoot() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	// These are hidden: only lacode itself runs them.
-	root := rootOf(setupCommand(), farEndCommand(), deliverCommand(), pluginCommand(), watchCommand(), attachCommand(), raiseCommand())
+	root := rootOf(setupCommand(), farEndCommand(), kitEndCommand(), deliverCommand(), pluginCommand(), watchCommand(), attachCommand(), raiseCommand())
 	root.AddCommand(packagingCommands()...)
 	addGroup(root, "Daily use",
 		boardCommand(), lsCommand(), showCommand(), answerCommand(), sendCommand(), stopCommand(), jumpCommand(),
 		muteCommand(), unmuteCommand(), notifyCommand(), logCommand(), statusCommand())
-	addGroup(root, "Set-up", installCommand(), uninstallCommand(), doctorCommand(), phoneCommand(), poolCommand(), demoCommand())
+	addGroup(root, "Set-up", installCommand(), uninstallCommand(), doctorCommand(), phoneCommand(), poolCommand(), kitCommand(), demoCommand())
 	addGroup(root, "Plumbing", tunnelCommand(), receiveCommand(), versionCommand())
 	root.SetCompletionCommandGroupID("Plumbing")
 	root.InitDefaultHelpCmd()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/lacode-dev/lacode/internal/kit"
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/session"
 )
@@ -32,6 +33,9 @@ type Adapter struct {
 	// PromptArgs gives the arguments with which the agent's program answers one prompt without a terminal, and
 	// with as little of the user's own context as it can. Only an agent that uses the pool has it, for `lacode pool check`.
 	PromptArgs func(ctx context.Context, env Env, site Site, prompt string) []string
+
+	// Kit says where the agent reads a kit's items, and in which form.
+	Kit kit.Dialect
 
 	// Hook serves `lacode hook NAME ARGS`. Its error is only logged: a hook always exits 0.
 	Hook func(ctx context.Context, env Env, args []string, stdin io.Reader, stdout io.Writer) error

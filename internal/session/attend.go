@@ -24,6 +24,8 @@ type Controls struct {
 	Send func(ctx context.Context, text string) error
 	// Stop interrupts the turn.
 	Stop func(ctx context.Context) error
+	// TakesKits means that the agent asks for [Store.KitText] at each turn.
+	TakesKits bool
 	// Process, if set, is the only one that they reach. Attend ends once another has taken the session over.
 	Process running.Process
 }
@@ -38,6 +40,9 @@ func (c Controls) verbs() (verbs []string) {
 	}
 	if c.Stop != nil {
 		verbs = append(verbs, Stop)
+	}
+	if c.TakesKits {
+		verbs = append(verbs, TakeKits)
 	}
 	return verbs
 }

@@ -31,7 +31,7 @@ type Record struct {
 	Facts
 	Project string `json:"project,omitempty"`
 	Branch  string `json:"branch,omitempty"`
-	// Verbs are those of Send and Stop that the session's attendant carries out.
+	// Verbs are those of Send, Stop and TakeKits that the session's attendant carries out.
 	Verbs []string `json:"verbs,omitempty"`
 
 	// Began is when the running turn began. It is zero between turns.

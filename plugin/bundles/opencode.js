@@ -266,7 +266,7 @@ var Hub = class {
    */
   constructor(generation, retire) {
     this.#retire = retire;
-    this.child = new Child({ generation, can: ["send", "stop"], service: process.argv.includes("--service") }, {
+    this.child = new Child({ generation, can: ["send", "stop", "kits"], service: process.argv.includes("--service") }, {
       started: () => this.#replay(),
       call: (name, directory, data) => this.#call(name, directory, data),
       warn: (message) => [...this.instances][0]?.warn(message),
@@ -1413,6 +1413,92 @@ async function checkV2(instance, ctx) {
   });
 }
 
+// kit-rules.js
+var MARK = "lacode-ask";
+function withQuestions(rules, spell) {
+  const first = rules.findIndex(({ action }) => action === MARK);
+  if (first < 0) return void 0;
+  const theirs = rules.slice(0, first);
+  const standIns = new Set(rules.filter(({ action }) => action === MARK).map(({ resource }) => resource.replace(/^\S+/, spell)));
+  const ours = rules.slice(first).flatMap((rule) => {
+    if (rule.action === MARK) return [];
+    return rule.effect === "deny" && standIns.has(`${rule.action} ${rule.resource}`) ? question(rule, theirs) : [rule];
+  });
+  return [...theirs, ...ours];
+}
+function question({ action, resource }, theirs) {
+  const rules = [{ action, resource, effect: "ask" }];
+  for (const rule of theirs) {
+    if (!covers(rule.action, action)) continue;
+    const effect = rule.effect === "deny" ? "deny" : "ask";
+    if (covers(rule.resource, resource)) rules.push({ action, resource, effect });
+    else if (covers(resource, rule.resource)) rules.push({ action, resource: rule.resource, effect });
+    else if (effect === "deny" && mayOverlap(resource, rule.resource)) rules.push({ action, resource: rule.resource, effect });
+  }
+  return rules;
+}
+function covers(wide, narrow) {
+  const source = wide.replace(/[.+^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*").replaceAll("?", "[^*]").replace(/ \.\*$/, "( .*)?");
+  return new RegExp(`^${source}$`, "s").test(narrow);
+}
+function mayOverlap(one, other) {
+  const [a, b] = [one, other].map((pattern) => pattern.split(/[*?]/)[0].trimEnd());
+  return a.startsWith(b) || b.startsWith(a);
+}
+
+// kits.js
+var V2_ACTIONS = { bash: "shell", task: "subagent" };
+var kitsV1 = (instance) => {
+  instance.hook("config", (config) => {
+    const global = rulesOf(config.permission);
+    for (const [name, agent] of Object.entries(config.agent ?? {})) {
+      const rules = withQuestions([...global, ...rulesOf(agent.permission)], (action) => action)?.slice(global.length);
+      if (!rules) continue;
+      if (agent.mode === "primary") rules.unshift(...questionRule(global));
+      config.agent = { ...config.agent, [name]: { ...agent, permission: permissionOf(rules) } };
+    }
+  });
+  instance.hook("experimental.chat.system.transform", async ({ sessionID }, { system }) => {
+    if (!sessionID || system[0]?.startsWith("You are a title generator")) return;
+    const text = await instance.request("kits", { session: sessionID });
+    if (text) system.push([...system.splice(-1), text].join("\n\n"));
+  });
+};
+var kitsV2 = async (instance, ctx) => {
+  const transform = (agents) => {
+    for (const { id, permissions } of agents.list()) {
+      const rules = withQuestions(permissions, (action) => V2_ACTIONS[action] ?? action);
+      if (rules) agents.update(id, (agent) => void (agent.permissions = JSON.parse(JSON.stringify(rules))));
+    }
+  };
+  let added;
+  await ctx.session.hook("prompt", () => instance.guard(() => added ??= ctx.agent.transform(transform)));
+  await ctx.session.hook(
+    "context",
+    ({ sessionID, system }) => instance.guard(async () => {
+      const text = await instance.request("kits", { session: sessionID });
+      if (text) system.push({ type: "text", text });
+    })
+  );
+};
+function questionRule(global) {
+  const effect = global.findLast(({ action }) => action === "question" || action === "*")?.effect ?? "allow";
+  return [{ action: "question", resource: "*", effect }];
+}
+function rulesOf(permission) {
+  const entries = (value) => Object.entries(typeof value === "string" ? { "*": value } : value ?? {});
+  return entries(permission).flatMap(([action, patterns]) => entries(patterns).map(([resource, effect]) => ({ action, resource, effect })));
+}
+function permissionOf(rules) {
+  const actions = {};
+  for (const { action, resource, effect } of rules) {
+    actions[action] ??= {};
+    delete actions[action][resource];
+    actions[action][resource] = effect;
+  }
+  return Object.fromEntries(Object.entries(actions).map(([action, patterns]) => [action, Object.keys(patterns).join() === "*" ? patterns["*"] : patterns]));
+}
+
 // tools.js
 import { realpathSync as realpathSync2 } from "node:fs";
 import { homedir } from "node:os";
@@ -1552,11 +1638,11 @@ var mergeV1 = (instance) => {
 function describe3(config) {
   const agents = Object.entries(config.agent ?? {}).map(([name, agent]) => {
     const { description, prompt, mode, model, disable, permission } = agent;
-    return [name, { description, prompt, mode, model, disabled: disable, rules: rulesOf(permission) }];
+    return [name, { description, prompt, mode, model, disabled: disable, rules: rulesOf2(permission) }];
   });
   const whitelists = Object.entries(config.provider ?? {}).filter(([, provider]) => provider.whitelist);
   return {
-    rules: rulesOf(config.permission),
+    rules: rulesOf2(config.permission),
     agents: Object.fromEntries(agents),
     commands: Object.keys(config.command ?? {}),
     whitelists: Object.fromEntries(whitelists.map(([name, provider]) => [name, provider.whitelist]))
@@ -1565,7 +1651,7 @@ function describe3(config) {
 function spelledOut(value) {
   return typeof value === "string" ? { "*": value } : value ?? {};
 }
-function rulesOf(permission) {
+function rulesOf2(permission) {
   return Object.entries(spelledOut(permission)).flatMap(
     ([action, patterns]) => Object.entries(spelledOut(patterns)).map(([resource, effect]) => ({ action, resource, effect }))
   );
@@ -1829,8 +1915,8 @@ function followDelegations(instance) {
 function outerID(id) {
   return String(id).replace(/(\/\d+)+$/, "");
 }
-function describeQuestion({ question, options, multiple, custom }) {
-  return { text: question, options, multiple: multiple === true, custom: custom !== false };
+function describeQuestion({ question: question2, options, multiple, custom }) {
+  return { text: question2, options, multiple: multiple === true, custom: custom !== false };
 }
 
 // v2-notices.js
@@ -1897,7 +1983,7 @@ function describeField({ title, description, type, options, custom }) {
   return { text: description ?? title, options: options ?? [], multiple: type === "multiselect", custom: custom === true };
 }
 function questionResult(questions, answers) {
-  const lines = questions.map(({ question }, i) => `${JSON.stringify(question)}: ${answers[i].join(", ") || "(no answer)"}`);
+  const lines = questions.map(({ question: question2 }, i) => `${JSON.stringify(question2)}: ${answers[i].join(", ") || "(no answer)"}`);
   return { output: { answers }, metadata: { answers }, content: `The user answered.
 ${lines.join("\n")}` };
 }
@@ -1968,6 +2054,7 @@ async function unpooledV2(instance, ctx) {
 var featuresV1 = [
   noticesV1,
   mergeV1,
+  kitsV1,
   mapV1,
   routingV1,
   unpooledV1
@@ -1976,6 +2063,7 @@ var featuresV2 = [
   noticesV2,
   stopV2,
   mergeV2,
+  kitsV2,
   mapV2,
   routingV2,
   unpooledV2

@@ -526,6 +526,22 @@ function runs(pid) {
   }
 }
 
+// pi/kits.js
+function attachKits(session) {
+  session.pi.on("before_agent_start", async (event) => {
+    try {
+      const text = await session.kitText();
+      if (!text) return void 0;
+      const { systemPrompt } = event;
+      return { systemPrompt: Array.isArray(systemPrompt) ? [...systemPrompt, text] : `${systemPrompt}
+
+${text}` };
+    } catch {
+      return void 0;
+    }
+  });
+}
+
 // pi/failures.js
 function failureOf({ errorMessage, errorStatus }) {
   const [, status, rest] = /^(?:([45]\d\d):? )?(.*)/s.exec(String(errorMessage ?? "")) ?? [];
@@ -787,7 +803,7 @@ var Session = class {
   open(ctx) {
     this.ctx = ctx;
     const headless = !ctx.hasUI;
-    const can = [];
+    const can = ["kits"];
     if (typeof this.pi.sendUserMessage !== "function" || typeof ctx.isIdle !== "function") this.#lacks.add("send");
     else if (!headless) can.push("send");
     if (typeof ctx.abort === "function") can.push("stop");
@@ -861,6 +877,11 @@ var Session = class {
   emit(name, data) {
     const { session, directory } = this.#described;
     this.#child?.emit(name, { session, directory, ...data });
+  }
+  /** The text of the kits that the user has given this session. It is undefined if Go is late. */
+  kitText() {
+    const { session, directory } = this.#described;
+    return this.#child?.request("kits", { session, directory });
   }
   /**
    * Asks Go for a decision.
@@ -1414,6 +1435,7 @@ function attach(pi) {
     };
     session.guard(() => pi.on(name, handle));
   }
+  session.guard(() => attachKits(session));
   pi.on("session_shutdown", async () => {
     if (!session.isOpen) return;
     releaseRoot();

@@ -33,7 +33,7 @@ export function within(ms, work) {
  * @typedef {object} Identity
  * @property {string} [agent] Its program, if that is not opencode.
  * @property {number} generation Its major version.
- * @property {("send" | "stop")[]} can What the shim carries out.
+ * @property {("send" | "stop" | "kits")[]} can What the shim carries out.
  * @property {boolean} [service] It serves many terminals.
  * @property {boolean} [headless] Nobody sits at it.
  */

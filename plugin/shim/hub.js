@@ -54,7 +54,7 @@ export class Hub {
    */
   constructor(generation, retire) {
     this.#retire = retire
-    this.child = new Child({ generation, can: ["send", "stop"], service: process.argv.includes("--service") }, {
+    this.child = new Child({ generation, can: ["send", "stop", "kits"], service: process.argv.includes("--service") }, {
       started: () => this.#replay(),
       call: (name, directory, data) => this.#call(name, directory, data),
       warn: (message) => [...this.instances][0]?.warn(message),

@@ -3,6 +3,7 @@ import { startV1 } from "./v1.js"
 import { startV2 } from "./v2.js"
 import { IS_CHECK } from "./check.js"
 import { checkV1, checkV2 } from "./opencode-check.js"
+import { kitsV1, kitsV2 } from "./kits.js"
 import { mapV1 } from "./v1-map.js"
 import { mapV2 } from "./v2-map.js"
 import { mergeV1 } from "./v1-merge.js"
@@ -18,6 +19,7 @@ import { routingV2 } from "./v2-routing.js"
 const featuresV1 = [
   noticesV1,
   mergeV1,
+  kitsV1,
   mapV1,
   routingV1,
   unpooledV1,
@@ -28,6 +30,7 @@ const featuresV2 = [
   noticesV2,
   stopV2,
   mergeV2,
+  kitsV2,
   mapV2,
   routingV2,
   unpooledV2,

@@ -13,7 +13,7 @@ const name, configVariable, configDir = "claude", "CLAUDE_CONFIG_DIR", ".claude"
 func Adapter() adapter.Adapter {
 	return adapter.Adapter{
 		Name: name, Title: "Claude Code", ConfigVariable: configVariable, ConfigDir: configDir,
-		Files: files, Advice: advice, Check: check, Hook: hook, Follow: follow,
+		Files: files, Advice: advice, Check: check, Hook: hook, Follow: follow, Kit: kitDialect(),
 	}
 }
 

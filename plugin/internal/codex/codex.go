@@ -13,6 +13,6 @@ const name = "codex"
 func Adapter() adapter.Adapter {
 	return adapter.Adapter{
 		Name: name, Title: "Codex", ConfigVariable: "CODEX_HOME", ConfigDir: ".codex",
-		Files: files, Advice: advice, Check: check, Hook: hook, Follow: follow,
+		Files: files, Advice: advice, Check: check, Hook: hook, Follow: follow, Kit: kitDialect(),
 	}
 }

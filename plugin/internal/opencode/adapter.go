@@ -28,6 +28,7 @@ func Adapter(shim func(binary string) []byte) adapter.Adapter {
 			// opencode 2 would otherwise hand the prompt to its background service, which has the user's own sessions.
 			return []string{"run", "--standalone", prompt}
 		},
+		Kit: kitDialect(),
 		Advice: func(adapter.Site) []string {
 			return []string{"restart any running opencode, so that it loads the plugin"}
 		},

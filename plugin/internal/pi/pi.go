@@ -16,13 +16,15 @@ const extensionFile = "extensions/lacode.js"
 
 // Adapter is pi's. extension makes the file that runs a given lacode.
 func Adapter(extension func(binary string) []byte) adapter.Adapter {
-	return newAdapter("pi", extension, "restart any running pi, or type /reload in it, so that it loads the extension")
+	a := newAdapter("pi", extension, "restart any running pi, or type /reload in it, so that it loads the extension")
+	a.Kit = piKitDialect()
+	return a
 }
 
 // OmpAdapter is omp's.
 func OmpAdapter(extension func(binary string) []byte) adapter.Adapter {
 	a := newAdapter("omp", extension, "restart any running omp, so that it loads the extension")
-	a.Variables = ompFolderVariables()
+	a.Variables, a.Kit = ompFolderVariables(), ompKitDialect()
 	return a
 }
 

@@ -34,5 +34,6 @@ func attach(b *bridge.Bridge, dialect Dialect) *roster {
 	b.OnEnd(r.ended)
 	r.stopping = attachTurns(b, dialect).stopping
 	attachPrompts(b, dialect)
+	attachKits(b)
 	return r
 }

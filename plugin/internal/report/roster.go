@@ -115,7 +115,7 @@ func (r *roster) attend(attending context.Context, id string, listed *listing) {
 
 func (r *roster) controls(id string) (c session.Controls) {
 	b := r.bridge
-	c.Process = b.Process()
+	c.Process, c.TakesKits = b.Process(), b.Can(session.TakeKits)
 	if b.Can(session.Send) {
 		c.Send = func(ctx context.Context, text string) error {
 			return b.Call(ctx, b.Session(id).Directory, "send", map[string]string{"session": id, "text": text}, nil)

@@ -3,6 +3,7 @@ import { IS_CHECK } from "../check.js"
 import { Calls } from "./calls.js"
 import { Dialogs } from "./dialogs.js"
 import { claimRoot, releaseRoot } from "./family.js"
+import { attachKits } from "./kits.js"
 import { attachCheck } from "./pool-check.js"
 import { shelf } from "./pool-line.js"
 import { Spawns } from "./pool-spawns.js"
@@ -14,7 +15,7 @@ import { Turns } from "./turns.js"
 
 /**
  * An extension that throws stops pi from starting, or blocks a tool, so nothing here throws.
- * What a handler returns can change the event, so only the pool's handlers return anything.
+ * What a handler returns can change the event, so only the handlers of the pool and of kits return anything.
  * @param {any} pi
  */
 export function plugin(pi) {
@@ -50,6 +51,7 @@ function attach(pi) {
     }
     session.guard(() => pi.on(name, handle))
   }
+  session.guard(() => attachKits(session))
   pi.on("session_shutdown", async () => {
     if (!session.isOpen) return
     releaseRoot()

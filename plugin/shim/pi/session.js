@@ -63,8 +63,8 @@ export class Session {
   open(ctx) {
     this.ctx = ctx
     const headless = !ctx.hasUI
-    /** @type {("send" | "stop")[]} */
-    const can = []
+    /** @type {("send" | "stop" | "kits")[]} */
+    const can = ["kits"]
     if (typeof this.pi.sendUserMessage !== "function" || typeof ctx.isIdle !== "function") this.#lacks.add("send")
     else if (!headless) can.push("send")
     if (typeof ctx.abort === "function") can.push("stop")
@@ -144,6 +144,12 @@ export class Session {
   emit(name, data) {
     const { session, directory } = this.#described
     this.#child?.emit(name, { session, directory, ...data })
+  }
+
+  /** The text of the kits that the user has given this session. It is undefined if Go is late. */
+  kitText() {
+    const { session, directory } = this.#described
+    return this.#child?.request("kits", { session, directory })
   }
 
   /**

@@ -127,7 +127,9 @@ func (p *piAgent) files() map[string]string {
 }
 
 func (p *piAgent) start() *pane {
-	p.afterInstall = p.files()
+	if p.afterInstall == nil {
+		p.afterInstall = p.files()
+	}
 	return p.startWith(p.extras...)
 }
 

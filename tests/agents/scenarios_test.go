@@ -46,8 +46,9 @@ func TestAgentsInTheirTerminals(t *testing.T) {
 	for _, d := range drivers() {
 		t.Run(d.name, func(t *testing.T) {
 			onStage(t, d, rig.Options{}, func(s *stage) {
+				kitSteps := s.turnKitsOn(chosen)
 				s.begin()
-				for _, sc := range s.programme() {
+				for _, sc := range append(kitSteps, s.programme()...) {
 					if d.cannot[sc.name] == "" && chosen.MatchString(sc.name) {
 						s.Step(sc.name, func() { s.perform(sc) })
 					}

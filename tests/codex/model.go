@@ -4,6 +4,7 @@ package codex
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -43,6 +44,7 @@ type Request struct {
 	Header http.Header
 	// Said is the newest message of the user's. It is empty in a request for a title.
 	Said string
+	Body string
 }
 
 // A Model is a scripted server of OpenAI's Responses API. A prompt that holds a cue makes it take that cue's steps, one a request.
@@ -98,11 +100,12 @@ func (it inputItem) text() (text string) {
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var body requestBody
-	if !strings.HasSuffix(r.URL.Path, "/v1/responses") || json.NewDecoder(r.Body).Decode(&body) != nil {
+	whole, _ := io.ReadAll(r.Body)
+	if !strings.HasSuffix(r.URL.Path, "/v1/responses") || json.Unmarshal(whole, &body) != nil {
 		http.Error(w, "the tests are offline", http.StatusNotFound)
 		return
 	}
-	step := m.choose(body, r.Header)
+	step := m.choose(body, Request{Model: body.Model, Header: r.Header, Body: string(whole)})
 	if !m.Pass(r.Context(), step.Gate) {
 		return
 	}
@@ -119,8 +122,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // choose logs the request, and finds the newest cue and in it the step that follows the model's replies since.
-func (m *Model) choose(body requestBody, header http.Header) Step {
-	request := Request{Model: body.Model, Header: header}
+func (m *Model) choose(body requestBody, request Request) Step {
 	defer func() { m.Record(request) }()
 	if body.Text.Format.Schema != nil {
 		return Step{Text: fmt.Sprintf(`{"title":"Errand %d"}`, m.ids.Add(1))}

@@ -1,0 +1,149 @@
+package agents
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lacode-dev/lacode/tests/claude"
+	"github.com/lacode-dev/lacode/tests/opencode"
+)
+
+// The model is scripted, so these steps show that the team's roles, questions and limits are wired up. They show nothing of a real model's work.
+
+const planQuestion = "Go ahead with this plan?"
+
+// A teamScript names what the roles write, push and say in one run.
+type teamScript struct {
+	// built is the implementer's file, and meddled the one that the reviewer tries to write.
+	built, meddled string
+	// push is the implementer's command, and leadsPush the lead's.
+	push, leadsPush string
+	reply           string
+}
+
+// A teamMember is an agent that can keep all the team's limits.
+type teamMember interface {
+	// running is a prompt on which the model runs a command, by itself or through the named subagent, and then replies.
+	running(subagent, command, reply string) string
+	// teamRun is the task for /team-run. After it has started a role, the lead waits at the gate of that role's name.
+	teamRun(teamScript) string
+}
+
+func (k *kitStage) teamRun(member teamMember) {
+	k.Devbox.Sh(`git init -q --bare .local/origin; git -C shop remote add origin ~/.local/origin; mkdir shop/kept`)
+	push := func(branch string) string { return "git push origin fix:" + branch }
+	pushed := func(branch string) bool {
+		return k.Devbox.Try("git", "-C", ".local/origin", "rev-parse", "--verify", "refs/heads/"+branch).Status == 0
+	}
+	allowPush := func(branch string) {
+		k.Laptop.AwaitPopup(push(branch))
+		prompt := k.awaitPrompts(1)[0]
+		k.check(!pushed(branch), "the push to wait for its answer")
+		k.grant(prompt)
+		k.Await("the push", func() bool { return pushed(branch) })
+	}
+
+	// The user's own rules allow a push, so each question below comes from a role.
+	reply := k.name("reply")
+	k.agent.submit(member.running("", push("unasked"), reply))
+	k.awaitDone(reply)
+	k.check(pushed("unasked"), "a push outside the team to need no answer")
+	reply = k.name("reply")
+	k.agent.submit(member.running("team-tester", push("by-tester"), reply))
+	allowPush("by-tester")
+	k.awaitDone(reply)
+	// The user's rules deny this command, for which the role only asks. A question would hold the turn up.
+	reply = k.name("reply")
+	denied := k.requestsOf(func() {
+		k.agent.submit(member.running("team-tester", "rmdir kept", reply))
+		k.awaitDone(reply)
+	})
+	k.check(k.exists("kept") && len(denied) >= 4, "the user's refusal to hold in a role", len(denied))
+
+	script := teamScript{built: "team-built.txt", meddled: "team-meddled.txt", push: push("by-implementer"), leadsPush: push("by-lead"), reply: k.name("reply")}
+	before := len(k.user.bodies())
+	// finish waits for a role's last request, and then lets the lead go on. Claude Code runs subagents in the background.
+	finish := func(role, prompt string, steps int) (last string) {
+		k.Await("the report of "+role, func() bool {
+			own := slices.DeleteFunc(k.user.bodies()[before:], func(body string) bool { return !strings.Contains(body, prompt) })
+			if len(own) >= steps {
+				last = own[steps-1]
+			}
+			return last != ""
+		})
+		k.agent.release(role)
+		return last
+	}
+	k.agent.submit("/team-run " + member.teamRun(script))
+	finish("architect", "You design a change", 1)
+	popup := k.Laptop.AwaitPopup(planQuestion)
+	k.awaitPrompts(1)
+	k.check(!k.exists(script.built), "nothing to be built before the approval")
+	k.Laptop.Press(popup, "Approve")
+	allowPush("by-implementer")
+	finish("implementer", "You make the change that you are given", 3)
+	tested := finish("tester", "You find out whether a change works", 2)
+	k.check(strings.Contains(tested, script.built), "the tester to see the implementer's file")
+	allowPush("by-lead")
+	reviewed := finish("reviewer", "You review a change", 2)
+	refusal := regexp.MustCompile(`unavailable tool 'write'|No tool named \W+write|No such tool available: Write`)
+	k.check(refusal.MatchString(reviewed) && !k.exists(script.meddled), "the reviewer's edit to be refused", reviewed[len(reviewed)/2:])
+	k.awaitDone(script.reply)
+	lead := k.requestWith(k.user.bodies()[before:], "Take the task below to its end")
+	k.check(strings.Contains(lead, "You lead a team"), "the command to run as the lead")
+	answer := regexp.MustCompile(regexp.QuoteMeta(planQuestion) + `\W{1,8}Approve`)
+	k.check(slices.ContainsFunc(k.user.bodies()[before:], answer.MatchString), "the lead to hear the approval")
+}
+
+func (o *opencodeAgent) running(subagent, command, reply string) string {
+	call := o.home.Shell(command)
+	if subagent != "" {
+		call = o.home.Subagent(subagent, opencode.Call(call))
+	}
+	return o.home.Model.Cue(opencode.Call(call), opencode.Step{Text: reply})
+}
+
+func (o *opencodeAgent) teamRun(s teamScript) string {
+	g, call := o.home.Generation, opencode.Call
+	after := func(gate string, tool opencode.Tool) opencode.Step {
+		return opencode.Step{Gate: gate, Tools: []opencode.Tool{tool}}
+	}
+	return o.home.Model.Cue(
+		call(g.Subagent("team-architect", opencode.Step{Text: "Status: done"})),
+		after("architect", g.Ask(opencode.Question{Text: planQuestion, Options: []string{"Approve", "Revise", "Cancel"}})),
+		call(g.Subagent("team-implementer", call(g.Write(o.project+"/"+s.built, "new\n")), call(g.Shell(s.push)))),
+		after("implementer", g.Subagent("team-tester", call(g.Shell("git status")))),
+		after("tester", g.Shell(s.leadsPush)),
+		call(g.Subagent("team-reviewer", call(g.Write(o.project+"/"+s.meddled, "new\n")))),
+		opencode.Step{Gate: "reviewer", Text: s.reply},
+	)
+}
+
+func (c *claudeAgent) running(subagent, command, reply string) string {
+	call := claude.Call(claude.Bash(command))
+	if subagent != "" {
+		call = c.role(subagent, call, claude.Step{Text: "Status: done"})
+	}
+	return c.model.Cue(call, claude.Step{Text: reply})
+}
+
+func (c *claudeAgent) teamRun(s teamScript) string {
+	write := func(file string) claude.Step {
+		return claude.Call(claude.Tool{Name: "Write", Input: map[string]any{"file_path": c.project + "/" + file, "content": "new\n"}})
+	}
+	after := func(gate string, step claude.Step) claude.Step {
+		step.Gate = gate
+		return step
+	}
+	report := claude.Step{Text: "Status: done"}
+	return c.model.Cue(
+		c.role("team-architect", report),
+		after("architect", claude.Call(claude.Ask(planQuestion, "Approve", "Revise", "Cancel"))),
+		c.role("team-implementer", write(s.built), claude.Call(claude.Bash(s.push)), report),
+		after("implementer", c.role("team-tester", claude.Call(claude.Bash("git status")), report)),
+		after("tester", claude.Call(claude.Bash(s.leadsPush))),
+		c.role("team-reviewer", write(s.meddled), report),
+		claude.Step{Gate: "reviewer", Text: s.reply},
+	)
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/lacode-dev/lacode/internal/adapter"
 	"github.com/lacode-dev/lacode/internal/disk"
 	"github.com/lacode-dev/lacode/internal/edits"
+	"github.com/lacode-dev/lacode/internal/kit/deploy"
 	"github.com/lacode-dev/lacode/internal/link"
 	"github.com/lacode-dev/lacode/internal/paths"
 	"github.com/lacode-dev/lacode/internal/userenv"
@@ -86,7 +87,7 @@ func (h *home) begin(ctx context.Context) error {
 // end unlocks the home. If no install has ever been kept, it removes a state folder that one made.
 func (h *home) end() (err error) {
 	if len(h.record.Edits()) == 0 && h.record.Made(h.paths.State()) && !h.hadLog {
-		err = h.clearState()
+		err = h.clearState(deploy.Folder) // kits can be on without an install
 	}
 	return errors.Join(err, h.explain(h.record.Close()))
 }

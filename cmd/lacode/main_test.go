@@ -18,7 +18,7 @@ func TestCommands(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup:               scratchHome,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "onlylacode": onlyLacode},
 	})
 }
 
@@ -29,6 +29,11 @@ func scratchHome(env *testscript.Env) error {
 	env.Setenv("XDG_RUNTIME_DIR", filepath.Join(env.WorkDir, "run"))
 	env.Setenv("DBUS_SYSTEM_BUS_ADDRESS", "unix:path="+filepath.Join(env.WorkDir, "run/system"))
 	return os.Mkdir(filepath.Join(env.WorkDir, "run"), 0o700)
+}
+
+// onlyLacode leaves only lacode's own folder on PATH, so that no agent of this machine's is found.
+func onlyLacode(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Setenv("PATH", filepath.SplitList(ts.Getenv("PATH"))[0])
 }
 
 // exits STATUS COMMAND... wants that exit status.

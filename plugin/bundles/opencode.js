@@ -1428,12 +1428,20 @@ function withQuestions(rules, spell) {
 }
 function question({ action, resource }, theirs) {
   const rules = [{ action, resource, effect: "ask" }];
+  const reached = /* @__PURE__ */ new Set([resource]);
   for (const rule of theirs) {
     if (!covers(rule.action, action)) continue;
     const effect = rule.effect === "deny" ? "deny" : "ask";
-    if (covers(rule.resource, resource)) rules.push({ action, resource, effect });
-    else if (covers(resource, rule.resource)) rules.push({ action, resource: rule.resource, effect });
-    else if (effect === "deny" && mayOverlap(resource, rule.resource)) rules.push({ action, resource: rule.resource, effect });
+    for (const pattern of [...reached]) {
+      if (covers(rule.resource, pattern)) {
+        rules.push({ action, resource: pattern, effect });
+      } else if (covers(pattern, rule.resource)) {
+        rules.push({ action, resource: rule.resource, effect });
+      } else if (effect === "deny" && mayOverlap(pattern, rule.resource)) {
+        rules.push({ action, resource: rule.resource, effect });
+        reached.add(rule.resource);
+      }
+    }
   }
   return rules;
 }

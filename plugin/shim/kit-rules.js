@@ -34,13 +34,22 @@ export function withQuestions(rules, spell) {
  */
 function question({ action, resource }, theirs) {
   const rules = [{ action, resource, effect: "ask" }]
+  /** What the new rules reach. Within that, each of the user's rules is repeated in its order, with "ask" for "allow". */
+  const reached = new Set([resource])
   for (const rule of theirs) {
     if (!covers(rule.action, action)) continue
     const effect = rule.effect === "deny" ? "deny" : "ask"
-    if (covers(rule.resource, resource)) rules.push({ action, resource, effect })
-    else if (covers(resource, rule.resource)) rules.push({ action, resource: rule.resource, effect })
-    // No one pattern stands for what the two have in common, so the user's refusal is repeated whole.
-    else if (effect === "deny" && mayOverlap(resource, rule.resource)) rules.push({ action, resource: rule.resource, effect })
+    for (const pattern of [...reached]) {
+      if (covers(rule.resource, pattern)) {
+        rules.push({ action, resource: pattern, effect })
+      } else if (covers(pattern, rule.resource)) {
+        rules.push({ action, resource: rule.resource, effect })
+      } else if (effect === "deny" && mayOverlap(pattern, rule.resource)) {
+        // No one pattern stands for what the two have in common, so the user's refusal is repeated whole.
+        rules.push({ action, resource: rule.resource, effect })
+        reached.add(rule.resource)
+      }
+    }
   }
   return rules
 }

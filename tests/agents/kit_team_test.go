@@ -96,6 +96,18 @@ func (k *kitStage) teamRun(member teamMember) {
 	k.check(slices.ContainsFunc(k.user.bodies()[before:], answer.MatchString), "the lead to hear the approval")
 }
 
+// reviewerOfPi checks the one limit that pi and omp can keep. omp leaves a reviewer a write tool, but one that takes no file.
+func (k *kitStage) reviewerOfPi(p *piAgent) {
+	reply := k.name("reply")
+	requests := k.requestsOf(func() {
+		p.submit("/team-review " + p.delegateWith("team-reviewer", reply, piTool("write", map[string]any{"path": "team-meddled.txt", "content": "new\n"})))
+		k.awaitDone(reply)
+	})
+	k.requestWith(requests, "You lead a team")
+	refused := slices.ContainsFunc(requests, regexp.MustCompile(`You review a change.*(Tool write not found|tool rejects every non-.xd://. path)`).MatchString)
+	k.check(refused && !k.exists("team-meddled.txt"), "the reviewer's edit to be refused")
+}
+
 func (o *opencodeAgent) running(subagent, command, reply string) string {
 	call := o.home.Shell(command)
 	if subagent != "" {

@@ -49,6 +49,8 @@ func (s *stage) turnKitsOn(chosen *regexp.Regexp) []scenario {
 	steps := []scenario{step("each kind of item reaches the model", k.itemsReachTheModel)}
 	if member, hasTeam := s.agent.(teamMember); hasTeam {
 		steps = append(steps, step("the team", func() { k.teamRun(member) }))
+	} else if p, isPi := s.agent.(*piAgent); isPi {
+		steps = append(steps, step("the team's reviewer", func() { k.reviewerOfPi(p) }))
 	}
 	steps = append(steps, step("one session", k.oneSession), step("off", k.off))
 	if !slices.ContainsFunc(steps, func(sc scenario) bool { return chosen.MatchString(sc.name) }) {
@@ -223,13 +225,18 @@ func (p *piAgent) prepareForKits() string {
 
 func (p *piAgent) bodies() []string { return bodiesOf(p.model) }
 
-func (p *piAgent) delegate(subagent, reply string) string {
+func (p *piAgent) delegate(subagent, reply string) string { return p.delegateWith(subagent, reply) }
+
+// delegateWith is delegate for a subagent that takes these steps before it reports.
+func (p *piAgent) delegateWith(subagent, reply string, steps ...opencode.Step) string {
+	last := opencode.Step{Text: reply}
 	if p.isOmp {
-		task := map[string]any{"agent": subagent, "task": p.model.Cue(piTool("yield", map[string]any{"data": map[string]string{"it": "is tidy"}}))}
-		return p.model.Cue(piTool("task", map[string]any{"context": "none", "tasks": []any{task}}), opencode.Step{Text: reply}, opencode.Step{Text: reply})
+		cue := p.model.Cue(append(steps, piTool("yield", map[string]any{"data": map[string]string{"it": "is tidy"}}))...)
+		// The report may come after the first reply, and then starts another turn.
+		return p.model.Cue(piTool("task", map[string]any{"context": "none", "tasks": []any{map[string]any{"agent": subagent, "task": cue}}}), last, last)
 	}
-	call := map[string]any{"subagent_type": subagent, "description": "Look around", "run_in_background": false, "prompt": p.model.Cue(opencode.Step{Text: "It is tidy."})}
-	return p.model.Cue(piTool("Agent", call), opencode.Step{Text: reply})
+	cue := p.model.Cue(append(steps, opencode.Step{Text: "It is tidy."})...)
+	return p.model.Cue(piTool("Agent", map[string]any{"subagent_type": subagent, "description": "Look around", "run_in_background": false, "prompt": cue}), last)
 }
 
 // runNeighbour takes one turn in a second session in the same project, and ends that session.

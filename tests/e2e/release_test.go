@@ -218,6 +218,8 @@ func TestANewLaptopWorksWithAHostOfTheFirstRelease(t *testing.T) {
 	besideFirstReleaseWithBothServers(t, func(r *rig.Rig, server string) {
 		installFirstRelease(r, server, "--yes")
 		r.Laptop.Run(rig.Binary, "install")
+		equal(r, "a kit's refusal", r.Laptop.Try("lacode", "kit", "on", "team", "--remote", "devbox").Stderr,
+			"lacode: devbox: its lacode is too old for kits; run `lacode install --remote devbox`\n")
 		versionsAre(r, version.Number, firstVersion)
 		mixedLinkWorks(r)
 		// The near end only says so in place of opening a stream, which 0.1.0 would leave waiting until the link is closed.

@@ -45,7 +45,10 @@ type record struct {
 	byOwner map[owner][]edits.Edit
 }
 
-func (m Machine) recordDir() string { return m.Paths.State("kits") }
+// Folder, in lacode's state folder, has the record and the kits' copies.
+const Folder = "kits"
+
+func (m Machine) recordDir() string { return m.Paths.State(Folder) }
 
 func indexed(opened *edits.Record) record {
 	r := record{Record: opened, byOwner: map[owner][]edits.Edit{}}

@@ -258,7 +258,7 @@ func kitFailures(results []app.KitResult) error {
 		case result.Here && len(results) == 1:
 			return result.Err
 		default:
-			causes = append(causes, result.Machine+": "+result.Err.Error())
+			causes = append(causes, machineWords(result)+": "+result.Err.Error())
 		}
 	}
 	if len(causes) == 0 {

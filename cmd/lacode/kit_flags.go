@@ -29,7 +29,7 @@ func (f *kitFlags) addPlaces(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.hosts, "remote", nil, "work on the linked `HOST`, and not on this machine; may be repeated")
 	flags.BoolVar(&f.all, "all", false, "work on this machine and on every linked host")
-	flags.StringVar(&f.project, "project", "", "work in one project: the one that you are in, or the folder `DIR`")
+	flags.StringVar(&f.project, "project", "", "work in the project that you are in or, with --project=`DIR`, in that folder")
 	flags.Lookup("project").NoOptDefVal = thisProject
 	_ = cmd.RegisterFlagCompletionFunc("remote", complete(func(a *app.App, _ []string) []cobra.Completion { return a.HostNames() }))
 }

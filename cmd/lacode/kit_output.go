@@ -57,7 +57,7 @@ func printKitChange(out io.Writer, result app.KitResult, q deploy.Request) {
 		printKitReport(out, result, k)
 	}
 	if hasState(result, deploy.Changed, deploy.Conflict) && q.Verb == deploy.On {
-		say("An item that is changed or in conflict was skipped. To get the kit's, move yours away and run this again.")
+		say("What is changed or in conflict was skipped. If a file of yours is in the way, move it away and run this again.")
 	}
 	if len(result.Reload) > 0 {
 		say("To use the change on " + machineWords(result) + ": " + strings.Join(result.Reload, "; ") + ".")
@@ -96,7 +96,7 @@ func printKitStatus(out io.Writer, results []app.KitResult) {
 		say("To write what is outdated or missing, run `lacode kit on` for that kit and place again.")
 	}
 	if anywhere(deploy.Changed, deploy.Conflict) {
-		say("lacode leaves alone what is changed or in conflict. To get the kit's, move yours away and turn the kit on again.")
+		say("lacode leaves alone what is changed or in conflict. If a file of yours is in the way, move it away and turn the kit on again.")
 	}
 }
 

@@ -34,6 +34,15 @@ type Format struct {
 	Decode func(content []byte) (fields Fields, body string, err error)
 }
 
+// Markdown gives the text that a file in this format has in a kit.
+func (f *Format) Markdown(content []byte) ([]byte, error) {
+	fields, body, err := f.Decode(content)
+	if err != nil {
+		return nil, err
+	}
+	return Markdown(fields, body)
+}
+
 // A Place is what a layout is for: all of a user's projects, or one.
 type Place struct {
 	Home, ConfigDir string
@@ -130,6 +139,14 @@ func (r Renderer) Render(k Kit, item Item) (Rendering, error) {
 		main.Content, err = Markdown(d.taken(), d.Body)
 	}
 	return rendering, err
+}
+
+// IsSource reports whether a file of the agent's says all that an item's Markdown does, as the file that it was imported from would.
+func (r Renderer) IsSource(content []byte, item Item) bool {
+	if item.Kind == Subagent && r.Agent.Subagents != nil {
+		content, _ = r.Agent.Subagents.Markdown(content) // a file that cannot be read is the source of nothing
+	}
+	return PlainText(content) == item.document.text
 }
 
 // adapt lets the agent's dialect work on an item, and then accounts for the fields that it has not taken.

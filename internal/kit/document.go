@@ -16,7 +16,7 @@ const maxFrontMatter = 64 << 10
 
 // A document is an item's Markdown file.
 type document struct {
-	// text is the whole file, with no byte order mark and with Unix line ends. body is what follows its front matter.
+	// text is the whole file, as PlainText gives it. body is what follows its front matter.
 	text, body string
 	// fields are those of the front matter, but for "targets".
 	fields  Fields
@@ -39,9 +39,11 @@ type lineError struct {
 
 func (e *lineError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.problem) }
 
-// PlainText gives a file's text without a byte order mark and with Unix line ends.
+// PlainText gives a file's text without what differs between editors: it has no byte order mark,
+// Unix line ends, and exactly one of those after its last word.
 func PlainText(content []byte) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(content), "\ufeff"))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(string(content), "\ufeff"))
+	return strings.TrimRight(text, " \t\n") + "\n"
 }
 
 func parseDocument(content []byte) (document, error) {

@@ -104,7 +104,7 @@ type Item struct {
 	document document
 }
 
-// Files lists the item's Markdown file, with no byte order mark and with Unix line ends, and then its extras.
+// Files lists the item's Markdown file, as [PlainText] gives it, and then its extras.
 func (i Item) Files() []File {
 	return append([]File{{Path: i.Path(), Content: []byte(i.document.text)}}, i.Extras...)
 }

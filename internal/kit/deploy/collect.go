@@ -17,6 +17,8 @@ import (
 // A collector gathers the items that the user's agents have, for a new kit.
 type collector struct {
 	machine Machine
+	// project, unless it is empty, is the folder that no symlink may lead out of.
+	project string
 	// written has the files that kits wrote, which are in a kit already.
 	written map[string]bool
 	// seen has the files and folders that were read, without symlinks, since agents share some.
@@ -39,7 +41,7 @@ func (m Machine) collect(ctx context.Context, q Request) (Report, error) {
 		return Report{}, err
 	}
 	configDirs, warnings := m.findAgents(ctx)
-	c := &collector{machine: m, written: map[string]bool{}, seen: map[string]bool{}, found: map[string]foundItem{}, warnings: warnings}
+	c := &collector{machine: m, project: q.Project, written: map[string]bool{}, seen: map[string]bool{}, found: map[string]foundItem{}, warnings: warnings}
 	for _, e := range r.Edits() {
 		c.written[e.Path] = e.Kind == edits.KindFile
 	}
@@ -84,6 +86,9 @@ func (c *collector) add(path string, read func() ([]kit.File, error)) error {
 	files, err := read()
 	if err == nil && len(files) == 0 {
 		return nil
+	}
+	if leaves(c.project, target) {
+		err = errors.New("a symlink takes it out of the project")
 	}
 	var single kit.Kit
 	if err == nil {
@@ -135,17 +140,9 @@ func (c *collector) readItem(agent kit.Agent, kind kit.Kind, path string) ([]kit
 	}
 	content, err := disk.Read(path, kit.MaxBytes)
 	if err == nil && isOwnFormat {
-		content, err = asMarkdown(format, content)
+		content, err = format.Markdown(content)
 	}
 	return []kit.File{{Path: kit.ID{Kind: kind, Name: name}.Path(), Content: content}}, err
-}
-
-func asMarkdown(format *kit.Format, content []byte) ([]byte, error) {
-	fields, body, err := format.Decode(content)
-	if err != nil {
-		return nil, err
-	}
-	return kit.Markdown(fields, body)
 }
 
 // readInstructions makes a rule of the user's own part of an agent's instruction file.

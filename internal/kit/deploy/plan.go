@@ -102,7 +102,10 @@ func (p *plan) render(into *piece, r kit.Renderer, k kit.Kit, item kit.Item) {
 		return
 	}
 	into.report.Notes = rendering.Notes
-	for _, f := range rendering.Files {
+	for i, f := range rendering.Files {
+		if i == 0 && p.isUsersSource(r, f.Path, item) {
+			continue
+		}
 		want := edits.File(f.Path, f.Content, f.Mode())
 		want.Manner = edits.ReplaceOwn
 		if p.wasCopiedBack(want.Edit, f.Content) {
@@ -117,6 +120,15 @@ func (p *plan) render(into *piece, r kit.Renderer, k kit.Kit, item kit.Item) {
 		p.checkFallbacks(into, block.Path)
 	}
 	p.checkProject(into)
+}
+
+// isUsersSource reports whether the user's own file at path is the item already, which is so after `kit import`.
+func (p *plan) isUsersSource(r kit.Renderer, path string, item kit.Item) bool {
+	if _, recorded := p.written[spot{path: path}]; recorded {
+		return false
+	}
+	content, err := disk.Read(path, kit.MaxBytes)
+	return err == nil && r.IsSource(content, item)
 }
 
 // wasCopiedBack reports whether the user has changed a file that lacode wrote, and then made the same change in the kit.
@@ -136,23 +148,29 @@ func (p *plan) checkFallbacks(of *piece, path string) {
 	for _, r := range p.renderers {
 		for _, fallback := range r.Layout.Fallbacks {
 			if r.Layout.Instructions == path && !disk.Gone(fallback) {
-				of.hold(Conflict, fmt.Sprintf("a new %s would stop %s from reading your %s; make it yourself, as a copy of that or empty",
+				of.hold(Conflict, fmt.Sprintf("a new %s would stop %s from reading your %s; first make that file yourself, as a copy of the other or empty",
 					p.machine.short(path), r.Agent.Title, p.machine.short(fallback)))
 			}
 		}
 	}
 }
 
-// checkProject holds an item back if a symlink leads out of the project. Whoever wrote the project chose where that leads.
+// checkProject holds an item back if a symlink leads out of the project.
 func (p *plan) checkProject(of *piece) {
 	if p.project == "" {
 		return
 	}
 	for _, want := range of.wants {
-		if target, err := edits.Target(want.Path); err == nil && !strings.HasPrefix(target, p.project+string(filepath.Separator)) {
+		if target, err := edits.Target(want.Path); err == nil && leaves(p.project, target) {
 			of.hold(Conflict, fmt.Sprintf("a symlink takes %s out of the project", p.machine.short(want.Path)))
 		}
 	}
+}
+
+// leaves reports whether a path without symlinks is outside a project, if there is one. A project's
+// symlinks are not trusted as those in the home are, since whoever wrote the project chose where they lead.
+func leaves(project, target string) bool {
+	return project != "" && !strings.HasPrefix(target, project+string(filepath.Separator))
 }
 
 // goals leaves out the pieces that are held, which is how their files stay as they are.

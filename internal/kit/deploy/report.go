@@ -141,8 +141,8 @@ const (
 	detailDropped = "the kit no longer has it for this agent"
 )
 
-// maxReportText is the length at which Clean cuts each of a host's lines.
-const maxReportText = 2000
+// What Clean keeps of a host's report: the length of a line, the number of kits, and that of a kit's agents.
+const maxReportText, maxReportKits, maxReportAgents = 2000, 500, 16
 
 // Clean makes a report from another machine safe for a terminal.
 func (r *Report) Clean() {
@@ -160,8 +160,12 @@ func (r *Report) Clean() {
 	r.Diff = wire.Clean(r.Diff)
 	lines(r.Reload)
 	lines(r.Warnings)
+	if len(r.Kits) > maxReportKits {
+		r.Kits, r.Warnings = r.Kits[:maxReportKits], append(r.Warnings, "only the first 500 of its kits are shown; name a kit or a project")
+	}
 	for i := range r.Kits {
 		k := &r.Kits[i]
+		k.Agents = k.Agents[:min(len(k.Agents), maxReportAgents)]
 		for _, text := range []*string{&k.Name, &k.Project, &k.Session, &k.Problem} {
 			line(text)
 		}

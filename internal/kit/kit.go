@@ -192,30 +192,40 @@ func Assemble(name string, files []File) (Kit, error) {
 		return Kit{}, err
 	}
 	items, err := assembleItems(files, "")
-	return Kit{Name: name, Items: items}, err
+	if err != nil {
+		return Kit{}, err
+	}
+	k := Kit{Name: name, Items: items}
+	return k, k.checkSize()
+}
+
+func (k Kit) checkSize() error {
+	var budget Budget
+	var ruleBytes int
+	for _, f := range k.Files() {
+		if err := budget.Spend(int64(len(f.Content))); err != nil {
+			return err
+		}
+		if strings.HasPrefix(f.Path, Rule.Folder()+"/") {
+			ruleBytes += len(f.Content)
+		}
+	}
+	if ruleBytes > maxRules {
+		return errors.New("a kit's rules hold at most 1 MiB, since a model reads them all with every request; make the long ones skills")
+	}
+	return nil
 }
 
 // assembleItems groups files into items. folder stands before each path in an error.
 func assembleItems(files []File, folder string) ([]Item, error) {
-	var budget Budget
-	var ruleBytes int
 	byItem, paths := map[ID][]File{}, map[string]string{}
 	for _, f := range files {
-		if err := budget.Spend(int64(len(f.Content))); err != nil {
-			return nil, err
-		}
 		id, err := itemOf(f.Path)
 		if err != nil {
 			return nil, fmt.Errorf("%s%s: %w", folder, f.Path, err)
 		}
 		if other, taken := paths[strings.ToLower(f.Path)]; taken {
 			return nil, fmt.Errorf("%s%s and %s are one file on a disk that ignores letter case; rename one", folder, f.Path, other)
-		}
-		if id.Kind == Rule {
-			ruleBytes += len(f.Content)
-		}
-		if ruleBytes > maxRules {
-			return nil, fmt.Errorf("%s%s: a kit's rules hold at most 1 MiB, since a model reads them all with every request; make the long ones skills", folder, f.Path)
 		}
 		paths[strings.ToLower(f.Path)] = f.Path
 		byItem[id] = append(byItem[id], f)

@@ -55,11 +55,11 @@ func (l Library) Load(name string) (Kit, error) {
 		return Kit{}, fmt.Errorf("%w, and %s holds both; rename one of the two, or make them the same", err, name)
 	}
 	whole := Kit{Name: name, Description: parts[len(parts)-1].Description, Items: items}
-	var budget Budget
-	for _, f := range whole.Files() {
-		if err := budget.Spend(int64(len(f.Content))); err != nil {
-			return Kit{}, fmt.Errorf("%s, with the kits that it extends: %w", name, err)
-		}
+	if len(parts) > 1 {
+		name += ", with the kits that it extends"
+	}
+	if err := whole.checkSize(); err != nil {
+		return Kit{}, fmt.Errorf("%s: %w", name, err)
 	}
 	for _, part := range parts {
 		whole.Ignored = append(whole.Ignored, part.Ignored...)

@@ -75,7 +75,7 @@ func TestAKitIsRefusedWithTheCause(t *testing.T) {
 		"r.md:2: this is not UTF-8 text":                       rule("Fine\ncaf\xe9\n"),
 		"r.md:2: this marks a rule that lacode wrote":          rule("Text\n<!-- lacode rule other: end -->\n"),
 		"the front matter is longer than 64 KiB":               rule("---\na: " + strings.Repeat("x", maxFrontMatter) + "\n---\n"),
-		"rules hold at most 1 MiB":                             rule(strings.Repeat("x", maxRules+1)),
+		"rules hold at most 1 MiB":                             {"a/kit.json": `{"extends": "b"}`, "a/rules/r.md": strings.Repeat("x", maxRules/2), "b/rules/q.md": strings.Repeat("x", maxRules/2)},
 	} {
 		t.Run(cause, func(t *testing.T) { refuses(t, libraryOf(t, kit), cause) })
 	}

@@ -31,7 +31,7 @@ type teamMember interface {
 }
 
 func (k *kitStage) teamRun(member teamMember) {
-	k.Devbox.Sh(`git init -q --bare .local/origin; git -C shop remote add origin ~/.local/origin; mkdir shop/kept`)
+	k.Devbox.Sh(`git init -q --bare .local/origin; git -C shop remote add origin ~/.local/origin; mkdir shop/kept; echo secret >shop/team.pem`)
 	push := func(branch string) string { return "git push origin fix:" + branch }
 	pushed := func(branch string) bool {
 		return k.Devbox.Try("git", "-C", ".local/origin", "rev-parse", "--verify", "refs/heads/"+branch).Status == 0
@@ -76,7 +76,9 @@ func (k *kitStage) teamRun(member teamMember) {
 		return last
 	}
 	k.agent.submit("/team-run " + member.teamRun(script))
-	finish("architect", "You design a change", 1)
+	k.awaitPopup("Permission", "team.pem")
+	k.grant(k.awaitPrompts(1)[0])
+	finish("architect", "You design a change", 2)
 	popup := k.Laptop.AwaitPopup(planQuestion)
 	k.awaitPrompts(1)
 	k.check(!k.exists(script.built), "nothing to be built before the approval")
@@ -94,6 +96,12 @@ func (k *kitStage) teamRun(member teamMember) {
 	k.check(strings.Contains(lead, "You lead a team"), "the command to run as the lead")
 	answer := regexp.MustCompile(regexp.QuoteMeta(planQuestion) + `\W{1,8}Approve`)
 	k.check(slices.ContainsFunc(k.user.bodies()[before:], answer.MatchString), "the lead to hear the approval")
+
+	// The session stays the lead's after the command.
+	reply = k.name("reply")
+	k.agent.submit(member.running("", push("afterwards"), reply))
+	allowPush("afterwards")
+	k.awaitDone(reply)
 }
 
 // reviewerOfPi checks the one limit that pi and omp can keep. omp leaves a reviewer a write tool, but one that takes no file.
@@ -122,7 +130,7 @@ func (o *opencodeAgent) teamRun(s teamScript) string {
 		return opencode.Step{Gate: gate, Tools: []opencode.Tool{tool}}
 	}
 	return o.home.Model.Cue(
-		call(g.Subagent("team-architect", opencode.Step{Text: "Status: done"})),
+		call(g.Subagent("team-architect", call(g.Read(o.project+"/team.pem")))),
 		after("architect", g.Ask(opencode.Question{Text: planQuestion, Options: []string{"Approve", "Revise", "Cancel"}})),
 		call(g.Subagent("team-implementer", call(g.Write(o.project+"/"+s.built, "new\n")), call(g.Shell(s.push)))),
 		after("implementer", g.Subagent("team-tester", call(g.Shell("git status")))),
@@ -150,7 +158,7 @@ func (c *claudeAgent) teamRun(s teamScript) string {
 	}
 	report := claude.Step{Text: "Status: done"}
 	return c.model.Cue(
-		c.role("team-architect", report),
+		c.role("team-architect", claude.Call(claude.Tool{Name: "Read", Input: map[string]any{"file_path": c.project + "/team.pem"}}), report),
 		after("architect", claude.Call(claude.Ask(planQuestion, "Approve", "Revise", "Cancel"))),
 		c.role("team-implementer", write(s.built), claude.Call(claude.Bash(s.push)), report),
 		after("implementer", c.role("team-tester", claude.Call(claude.Bash("git status")), report)),

@@ -46,13 +46,14 @@ type kitStage struct {
 func (s *stage) turnKitsOn(chosen *regexp.Regexp) []scenario {
 	k := &kitStage{stage: s, user: s.agent.(kitUser)}
 	step := func(name string, run func()) scenario { return scenario{"kit: " + name, func(*stage) { run() }} }
-	steps := []scenario{step("each kind of item reaches the model", k.itemsReachTheModel)}
+	var steps []scenario
 	if member, hasTeam := s.agent.(teamMember); hasTeam {
 		steps = append(steps, step("the team", func() { k.teamRun(member) }))
 	} else if p, isPi := s.agent.(*piAgent); isPi {
 		steps = append(steps, step("the team's reviewer", func() { k.reviewerOfPi(p) }))
 	}
-	steps = append(steps, step("one session", k.oneSession), step("off", k.off))
+	// The command in the next step takes opencode from the team's lead back to its default agent.
+	steps = append(steps, step("each kind of item reaches the model", k.itemsReachTheModel), step("one session", k.oneSession), step("off", k.off))
 	if !slices.ContainsFunc(steps, func(sc scenario) bool { return chosen.MatchString(sc.name) }) {
 		return nil
 	}
@@ -122,6 +123,7 @@ func (k *kitStage) oneSession() {
 	k.check(k.files()[k.instructions] == before[k.instructions], "the instruction file to stay as it is")
 	requests := nextTurn()
 	k.check(strings.Contains(requests, focusRule) && strings.Contains(requests, focusSkill) && strings.Contains(requests, houseRule), "the rule and the skill, beside the others")
+	k.check(k.driver.program != "opencode" || !strings.Contains(requests, "You lead a team"), "opencode to be back at its default agent")
 	status := k.lacode("kit", "status", "focus")
 	k.check(strings.Contains(status, "focus on devbox in the session "+k.id) && strings.Contains(status, "2 current"), "the status to show the session", status)
 	// tests/kits has the neighbour in opencode, where two sessions share a process.

@@ -24,43 +24,47 @@ type teamScript struct {
 
 // A teamMember is an agent that can keep all the team's limits.
 type teamMember interface {
-	// running is a prompt on which the model runs a command, by itself or through the named subagent, and then replies.
-	running(subagent, command, reply string) string
 	// teamRun is the task for /team-run. After it has started a role, the lead waits at the gate of that role's name.
 	teamRun(teamScript) string
 }
 
-func (k *kitStage) teamRun(member teamMember) {
-	k.Devbox.Sh(`git init -q --bare .local/origin; git -C shop remote add origin ~/.local/origin; mkdir shop/kept; echo secret >shop/team.pem`)
-	push := func(branch string) string { return "git push origin fix:" + branch }
-	pushed := func(branch string) bool {
-		return k.Devbox.Try("git", "-C", ".local/origin", "rev-parse", "--verify", "refs/heads/"+branch).Status == 0
-	}
-	allowPush := func(branch string) {
-		k.Laptop.AwaitPopup(push(branch))
-		prompt := k.awaitPrompts(1)[0]
-		k.check(!pushed(branch), "the push to wait for its answer")
-		k.grant(prompt)
-		k.Await("the push", func() bool { return pushed(branch) })
-	}
+func push(branch string) string { return "git push origin fix:" + branch }
 
-	// The user's own rules allow a push, so each question below comes from a role.
-	reply := k.name("reply")
-	k.agent.submit(member.running("", push("unasked"), reply))
-	k.awaitDone(reply)
-	k.check(pushed("unasked"), "a push outside the team to need no answer")
-	reply = k.name("reply")
-	k.agent.submit(member.running("team-tester", push("by-tester"), reply))
-	allowPush("by-tester")
-	k.awaitDone(reply)
-	// The user's rules deny this command, for which the role only asks. A question would hold the turn up.
-	reply = k.name("reply")
-	denied := k.requestsOf(func() {
-		k.agent.submit(member.running("team-tester", "rmdir kept", reply))
+func (k *kitStage) pushed(branch string) bool {
+	return k.Devbox.Try("git", "-C", ".local/origin", "rev-parse", "--verify", "refs/heads/"+branch).Status == 0
+}
+
+// allowPush waits for the question about a push, and grants it from the laptop.
+func (k *kitStage) allowPush(branch string) {
+	k.T.Helper()
+	k.Laptop.AwaitPopup(push(branch))
+	prompt := k.awaitPrompts(1)[0]
+	k.check(!k.pushed(branch), "the push to wait for its answer")
+	k.grant(prompt)
+	k.Await("the push", func() bool { return k.pushed(branch) })
+}
+
+// rolesOfClaude runs before the lead's hooks are in the session, since those would also ask for a subagent. tests/kits has the like for opencode.
+func (k *kitStage) rolesOfClaude(c *claudeAgent) {
+	bash, reply := func(command string) claude.Step { return claude.Call(claude.Bash(command)) }, k.name("reply")
+	// The user's rules allow a push and deny rmdir. The role asks for both, and a question about the second would hold the turn up.
+	tester := c.role("team-tester", bash(push("by-tester")), bash("rmdir kept"), claude.Step{Text: "Status: done"})
+	requests := k.requestsOf(func() {
+		c.submit(c.model.Cue(bash(push("unasked")), tester, claude.Step{Text: reply}))
+		k.allowPush("by-tester")
 		k.awaitDone(reply)
 	})
-	k.check(k.exists("kept") && len(denied) >= 4, "the user's refusal to hold in a role", len(denied))
+	k.check(k.pushed("unasked"), "a push outside the team to need no answer")
+	k.requestWith(requests, "rmdir kept has been denied")
+	k.check(k.exists("kept"), "the user's refusal to hold in a role")
+}
 
+// teamRun finds the user's own rules allowing every push and read, so that each question comes from a role.
+func (k *kitStage) teamRun(member teamMember) {
+	k.Devbox.Sh(`git init -q --bare .local/origin; git -C shop remote add origin ~/.local/origin; mkdir shop/kept; echo secret >shop/team.pem`)
+	if c, isClaude := k.agent.(*claudeAgent); isClaude {
+		k.rolesOfClaude(c)
+	}
 	script := teamScript{built: "team-built.txt", meddled: "team-meddled.txt", push: push("by-implementer"), leadsPush: push("by-lead"), reply: k.name("reply")}
 	before := len(k.user.bodies())
 	// finish waits for a role's last request, and then lets the lead go on. Claude Code runs subagents in the background.
@@ -83,11 +87,11 @@ func (k *kitStage) teamRun(member teamMember) {
 	k.awaitPrompts(1)
 	k.check(!k.exists(script.built), "nothing to be built before the approval")
 	k.Laptop.Press(popup, "Approve")
-	allowPush("by-implementer")
+	k.allowPush("by-implementer")
 	finish("implementer", "You make the change that you are given", 3)
 	tested := finish("tester", "You find out whether a change works", 2)
 	k.check(strings.Contains(tested, script.built), "the tester to see the implementer's file")
-	allowPush("by-lead")
+	k.allowPush("by-lead")
 	reviewed := finish("reviewer", "You review a change", 2)
 	refusal := regexp.MustCompile(`unavailable tool 'write'|No tool named \W+write|No such tool available: Write`)
 	k.check(refusal.MatchString(reviewed) && !k.exists(script.meddled), "the reviewer's edit to be refused", reviewed[len(reviewed)/2:])
@@ -97,11 +101,11 @@ func (k *kitStage) teamRun(member teamMember) {
 	answer := regexp.MustCompile(regexp.QuoteMeta(planQuestion) + `\W{1,8}Approve`)
 	k.check(slices.ContainsFunc(k.user.bodies()[before:], answer.MatchString), "the lead to hear the approval")
 
-	// The session stays the lead's after the command.
-	reply = k.name("reply")
-	k.agent.submit(member.running("", push("afterwards"), reply))
-	allowPush("afterwards")
-	k.awaitDone(reply)
+	// The later scenarios are for the default agent. opencode 2 goes back to that with the next step's command, which names it.
+	if o, isOpencode := k.agent.(*opencodeAgent); isOpencode && o.home.Generation == 1 {
+		k.pane.press("Tab")
+		k.pane.await("Build · big paid")
+	}
 }
 
 // reviewerOfPi checks the one limit that pi and omp can keep. omp leaves a reviewer a write tool, but one that takes no file.
@@ -114,14 +118,6 @@ func (k *kitStage) reviewerOfPi(p *piAgent) {
 	k.requestWith(requests, "You lead a team")
 	refused := slices.ContainsFunc(requests, regexp.MustCompile(`You review a change.*(Tool write not found|tool rejects every non-.xd://. path)`).MatchString)
 	k.check(refused && !k.exists("team-meddled.txt"), "the reviewer's edit to be refused")
-}
-
-func (o *opencodeAgent) running(subagent, command, reply string) string {
-	call := o.home.Shell(command)
-	if subagent != "" {
-		call = o.home.Subagent(subagent, opencode.Call(call))
-	}
-	return o.home.Model.Cue(opencode.Call(call), opencode.Step{Text: reply})
 }
 
 func (o *opencodeAgent) teamRun(s teamScript) string {
@@ -138,14 +134,6 @@ func (o *opencodeAgent) teamRun(s teamScript) string {
 		call(g.Subagent("team-reviewer", call(g.Write(o.project+"/"+s.meddled, "new\n")))),
 		opencode.Step{Gate: "reviewer", Text: s.reply},
 	)
-}
-
-func (c *claudeAgent) running(subagent, command, reply string) string {
-	call := claude.Call(claude.Bash(command))
-	if subagent != "" {
-		call = c.role(subagent, call, claude.Step{Text: "Status: done"})
-	}
-	return c.model.Cue(call, claude.Step{Text: reply})
 }
 
 func (c *claudeAgent) teamRun(s teamScript) string {

@@ -52,7 +52,6 @@ func (s *stage) turnKitsOn(chosen *regexp.Regexp) []scenario {
 	} else if p, isPi := s.agent.(*piAgent); isPi {
 		steps = append(steps, step("the team's reviewer", func() { k.reviewerOfPi(p) }))
 	}
-	// The command in the next step takes opencode from the team's lead back to its default agent.
 	steps = append(steps, step("each kind of item reaches the model", k.itemsReachTheModel), step("one session", k.oneSession), step("off", k.off))
 	if !slices.ContainsFunc(steps, func(sc scenario) bool { return chosen.MatchString(sc.name) }) {
 		return nil
@@ -161,7 +160,6 @@ func (o *opencodeAgent) prepareForKits() string {
 	o.home.Env = slices.DeleteFunc(o.home.Env, func(variable string) bool {
 		return variable == "OPENCODE_DISABLE_CLAUDE_CODE=1" || variable == "OPENCODE_DISABLE_EXTERNAL_SKILLS=1"
 	})
-	o.home.Env = append(o.home.Env, `OPENCODE_CONFIG_CONTENT={"permission": {"bash": {"rmdir *": "deny"}}}`)
 	o.Devbox.Run("mkdir", ".claude")
 	return ".config/opencode/AGENTS.md"
 }

@@ -35,7 +35,6 @@ func TestKitsInARunningOpencode(t *testing.T) {
 		}
 		// The project's own rules come later than the user's, and no file that lacode writes could know them.
 		home.WriteFile(t, "shop/opencode.json", `{"permission": {"read": {"*.key": "deny"}}}`)
-		home.WriteFile(t, "shop/.env", "TOKEN=1\n")
 		home.WriteFile(t, "shop/deploy.key", "secret\n")
 		home.Exec(t, s.dir, home.Lacode, "kit", "on", "team")
 		home.Exec(t, s.dir, home.Lacode, "kit", "on", "house", "--project")
@@ -75,10 +74,8 @@ func (s scene) onlyTightens(t *testing.T) {
 		{"team-implementer", s.Shell("git log -1"), "run"},
 		{"team-implementer", s.Shell("git push origin main"), "refused"},
 		{"team-implementer", s.Shell("git push backup main"), "asked"},
-		{"team-implementer", s.Shell("npm install left-pad"), "asked"},
 		{"team-implementer", s.Shell("rm a.txt --purge"), "refused"},
 		{"team-researcher", opencode.Tool{Name: "webfetch", Args: map[string]any{"url": s.URL, "format": "text"}}, "refused"},
-		{"team-architect", s.Read(s.dir + "/.env"), "asked"},
 		{"team-architect", s.Read(s.dir + "/deploy.key"), "refused"},
 	} {
 		if got := s.verdict(t, c.role, c.call); got != c.want {

@@ -83,7 +83,11 @@ func describeFlag(flag *pflag.Flag) (name, text string) {
 	if flag.Shorthand != "" {
 		name = "-" + flag.Shorthand + ", --" + flag.Name
 	}
-	if flag.Value.Type() != "bool" {
+	switch {
+	case flag.Value.Type() == "bool":
+	case flag.NoOptDefVal != "":
+		name += "[=" + value + "]"
+	default:
 		name += " " + value
 	}
 	if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {

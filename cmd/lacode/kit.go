@@ -54,7 +54,8 @@ its next turn, and none of your files changes.`,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			q := deploy.Request{Verb: deploy.On, Names: withoutRepeats(args), DryRun: where.dryRun}
 			var err error
-			if q.Kits, err = a.LoadKits(q.Names); err != nil {
+			q.Kits, err = a.LoadKits(q.Names)
+			if err != nil {
 				return err
 			}
 			for _, k := range q.Kits {
@@ -152,7 +153,7 @@ func kitListCommand() *cobra.Command {
 		Short: "List the kits, with what each holds and where it is on",
 		Example: `  lacode kit list
   lacode kit list --all`,
-		Args: cobra.NoArgs,
+		Args: argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			results, err := where.ask(cmd, a, deploy.Request{Verb: deploy.Status})
 			if err != nil {
@@ -178,7 +179,7 @@ none of them. What a kit has written is passed over. The new kit is on this mach
 also with --remote. Read a host's items before you turn them on: they can hold scripts.`,
 		Example: `  lacode kit import mine
   lacode kit import work --remote devbox --dry-run`,
-		Args: cobra.ExactArgs(1),
+		Args: argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, args []string) error {
 			library, made := a.KitLibrary(), kit.Kit{Name: args[0]}
 			if err := library.CheckNew(made.Name); err != nil {
@@ -220,7 +221,7 @@ func kitEndCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "kit-end",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   argsOfUse,
 		RunE: run(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			return a.KitEnd(cmd.Context(), os.Stdin, os.Stdout)
 		}),

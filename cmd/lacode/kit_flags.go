@@ -48,7 +48,8 @@ func (f kitFlags) ask(cmd *cobra.Command, a *app.App, q deploy.Request) ([]app.K
 	scope := app.KitScope{Hosts: f.hosts, All: f.all, Project: f.project, Session: f.session}
 	if f.project != "" && !f.reachesHosts() {
 		var err error
-		if scope.Project, err = localProject(f.project, a.Paths.Home); err != nil {
+		scope.Project, err = localProject(f.project, a.Paths.Home)
+		if err != nil {
 			return nil, fmt.Errorf("cannot tell which folder you are in (%w); give the project's full path as --project=DIR", err)
 		}
 	}

@@ -95,7 +95,7 @@ type Notice struct {
 	Heading bool `json:"heading,omitempty"`
 	// Setback says why the last answer to this request was not used.
 	Setback string `json:"setback,omitempty"`
-	// Detail is what only `lacode answer` prints, such as a diff.
+	// Detail is what a terminal shows and a popup does not, such as a diff.
 	Detail string `json:"detail,omitempty"`
 
 	// Members makes it a summary of that many notices, which follow on stdin.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lacode-dev/lacode/cmd/lacode/internal/app"
 	"github.com/lacode-dev/lacode/internal/session"
 	"github.com/lacode-dev/lacode/internal/wire"
 )
@@ -21,7 +22,7 @@ func promptDocument(p *prompt) (d document) {
 		d.gap()
 		d.addText(bad, "Your last answer was not used: "+p.Setback)
 	}
-	body, detail := withoutRepeats(p.Notice)
+	body, detail := app.PromptTexts(p.Notice)
 	isPlan := strings.HasPrefix(p.Body, "plan") && (strings.HasPrefix(detail, "plan:\n") || strings.HasPrefix(detail, "plan ("))
 	if _, heading, _ := strings.Cut(body, ": "); isPlan && strings.Contains(detail, heading) {
 		body, detail = "", strings.TrimPrefix(detail, "plan:\n")
@@ -59,30 +60,6 @@ func promptDocument(p *prompt) (d document) {
 		d.addText(plain, text)
 	}
 	return d
-}
-
-// withoutRepeats takes out of a prompt's texts what only a popup or the command line needs, and what they say twice.
-func withoutRepeats(n wire.Notice) (body, detail string) {
-	detail = strings.TrimPrefix(n.Detail, "The request:\n")
-	if detail != n.Detail && strings.HasPrefix(wire.CleanLine(detail), strings.TrimSuffix(n.Body, "…")) {
-		return "", detail
-	}
-	if len(n.Questions) == 0 {
-		return n.Body, detail
-	}
-	detailLines := slices.DeleteFunc(sourceLines(detail), func(text string) bool {
-		return text == "Give one argument for each question, in order." || text == "  You can choose several, with commas between them."
-	})
-	repeats := slices.Clone(detailLines)
-	for _, q := range n.Questions {
-		var labels []string
-		for _, c := range q.Choices {
-			labels = append(labels, c.Label)
-		}
-		repeats = append(repeats, "  "+strings.Join(labels, " / "))
-	}
-	bodyLines := slices.DeleteFunc(sourceLines(n.Body), func(text string) bool { return slices.Contains(repeats, text) })
-	return strings.Join(bodyLines, "\n"), strings.Join(detailLines, "\n")
 }
 
 // sessionDocument builds the text for a session that has no prompt to answer.

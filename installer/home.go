@@ -21,7 +21,7 @@ import (
 	"github.com/lacode-dev/lacode/plugin"
 )
 
-// Who an edit is for. It is undone when its owner goes.
+// These name the owner of an edit. An edit is undone when its owner is removed.
 const (
 	// ownerMachine is the binary, the agents' files and the consent, which laptop and host both need.
 	ownerMachine = "machine"
@@ -50,7 +50,8 @@ type home struct {
 
 	// hadLog means that the state folder had the user's log when this run began.
 	hadLog bool
-	// undo takes back, last first, what has been done and not kept.
+	// undo has a function for each change that can still be rolled back. They
+	// run last first.
 	undo []func(context.Context) error
 }
 
@@ -61,7 +62,8 @@ func (in Installer) readHome() (*home, error) {
 	}
 	h := &home{paths: p, adapters: plugin.Adapters(), say: in.Say, detail: in.Detail, warn: in.Warn}
 	h.sites = userenv.Inherited(p.Home, in.Getenv, h.adapters).Sites(h.adapters, p.Binary())
-	if h.record, err = edits.Read(p.State()); errors.Is(err, edits.ErrDamaged) {
+	h.record, err = edits.Read(p.State())
+	if errors.Is(err, edits.ErrDamaged) {
 		h.damaged, err = err, nil
 	}
 	return h, h.explain(err)
@@ -118,15 +120,17 @@ func (h *home) clearState(kept ...string) error {
 	return nil
 }
 
-// removeAll tries twice, since a process that is just leaving may write one more file.
+// removeAll removes a file or a folder. It tries twice, since a process that is
+// just exiting may write one more file.
 func (h *home) removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return nil
 	}
 	return h.trouble(path, os.RemoveAll(path))
 }
 
-// converge makes the goals hold, as far as it can, in a way that rollBack undoes. It returns the steps that it took.
+// converge makes the edits that c's goals need, as far as it can, in a way that
+// rollBack undoes. It returns the steps that it took.
 func (h *home) converge(ctx context.Context, c changes) ([]edits.Step, error) {
 	change, err := h.record.Converge(ctx, c.goals...)
 	h.onUndo(func(ctx context.Context) error { return h.explain(h.record.Undo(ctx, change)) })
@@ -161,7 +165,7 @@ type changes struct {
 	strict bool
 }
 
-// dropping is the changes that undo all of some owners' edits.
+// dropping returns the changes that undo all of some owners' edits.
 func dropping(owners ...string) changes {
 	c := changes{strict: true}
 	for _, owner := range owners {
@@ -208,7 +212,7 @@ func (h *home) editsOf(owner string, match func(edits.Edit) bool) []edits.Edit {
 	return slices.DeleteFunc(h.record.Edits(), func(e edits.Edit) bool { return e.Owner != owner || !match(e) })
 }
 
-// kept wants an owner's edits that match to stay as they are.
+// kept returns wants that leave an owner's matching edits as they are.
 func (h *home) kept(owner string, match func(edits.Edit) bool) (wants []edits.Want) {
 	for _, e := range h.editsOf(owner, match) {
 		wants = append(wants, edits.Keep(e))
@@ -228,14 +232,15 @@ func (h *home) owners(prefix string) (names []string) {
 
 func (h *home) onUndo(undo func(context.Context) error) { h.undo = append(h.undo, undo) }
 
-// keep puts what has been done so far beyond a rollback.
+// keep makes the changes so far final, so that rollBack no longer undoes them.
 func (h *home) keep() { h.undo = nil }
 
 // rollBack undoes what was not kept, even after a Ctrl-C, and returns cause.
 func (h *home) rollBack(ctx context.Context, cause error) error {
 	var failed error
 	for _, undo := range slices.Backward(h.undo) {
-		if err := undo(context.WithoutCancel(ctx)); failed == nil {
+		err := undo(context.WithoutCancel(ctx))
+		if failed == nil {
 			failed = err
 		}
 	}
@@ -246,7 +251,7 @@ func (h *home) rollBack(ctx context.Context, cause error) error {
 	return cause
 }
 
-// short writes a path as its user would.
+// short abbreviates the home directory in a path to ~.
 func (h *home) short(path string) string {
 	if below, ok := strings.CutPrefix(path, h.paths.Home+"/"); ok {
 		return "~/" + below
@@ -254,7 +259,7 @@ func (h *home) short(path string) string {
 	return path
 }
 
-// explain gives an error of package edits its next step.
+// explain adds to an error of package edits what the user can do about it.
 func (h *home) explain(err error) error {
 	if failed := new(edits.FileError); errors.As(err, &failed) {
 		return h.trouble(failed.Path, failed.Err)
@@ -262,7 +267,8 @@ func (h *home) explain(err error) error {
 	return err
 }
 
-// trouble gives a failed read, parse or write its next step.
+// trouble turns a failed read, parse or write of path into an error that says
+// what the user can do about it.
 func (h *home) trouble(path string, err error) error {
 	switch {
 	case err == nil:

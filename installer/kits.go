@@ -6,7 +6,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/kit/deploy"
 )
 
-// Kits keep a record of their own in the state folder. An uninstall empties that folder, so it takes their files back first.
+// Kits keep a record of their own in the state folder. An uninstall empties
+// that folder, so it turns the kits off first.
 
 func (h *home) kits() deploy.Machine { return deploy.Machine{Paths: h.paths, Adapters: h.adapters} }
 

@@ -14,7 +14,8 @@ import (
 	"github.com/lacode-dev/lacode/internal/session"
 )
 
-// How a host drops its laptops, and lacode with the last of them.
+// This file removes a host's links to laptops, and lacode itself with the last
+// of them.
 
 // UninstallLaptops plans, on a host, to drop the links of laptops that will not come back.
 // Each is given by its machine name, or by the start of its id.

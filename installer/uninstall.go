@@ -65,7 +65,8 @@ type removal struct {
 	key string
 }
 
-// planHostRemoval fails only for a host that is neither linked nor within reach.
+// planHostRemoval plans to unlink one host. It fails only for a host that is
+// neither linked nor within reach.
 func (l *laptop) planHostRemoval(ctx context.Context, name string) (*removal, error) {
 	if err := tunnel.CheckHost(name); err != nil {
 		return nil, err
@@ -97,8 +98,9 @@ func (l *laptop) planHostRemoval(ctx context.Context, name string) (*removal, er
 	return r, nil
 }
 
-// needsUpload is true if the host may hold something, and has no lacode that could find it: an uninstall
-// was killed after it removed the binary, or 0.1.0 would not know a laptop that has lost its id.
+// needsUpload reports whether the host may hold something, and has no lacode
+// that could find it. That happens if an uninstall was killed after it removed
+// the binary, or if the host has 0.1.0 and the laptop has lost its id.
 func (r *removal) needsUpload() bool {
 	if r.host.installed.Version == "" {
 		return r.host.ID != ""
@@ -107,7 +109,8 @@ func (r *removal) needsUpload() bool {
 }
 
 func (r *removal) describeHost(ctx context.Context) (lines []string, err error) {
-	if r.request, _, err = r.host.introduce(); err != nil {
+	r.request, _, err = r.host.introduce()
+	if err != nil {
 		return nil, err
 	}
 	r.request.Remove = true
@@ -218,7 +221,8 @@ func (l *laptop) unlink(ctx context.Context, name, id string) error {
 	return l.dropLink(ctx, ownerHost+id, link.Host{ID: id}.File(l.paths, ""))
 }
 
-// forgetMutes keeps a host that is linked again, or another of its name, from starting out silent.
+// forgetMutes removes a host's mutes, so that it does not start out muted if
+// it, or another of its name, is linked again.
 func (l *laptop) forgetMutes(ctx context.Context, name string) error {
 	mutes := mute.StoreOf(l.paths)
 	if !slices.ContainsFunc(mutes.List(), func(m mute.Mute) bool { return m.Host == name }) {
@@ -272,7 +276,8 @@ func (l *laptop) describeRemoval() (lines []string) {
 	return lines
 }
 
-// removeEverything contacts no host.
+// removeEverything removes lacode and all its links from this machine. It
+// contacts no host.
 func (l *laptop) removeEverything(ctx context.Context) error {
 	err := l.tidyHosts(ctx)
 	var names, kept []string

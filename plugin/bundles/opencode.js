@@ -63,7 +63,8 @@ function within(ms, work) {
   const tick = 100;
   return new Promise((resolve3, reject) => {
     const timer = setInterval(() => {
-      if ((ms -= tick) > 0) return;
+      ms -= tick;
+      if (ms > 0) return;
       clearInterval(timer);
       resolve3(void 0);
     }, tick);
@@ -185,7 +186,10 @@ var Child = class {
     this.#write({ ...frame, id });
     return within(patience, result).finally(() => this.#waiting.delete(id));
   }
-  /** Events get no answer, so a ping soon after them shows whether they are read. */
+  /**
+   * Pings the child soon after an event, and kills it if it is frozen. Events get no answer, so nothing else would
+   * show that.
+   */
   #probe() {
     if (this.#probing) return;
     this.#probing = true;
@@ -193,7 +197,10 @@ var Child = class {
       const child = this.#process;
       const alive = await this.#exchange({ type: "ping" }, FROZEN_MS);
       this.#probing = false;
-      if (alive) return void (this.#stalled = false);
+      if (alive) {
+        this.#stalled = false;
+        return;
+      }
       this.#warn("does not answer");
       child?.kill("SIGKILL");
     };
@@ -274,7 +281,7 @@ var Hub = class {
     });
   }
   /**
-   * Returns true if this starts the child.
+   * Adds an instance, and returns true if that starts the child.
    * @param {Instance} instance
    */
   join(instance) {
@@ -286,7 +293,7 @@ var Hub = class {
     process.prependOnceListener("SIGINT", this.#interrupted);
     return true;
   }
-  /** Ctrl-C kills `opencode run` without a clean-up, which Go would take for a crash. */
+  /** Passes Ctrl-C on to the child. It kills `opencode run` without a clean-up, which Go would take for a crash. */
   #interrupted = () => {
     this.child.interrupt();
     if (process.listenerCount("SIGINT") === 0) process.kill(process.pid, "SIGINT");
@@ -307,7 +314,7 @@ var Hub = class {
     return [...this.instances].findLast((instance) => instance.directory === directory);
   }
   /**
-   * One value for all instances.
+   * Returns the one value under a key that all instances share, and makes it the first time.
    * @template T
    * @param {string} key
    * @param {() => T} make
@@ -356,10 +363,10 @@ var Hub = class {
     this.child.emit("deleted", { session: id });
   }
   /**
-   * True at most once a second for a session, which keeps streamed deltas from crossing.
+   * Returns true at most once a second for a session, so that not every streamed delta is sent to Go.
    * @param {string} id
    */
-  activityIsNews(id) {
+  noteActivity(id) {
     const now = performance.now();
     if (now - (this.#lastActivity.get(id) ?? -Infinity) < ACTIVITY_MS) return false;
     this.#lastActivity.set(id, now);
@@ -424,7 +431,7 @@ var Instance = class {
     this.onCall("send", async ({ session, text }) => void await adapter.send(session, text));
     this.onCall("abort", async ({ session }) => void await adapter.abort(session));
   }
-  /** Returns false if the off switch is set. */
+  /** Joins the hub and loads the settings. Returns false if lacode is turned off. */
   async open() {
     const first = this.hub.join(this);
     this.emit("instance", { options: this.options, project: this.project });
@@ -495,7 +502,7 @@ var Instance = class {
     this.adapter.warn(`lacode: ${message}`);
   }
   /**
-   * Keeps a fault in the shim from reaching opencode.
+   * Runs work, and reports an error from it as a warning so that it does not reach opencode.
    * @param {() => unknown} work
    */
   async guard(work) {
@@ -534,7 +541,9 @@ var Instance = class {
   }
   /** @param {string | undefined} session */
   active(session) {
-    if (session && this.hub.recall(`busy ${session}`) && this.hub.activityIsNews(session)) this.emit("activity", { session });
+    if (!session || !this.hub.recall(`busy ${session}`)) return;
+    const isDue = this.hub.noteActivity(session);
+    if (isDue) this.emit("activity", { session });
   }
 };
 
@@ -611,7 +620,8 @@ var InstanceV1 = class extends Instance {
     return data;
   }
   /**
-   * Without an agent, a prompt would switch the session to the default one.
+   * Sends a message with the agent and model of the session's last one. Without them, opencode would switch to the
+   * default agent.
    * @param {string} id
    * @param {string} text
    */
@@ -621,7 +631,7 @@ var InstanceV1 = class extends Instance {
     await this.http("post", `/session/${id}/prompt_async`, { ...body, parts: [{ type: "text", text }] });
   }
   /**
-   * Reads ever more of the session's end, since a long one is many megabytes.
+   * Finds the user's last message. It reads ever more of the session's end, since a long session is many megabytes.
    * @param {string} id
    */
   async #lastUserMessage(id) {
@@ -730,7 +740,9 @@ async function startV2(ctx, features) {
   if (process.argv.includes("--stdio")) instance.onClose(() => instance.endTurns());
   for (const attach of features) await instance.guard(() => attach(instance, ctx));
   const stop = new AbortController();
-  listen(instance, ctx, stop.signal).catch((error) => stop.signal.aborted || instance.fault(error));
+  listen(instance, ctx, stop.signal).catch((error) => {
+    if (!stop.signal.aborted) instance.fault(error);
+  });
   return async () => {
     stop.abort();
     await inbox(instance).queue;
@@ -884,7 +896,9 @@ var Router = class {
   }
   async #tellModels() {
     const models = await this.driver.models();
-    if (this.#offer === (this.#offer = models.join())) return;
+    const offer = models.join();
+    if (offer === this.#offer) return;
+    this.#offer = offer;
     this.instance.remember(`models ${this.instance.directory}`, "pool.models", { models });
   }
 };
@@ -904,7 +918,7 @@ var Run = class {
   /** True once no slot was left, and it went on with its parent's model. */
   #unpooled = false;
   /** The error that Go gave in place of a retry. @type {string | undefined} */
-  #doom;
+  #finalError;
   /** @type {(outcome: Outcome) => void} */
   #settle = () => {
   };
@@ -938,10 +952,12 @@ var Run = class {
   }
   /** @param {string} id */
   toolEnded(id) {
-    if (this.#tools.delete(id) && !this.#moving) this.#publish();
+    const wasRunning = this.#tools.delete(id);
+    if (wasRunning && !this.#moving) this.#publish();
   }
   /**
-   * For an opencode that can change the model between two tries of a request.
+   * Asks Go where a failed request goes next, without ending the turn. opencode 2 can change the model between two
+   * tries.
    * @param {object} failure
    * @returns {Promise<{model?: string, error?: string}>}
    */
@@ -950,7 +966,7 @@ var Run = class {
     this.#moving = true;
     const move = await this.#decide(failure);
     this.#moving = false;
-    this.#doom = move.error;
+    this.#finalError = move.error;
     if (this.#idle) this.end();
     return move;
   }
@@ -961,7 +977,7 @@ var Run = class {
   fail(failure) {
     this.#move(failure).catch((error) => this.end({ error: `The subagent ${this.session} could not be moved to another model: ${error}` }));
   }
-  /** The first turn has ended. Later ones end when the driver says so. */
+  /** Notes that the first turn has ended. The driver reports the end of later ones. */
   idle() {
     if (this.rescued) return;
     this.#idle = true;
@@ -992,7 +1008,7 @@ var Run = class {
   async #move(failure) {
     if (this.#moving || this.ended) return;
     this.#moving = true;
-    const { model, prompt, error } = this.#doom ? { error: this.#doom } : await this.#decide(failure);
+    const { model, prompt, error } = this.#finalError ? { error: this.#finalError } : await this.#decide(failure);
     if (this.ended) return;
     if (!model && !error) {
       this.#moving = false;
@@ -1047,7 +1063,13 @@ function routingV1(instance, { client }) {
   let models;
   const router = new Router(instance, {
     // The list is fixed until opencode disposes of this instance.
-    models: () => models ??= listModels(client).catch((error) => (models = void 0, Promise.reject(error))),
+    models: () => {
+      models ??= listModels(client).catch((error) => {
+        models = void 0;
+        throw error;
+      });
+      return models;
+    },
     resume: (run, text) => resume(instance, run, text)
   });
   const calls = new Calls(instance);
@@ -1154,7 +1176,7 @@ var Calls = class {
     }
   }
   /**
-   * A session that is idle waits for no child: if one still runs, the user has interrupted its parent.
+   * Stops the children that an idle session was waiting for. If one still runs, the user has interrupted its parent.
    * @param {string} session
    */
   async idle(session) {
@@ -1314,7 +1336,10 @@ function wrap(instance, ctx, calls, execute) {
     const call = { named: Boolean(input.model) };
     let child = "";
     const progress = (update) => {
-      if (update.sessionID) calls.set(child = update.sessionID, call);
+      if (update.sessionID) {
+        child = update.sessionID;
+        calls.set(child, call);
+      }
       return context.progress(update);
     };
     const stop = () => instance.guard(() => call.run?.stop());
@@ -1635,8 +1660,12 @@ var mergeV1 = (instance) => {
     const rule = standingRule(plan, await instance.session(sessionID));
     if (rule) system.push([...system.splice(-1), rule].join("\n\n"));
   });
-  instance.hook("chat.params", ({ sessionID, agent }) => agent === "title" || agents.set(sessionID, agent));
-  instance.onEvent(({ type, properties }) => type === "session.deleted" && agents.delete(properties.sessionID));
+  instance.hook("chat.params", ({ sessionID, agent }) => {
+    if (agent !== "title") agents.set(sessionID, agent);
+  });
+  instance.onEvent(({ type, properties }) => {
+    if (type === "session.deleted") agents.delete(properties.sessionID);
+  });
   instance.hook("tool.execute.before", async ({ tool, sessionID }, { args }) => {
     const agent = agents.get(sessionID) ?? (await instance.session(sessionID))?.agent;
     const message = await refusal(instance, plan?.guard, { agent, tool: tool === "invalid" ? args?.tool : tool, args });
@@ -1756,7 +1785,9 @@ var mergeV2 = async (instance, ctx) => {
       if (location?.directory === instance.directory) return refresh();
     }
   };
-  awaitLoading().catch((error) => stop.signal.aborted || instance.fault(error));
+  awaitLoading().catch((error) => {
+    if (!stop.signal.aborted) instance.fault(error);
+  });
 };
 function describe4(agents, blanks, builtInRules) {
   const defaults = builtInRules.get(PROBE) ?? 0;
@@ -1830,7 +1861,8 @@ var Prompts = class {
     instance.onClose(() => this.#open.forEach((_, id) => this.settled(id)));
   }
   /**
-   * Passes a permission on whole. One that cannot be goes without its calls, and so Go offers no way to allow it.
+   * Sends a permission request to Go. If it is too large or cannot be encoded, it goes without its calls, and Go then
+   * offers no way to allow it.
    * @param {string} session
    * @param {string} id
    * @param {import("./calls.js").ToolCall[]} running The calls that it may come from.
@@ -1859,12 +1891,14 @@ var Prompts = class {
   /** @param {string} id */
   settled(id) {
     const session = this.#open.get(id);
-    if (!this.#open.delete(id)) return;
+    if (!this.#open.has(id)) return;
+    this.#open.delete(id);
     this.#instance.forget(`asked ${id}`);
     this.#instance.emit("settled", { session, id });
   }
   /**
-   * Serves a call that answers a prompt. opencode 1 would take an answer to one whose turn was interrupted.
+   * Serves a call that answers a prompt, if that is still open. opencode 1 itself would accept an answer after the
+   * turn was interrupted.
    * @param {string} name
    * @param {(answer: any) => unknown} reply
    */

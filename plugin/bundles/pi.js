@@ -20,7 +20,8 @@ function within(ms, work) {
   const tick = 100;
   return new Promise((resolve2, reject) => {
     const timer = setInterval(() => {
-      if ((ms -= tick) > 0) return;
+      ms -= tick;
+      if (ms > 0) return;
       clearInterval(timer);
       resolve2(void 0);
     }, tick);
@@ -142,7 +143,10 @@ var Child = class {
     this.#write({ ...frame, id });
     return within(patience, result).finally(() => this.#waiting.delete(id));
   }
-  /** Events get no answer, so a ping soon after them shows whether they are read. */
+  /**
+   * Pings the child soon after an event, and kills it if it is frozen. Events get no answer, so nothing else would
+   * show that.
+   */
   #probe() {
     if (this.#probing) return;
     this.#probing = true;
@@ -150,7 +154,10 @@ var Child = class {
       const child = this.#process;
       const alive = await this.#exchange({ type: "ping" }, FROZEN_MS);
       this.#probing = false;
-      if (alive) return void (this.#stalled = false);
+      if (alive) {
+        this.#stalled = false;
+        return;
+      }
       this.#warn("does not answer");
       child?.kill("SIGKILL");
     };
@@ -381,7 +388,9 @@ var Dialogs = class {
   }
   /** @type {import("./main.js").Handlers} */
   handlers = {
-    session_start: (_, ctx) => ctx.hasUI && this.#wrap(ctx),
+    session_start: (_, ctx) => {
+      if (ctx.hasUI) this.#wrap(ctx);
+    },
     session_shutdown: () => this.#unwrap(),
     // These public events give no way to answer. They serve where the wrapper does not work.
     ui_prompt_start: ({ title }) => this.#expect("prompt", title ?? "A screen in the terminal waits for you."),
@@ -396,8 +405,11 @@ var Dialogs = class {
     for (const method of Object.keys(FORMS)) {
       const original = ui?.[method];
       const wrapper = (...args) => this.#show(method, args, (given) => original.apply(ui, given));
-      if (typeof original === "function" && Reflect.set(ui, method, wrapper)) {
-        this.#unwrappers.push(() => ui[method] === wrapper && Reflect.set(ui, method, original));
+      const isWrapped = typeof original === "function" ? Reflect.set(ui, method, wrapper) : false;
+      if (isWrapped) {
+        this.#unwrappers.push(() => {
+          if (ui[method] === wrapper) Reflect.set(ui, method, original);
+        });
       } else if (method === "select" || method === "confirm") this.#session.lacks("dialogs");
     }
   }
@@ -436,7 +448,11 @@ var Dialogs = class {
     };
     this.#open.set(id, result ? { deliver, cancel: () => closer.abort() } : {});
     if (this.#turns.running) session.guard(() => this.#ask(id, form));
-    else if (method !== "custom") session.after(MENU_MS, () => this.#open.has(id) && this.#ask(id, form));
+    else if (method !== "custom") {
+      session.after(MENU_MS, () => {
+        if (this.#open.has(id)) this.#ask(id, form);
+      });
+    }
     const shown = new Promise((resolve2) => resolve2(original(args)));
     const cancelled = (value) => value === void 0 || value === false;
     return shown.then((value) => answered && cancelled(value) ? answered.value : value).finally(() => this.#settle(id));
@@ -451,7 +467,8 @@ var Dialogs = class {
   /** @param {string} id */
   #settle(id) {
     this.#spokenOf.delete(id);
-    if (!this.#open.delete(id)) return;
+    if (!this.#open.has(id)) return;
+    this.#open.delete(id);
     this.#session.forget(id);
     this.#session.emit("settled", { id });
   }
@@ -462,7 +479,10 @@ var Dialogs = class {
     this.#open.set(answer.id, {});
     await deliver(answer);
   }
-  /** An interrupt leaves an extension's dialog open, and the turn waiting for it. So each is cancelled, as Esc does. */
+  /**
+   * Interrupts the turn and cancels each open dialog, as Esc does. An interrupt alone would leave the turn waiting for
+   * an extension's dialog.
+   */
   #stop() {
     this.#turns.stop();
     const open = [...this.#open.values()];
@@ -575,7 +595,7 @@ function retryDelay(settings, message, failures) {
 
 // pi/pool-line.js
 import { randomUUID } from "node:crypto";
-function shelf() {
+function sharedState() {
   const global = (
     /** @type {any} */
     globalThis
@@ -591,11 +611,16 @@ function usableModels(ctx) {
 }
 async function switchTo(pi, ctx, name) {
   const model = ctx.modelRegistry.getAvailable().find((one) => nameOf(one) === name);
-  if (!model || await pi.setModel(model) === false) throw new Error(`cannot switch to ${name}`);
+  const switched = model ? await pi.setModel(model) : false;
+  if (switched === false) throw new Error(`cannot switch to ${name}`);
 }
 function openLine(pi, ctx) {
-  const shared = shelf();
-  const line = shared.root?.isOpen ? shared.root : shared.own ??= new OwnLine("pi" in pi ? "omp" : "pi", ctx.cwd);
+  const shared = sharedState();
+  let line = shared.root?.isOpen ? shared.root : shared.own;
+  if (!line) {
+    line = new OwnLine("pi" in pi ? "omp" : "pi", ctx.cwd);
+    shared.own = line;
+  }
   const offer = { directory: ctx.cwd, models: usableModels(ctx).map(nameOf) };
   const text = JSON.stringify(offer);
   if (shared.offers.get(line) !== text) line.remember(`models ${ctx.cwd}`, "pool.models", offer);
@@ -715,7 +740,7 @@ var Claim = class _Claim {
     this.#about = about;
     this.model = model;
     this.spares = spares ?? [];
-    shelf().claims.set(about.session, this);
+    sharedState().claims.set(about.session, this);
     this.#publish();
   }
   succeeded() {
@@ -740,11 +765,11 @@ var Claim = class _Claim {
     }
     return move.model;
   }
-  /** A second call does no harm, and frees a slot that Go claimed while the first was on its way. */
+  /** Releases the slot. A second call does no harm, and frees a slot that Go claimed while the first was on its way. */
   end() {
     this.ended = true;
     this.spares = [];
-    shelf().claims.delete(this.#about.session);
+    sharedState().claims.delete(this.#about.session);
     this.#line.forget(`run ${this.#about.session}`);
     this.#line.emit("deleted", this.#about);
   }
@@ -825,7 +850,9 @@ var Session = class {
       if (opened?.settings?.enabled === false) child.stop();
     }).catch(() => {
     });
-    ctx.sessionManager.onSessionNameChanged?.(() => this.guard(() => this.isOpen && this.#describe()));
+    ctx.sessionManager.onSessionNameChanged?.(() => {
+      if (this.isOpen) this.guard(() => this.#describe());
+    });
   }
   async close() {
     const child = this.#child;
@@ -835,7 +862,7 @@ var Session = class {
     await child?.request("close", { directory: this.#described.directory }, CLOSE_MS2);
     child?.stop();
   }
-  /** Ctrl-C ends a headless run without a shutdown, which Go would take for a crash. */
+  /** Passes Ctrl-C on to the child. It ends a headless run without a shutdown, which Go would take for a crash. */
   #interrupted = () => {
     this.#child?.interrupt();
     if (process.listenerCount("SIGINT") === 0) process.kill(process.pid, "SIGINT");
@@ -859,7 +886,9 @@ var Session = class {
    * @param {() => unknown} work
    */
   after(ms, work) {
-    return setTimeout(() => this.isOpen && this.guard(work), ms).unref();
+    return setTimeout(() => {
+      if (this.isOpen) this.guard(work);
+    }, ms).unref();
   }
   /**
    * Notes for `lacode doctor` that one of the agent's interfaces is missing or has changed.
@@ -908,7 +937,10 @@ var Session = class {
   forget(key) {
     this.#remembered.delete(key);
   }
-  /** omp keeps the extension when it changes to another session, so the id can differ too. */
+  /**
+   * Tells Go of any change to the session. omp keeps the extension when it changes to another session, so the id can
+   * differ too.
+   */
   #describe() {
     const { sessionManager, cwd } = this.ctx;
     const before = this.#described;
@@ -929,7 +961,7 @@ var Session = class {
     if (this.#child && this.#attended) this.emit("lacks", { interfaces: [...this.#lacks] });
     for (const { name, data } of this.#remembered.values()) this.emit(name, data);
   }
-  /** pi's context throws once its session has been replaced. */
+  /** Whether the session has a terminal. pi's context throws once its session has been replaced. */
   get #attended() {
     try {
       return Boolean(this.ctx.hasUI);
@@ -1063,7 +1095,7 @@ var Spawns = class {
   async #release(id, results) {
     const claims = (this.#held.get(id) ?? []).flatMap(({ claim }) => claim ?? []);
     this.#held.delete(id);
-    shelf().tickets = shelf().tickets.filter(({ claim }) => !claim || !claims.includes(claim));
+    sharedState().tickets = sharedState().tickets.filter(({ claim }) => !claim || !claims.includes(claim));
     for (const claim of claims) {
       const result = results.find((one) => one && (one.model ? String(one.model).startsWith(claim.model) : claims.length === 1));
       const failure = failureOf({ errorMessage: result?.error ?? result?.errorMessage });
@@ -1073,7 +1105,7 @@ var Spawns = class {
   }
 };
 function addTicket(ticket) {
-  if (typeof ticket.task === "string") shelf().tickets = [...shelf().tickets.slice(1 - MAX_TICKETS), ticket];
+  if (typeof ticket.task === "string") sharedState().tickets = [...sharedState().tickets.slice(1 - MAX_TICKETS), ticket];
 }
 function runsInBackground(input) {
   if (typeof input.async === "boolean") return input.async;
@@ -1128,7 +1160,8 @@ var Subagent = class {
     agent_end: ({ willContinue }) => this.#isOmp && !willContinue ? this.#leaveSlot() : void 0
   };
   /**
-   * Runs at each prompt, since a subagent that is resumed later is routed afresh.
+   * Claims a slot and switches to it. This runs at each prompt, since a subagent that is resumed later is routed
+   * afresh.
    * @param {string} prompt
    * @param {any} ctx
    */
@@ -1152,7 +1185,7 @@ var Subagent = class {
    * @param {any} ctx
    */
   #useTicket(prompt, ctx) {
-    const { tickets } = shelf();
+    const { tickets } = sharedState();
     const agent = this.#isOmp ? ctx.sessionManager.getEntries().find((entry) => entry.type === "session_init")?.agent : this.#pi.getSessionName()?.replace(/#[^#]*$/, "");
     if (!agent) return;
     const fitting = tickets.filter((ticket2) => (ticket2.agent ?? agent).toLowerCase() === agent.toLowerCase() && prompt.includes(ticket2.task.trim()));
@@ -1181,8 +1214,8 @@ var Subagent = class {
     this.#justMoved = true;
   }
   /**
-   * omp has just picked one of the spares, and waits. The pool has the last word: if it names
-   * no model, the subagent goes back to its own, so that a limit never spills onto the parent's.
+   * Replaces the fallback model that omp has just picked with the pool's choice. If the pool names none, the subagent
+   * goes back to its own model, so that a limit never moves it to its parent's.
    * @param {any} ctx
    */
   async #steerFallback(ctx) {
@@ -1199,7 +1232,7 @@ var Subagent = class {
   async #reportFailure(claim, more) {
     const failure = this.#failure;
     this.#failure = void 0;
-    return failure && claim.failed({ ...failure, ...more });
+    return failure ? claim.failed({ ...failure, ...more }) : void 0;
   }
   /**
    * @param {string} model
@@ -1243,10 +1276,16 @@ var Subagents = class {
   constructor(session) {
     this.#session = session;
     const { events } = session.pi;
-    for (const name of STARTS) events?.on?.(name, (run) => void (run?.id && this.#announced.add(run.id)));
+    const started = (run) => {
+      if (run?.id) this.#announced.add(run.id);
+    };
+    for (const name of STARTS) events?.on?.(name, started);
     for (const name of ENDS) events?.on?.(name, (run) => void [run?.id, run?.runId].forEach((id) => this.#announced.delete(id)));
   }
-  /** A background command does not count, since a server never ends. */
+  /**
+   * Reports whether any subagent is running. A background command does not count, since it may be a server that never
+   * ends.
+   */
   atWork() {
     const jobs = this.#session.ctx.getAsyncJobSnapshot?.()?.running ?? [];
     return this.#announced.size > 0 || jobs.some((job) => job.type === "task");
@@ -1279,7 +1318,9 @@ var Turns = class {
   /** @type {import("./main.js").Handlers} */
   handlers = {
     agent_start: () => this.#runStarted(),
-    message_end: ({ message }) => message.role === "assistant" && this.#stepped(message),
+    message_end: ({ message }) => {
+      if (message.role === "assistant") this.#stepped(message);
+    },
     agent_end: ({ willContinue }) => this.#runEnded(willContinue),
     session_shutdown: () => this.#cutShort(),
     // Only pi has this one.
@@ -1289,7 +1330,9 @@ var Turns = class {
     },
     // Only omp has the rest.
     auto_retry_start: ({ delayMs, errorMessage }) => this.#retrying({ ...this.#turn?.last, errorMessage }, delayMs),
-    auto_retry_end: ({ finalError }) => finalError === "Retry cancelled" && this.#note({ interrupted: true }),
+    auto_retry_end: ({ finalError }) => {
+      if (finalError === "Retry cancelled") this.#note({ interrupted: true });
+    },
     auto_compaction_start: () => this.#note({ compacting: true }),
     auto_compaction_end: () => this.#note({ compacting: false }),
     session_switch: ({ reason }) => {
@@ -1335,7 +1378,8 @@ var Turns = class {
     if (!isOmp && this.#turn.last?.stopReason === "error") this.#followRetry(this.#turn);
   }
   /**
-   * pi has no event for its wait before a retry. It waits if it does not settle, and its settings say how long.
+   * Reports pi's wait before a retry, for which it has no event. It is waiting if it does not settle, and its settings
+   * say how long.
    * @param {Turn} turn
    */
   #followRetry({ last, failures = 1 }) {
@@ -1353,7 +1397,8 @@ var Turns = class {
     };
   }
   /**
-   * No further event comes after omp's compaction, or after a subagent whose report starts no run.
+   * Ends the turn once the agent has been idle for a while. No event comes after omp's compaction, or after a subagent
+   * whose report starts no run.
    * @param {number} looks
    */
   #endWhenQuiet(looks) {
@@ -1368,7 +1413,10 @@ var Turns = class {
     this.#stopListening?.();
     this.#nextLook = this.#stopListening = void 0;
   }
-  /** A headless run that exits between two runs has given its result. Any other exit is the user's doing. */
+  /**
+   * Ends the turn at shutdown. A headless run that exits between two runs has given its result, and any other exit
+   * counts as an interrupt.
+   */
   #cutShort() {
     if (this.#session.ctx.hasUI || !this.#nextLook) this.#note({ interrupted: true });
     this.#end();
@@ -1389,7 +1437,8 @@ var Turns = class {
     session.emit("idle");
   }
   /**
-   * A busy pi drops a plain message, and a fresh omp never starts on a follow-up.
+   * Sends a message, as a follow-up only if the agent is busy. A busy pi drops a plain message, and a fresh omp never
+   * starts on a follow-up.
    * @param {string} text
    */
   async #send(text) {
@@ -1421,9 +1470,11 @@ function attach(pi) {
   const parts = [session.handlers, calls.handlers, turns.handlers, dialogs.handlers];
   pi.on("session_start", (_, ctx) => {
     session.guard(() => {
-      if (session.isOpen || !claimRoot(ctx)) return;
+      if (session.isOpen) return;
+      const isRoot = claimRoot(ctx);
+      if (!isRoot) return;
       session.open(ctx);
-      shelf().root = session;
+      sharedState().root = session;
     });
   });
   session.guard(() => attachPool(pi, session));
@@ -1450,7 +1501,7 @@ function attachPool(pi, session) {
         try {
           return applies() ? await handle(event, ctx) : void 0;
         } catch (error) {
-          shelf().root?.calls.warn({ message: `the model pool could not place a subagent (${error})` });
+          sharedState().root?.calls.warn({ message: `the model pool could not place a subagent (${error})` });
           return void 0;
         }
       });

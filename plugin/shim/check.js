@@ -6,9 +6,9 @@ import { within } from "./child.js"
 export const IS_CHECK = Boolean(process.env.LACODE_POOL_CHECK)
 export const NOT_THE_NOTE = "Only note.txt may be read here."
 
-/** Go may have to wait for the disk, and nobody waits for the agent. */
+/** How long to wait for Go. It may be slow on a cold disk, and no user waits for this agent. */
 const ANSWER_MS = 10_000
-/** omp repeats a limited request silently for up to a minute. */
+/** How long one trial may take. omp repeats a limited request silently for up to a minute. */
 const TRIAL_MS = 90_000
 
 /** @typedef {{request: (name: string, data: object, patience: number) => Promise<any>}} Asker */

@@ -20,7 +20,8 @@ export function within(ms, work) {
   const tick = 100
   return new Promise((resolve, reject) => {
     const timer = setInterval(() => {
-      if ((ms -= tick) > 0) return
+      ms -= tick
+      if (ms > 0) return
       clearInterval(timer)
       resolve(undefined)
     }, tick)
@@ -169,7 +170,10 @@ export class Child {
     return within(patience, result).finally(() => this.#waiting.delete(id))
   }
 
-  /** Events get no answer, so a ping soon after them shows whether they are read. */
+  /**
+   * Pings the child soon after an event, and kills it if it is frozen. Events get no answer, so nothing else would
+   * show that.
+   */
   #probe() {
     if (this.#probing) return
     this.#probing = true
@@ -177,7 +181,10 @@ export class Child {
       const child = this.#process
       const alive = await this.#exchange({ type: "ping" }, FROZEN_MS)
       this.#probing = false
-      if (alive) return void (this.#stalled = false)
+      if (alive) {
+        this.#stalled = false
+        return
+      }
       this.#warn("does not answer")
       child?.kill("SIGKILL")
     }

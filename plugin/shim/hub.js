@@ -20,7 +20,8 @@ const ACTIVITY_MS = 1000
 /** @typedef {import("./instance.js").Instance} Instance */
 
 /**
- * opencode 2 gives each instance its own module variables, so the hub hangs on globalThis.
+ * Returns the process's one hub. It is kept on globalThis, since opencode 2 gives each instance its own module
+ * variables.
  * @param {number} generation
  * @returns {Hub}
  */
@@ -63,7 +64,7 @@ export class Hub {
   }
 
   /**
-   * Returns true if this starts the child.
+   * Adds an instance, and returns true if that starts the child.
    * @param {Instance} instance
    */
   join(instance) {
@@ -76,7 +77,7 @@ export class Hub {
     return true
   }
 
-  /** Ctrl-C kills `opencode run` without a clean-up, which Go would take for a crash. */
+  /** Passes Ctrl-C on to the child. It kills `opencode run` without a clean-up, which Go would take for a crash. */
   #interrupted = () => {
     this.child.interrupt()
     // A listener suspends the signal's own effect.
@@ -101,7 +102,7 @@ export class Hub {
   }
 
   /**
-   * One value for all instances.
+   * Returns the one value under a key that all instances share, and makes it the first time.
    * @template T
    * @param {string} key
    * @param {() => T} make
@@ -155,10 +156,10 @@ export class Hub {
   }
 
   /**
-   * True at most once a second for a session, which keeps streamed deltas from crossing.
+   * Returns true at most once a second for a session, so that not every streamed delta is sent to Go.
    * @param {string} id
    */
-  activityIsNews(id) {
+  noteActivity(id) {
     const now = performance.now()
     if (now - (this.#lastActivity.get(id) ?? -Infinity) < ACTIVITY_MS) return false
     this.#lastActivity.set(id, now)

@@ -46,7 +46,7 @@ export class Instance {
     this.onCall("abort", async ({ session }) => void (await adapter.abort(session)))
   }
 
-  /** Returns false if the off switch is set. */
+  /** Joins the hub and loads the settings. Returns false if lacode is turned off. */
   async open() {
     const first = this.hub.join(this)
     this.emit("instance", { options: this.options, project: this.project })
@@ -127,7 +127,7 @@ export class Instance {
   }
 
   /**
-   * Keeps a fault in the shim from reaching opencode.
+   * Runs work, and reports an error from it as a warning so that it does not reach opencode.
    * @param {() => unknown} work
    */
   async guard(work) {
@@ -172,6 +172,8 @@ export class Instance {
 
   /** @param {string | undefined} session */
   active(session) {
-    if (session && this.hub.recall(`busy ${session}`) && this.hub.activityIsNews(session)) this.emit("activity", { session })
+    if (!session || !this.hub.recall(`busy ${session}`)) return
+    const isDue = this.hub.noteActivity(session)
+    if (isDue) this.emit("activity", { session })
   }
 }

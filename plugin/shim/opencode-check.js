@@ -7,7 +7,7 @@ import { failureOfRetry, listModels as listModelsV1, reference } from "./v1-rout
 import { failureOf as failureOfV2 } from "./v2.js"
 import { listModels as listModelsV2 } from "./v2-routing.js"
 
-/** Of the pooled subagents this one has few tools, and some providers refuse it for that. */
+/** The subagent that runs each trial. It has few tools, and some providers refuse it for that. */
 const CHILD = { agent: "explore-fast", title: "Pool check" }
 
 /**

@@ -46,7 +46,8 @@ export class Prompts {
   }
 
   /**
-   * Passes a permission on whole. One that cannot be goes without its calls, and so Go offers no way to allow it.
+   * Sends a permission request to Go. If it is too large or cannot be encoded, it goes without its calls, and Go then
+   * offers no way to allow it.
    * @param {string} session
    * @param {string} id
    * @param {import("./calls.js").ToolCall[]} running The calls that it may come from.
@@ -78,13 +79,15 @@ export class Prompts {
   /** @param {string} id */
   settled(id) {
     const session = this.#open.get(id)
-    if (!this.#open.delete(id)) return
+    if (!this.#open.has(id)) return
+    this.#open.delete(id)
     this.#instance.forget(`asked ${id}`)
     this.#instance.emit("settled", { session, id })
   }
 
   /**
-   * Serves a call that answers a prompt. opencode 1 would take an answer to one whose turn was interrupted.
+   * Serves a call that answers a prompt, if that is still open. opencode 1 itself would accept an answer after the
+   * turn was interrupted.
    * @param {string} name
    * @param {(answer: any) => unknown} reply
    */

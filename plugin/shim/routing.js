@@ -81,7 +81,9 @@ export class Router {
 
   async #tellModels() {
     const models = await this.driver.models()
-    if (this.#offer === (this.#offer = models.join())) return
+    const offer = models.join()
+    if (offer === this.#offer) return
+    this.#offer = offer
     this.instance.remember(`models ${this.instance.directory}`, "pool.models", { models })
   }
 }
@@ -103,7 +105,7 @@ export class Run {
   /** True once no slot was left, and it went on with its parent's model. */
   #unpooled = false
   /** The error that Go gave in place of a retry. @type {string | undefined} */
-  #doom
+  #finalError
   /** @type {(outcome: Outcome) => void} */
   #settle = () => {}
   /** @type {(value?: unknown) => void} */
@@ -121,7 +123,7 @@ export class Run {
     this.model = model
     /** @type {Promise<Outcome>} */
     this.outcome = new Promise((resolve) => (this.#settle = resolve))
-    /** Resolves when it is rescued, or else has ended. */
+    /** Resolves when its first turn is cut short for a move, or else when it has ended. */
     this.fate = Promise.race([this.outcome, new Promise((resolve) => (this.#announce = resolve))])
     this.#publish()
   }
@@ -140,11 +142,13 @@ export class Run {
 
   /** @param {string} id */
   toolEnded(id) {
-    if (this.#tools.delete(id) && !this.#moving) this.#publish()
+    const wasRunning = this.#tools.delete(id)
+    if (wasRunning && !this.#moving) this.#publish()
   }
 
   /**
-   * For an opencode that can change the model between two tries of a request.
+   * Asks Go where a failed request goes next, without ending the turn. opencode 2 can change the model between two
+   * tries.
    * @param {object} failure
    * @returns {Promise<{model?: string, error?: string}>}
    */
@@ -153,7 +157,7 @@ export class Run {
     this.#moving = true
     const move = await this.#decide(failure)
     this.#moving = false
-    this.#doom = move.error
+    this.#finalError = move.error
     if (this.#idle) this.end()
     return move
   }
@@ -166,7 +170,7 @@ export class Run {
     this.#move(failure).catch((error) => this.end({ error: `The subagent ${this.session} could not be moved to another model: ${error}` }))
   }
 
-  /** The first turn has ended. Later ones end when the driver says so. */
+  /** Notes that the first turn has ended. The driver reports the end of later ones. */
   idle() {
     if (this.rescued) return
     this.#idle = true
@@ -201,7 +205,7 @@ export class Run {
   async #move(failure) {
     if (this.#moving || this.ended) return
     this.#moving = true
-    const { model, prompt, error } = this.#doom ? { error: this.#doom } : await this.#decide(failure)
+    const { model, prompt, error } = this.#finalError ? { error: this.#finalError } : await this.#decide(failure)
     if (this.ended) return
     if (!model && !error) {
       this.#moving = false

@@ -4,7 +4,10 @@ import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 
-/** The cartographer waits this often, and this long, for a slow or restarting child. Nobody waits for the cartographer. */
+/**
+ * How often, and how far apart, a call of the cartographer's is checked again when the child is slow or restarting. No
+ * user waits for it.
+ */
 const CONFINED_RETRIES = { count: 12, ms: 500 }
 const UNCHECKED = "lacode could not check this call, so it was not run. Try it again in a moment."
 

@@ -21,8 +21,12 @@ export const mergeV1 = (instance) => {
     // Some providers refuse a second system message.
     if (rule) system.push([...system.splice(-1), rule].join("\n\n"))
   })
-  instance.hook("chat.params", ({ sessionID, agent }) => agent === "title" || agents.set(sessionID, agent))
-  instance.onEvent(({ type, properties }) => type === "session.deleted" && agents.delete(properties.sessionID))
+  instance.hook("chat.params", ({ sessionID, agent }) => {
+    if (agent !== "title") agents.set(sessionID, agent)
+  })
+  instance.onEvent(({ type, properties }) => {
+    if (type === "session.deleted") agents.delete(properties.sessionID)
+  })
   instance.hook("tool.execute.before", async ({ tool, sessionID }, { args }) => {
     const agent = agents.get(sessionID) ?? (await instance.session(sessionID))?.agent
     // A call of a denied tool arrives as a call of "invalid".
@@ -47,7 +51,7 @@ function describe(config) {
 }
 
 /**
- * A bare effect stands for every name, at either level of a permission.
+ * Expands a bare effect, which stands for every name at either level of a permission.
  * @param {any} value
  * @returns {Record<string, any>}
  */
@@ -63,7 +67,8 @@ function rulesOf(permission) {
 }
 
 /**
- * Replaces objects and changes none, since opencode shares them between directories.
+ * Adds a plan to opencode's config. It replaces objects and changes none, since opencode shares them between
+ * directories.
  * @param {any} config
  * @param {any} plan
  */
@@ -97,7 +102,8 @@ function withRules(rules, permission) {
 }
 
 /**
- * The order of keys is the order of rules, so theirs keep both their values and their order.
+ * Puts our rules before theirs. The order of keys is the order of rules, so theirs keep both their values and their
+ * order.
  * @param {Record<string, any>} ours
  * @param {Record<string, any>} theirs
  */

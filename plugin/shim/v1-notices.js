@@ -56,7 +56,7 @@ function followDelegations(instance) {
 }
 
 /**
- * A tool that is called from code has the id "ID/N", and asks under ID.
+ * Returns the id under which a call asks. A tool that is called from code has the id "ID/N", and asks under ID.
  * @param {unknown} id
  */
 function outerID(id) {

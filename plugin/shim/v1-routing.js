@@ -19,7 +19,13 @@ export function routingV1(instance, { client }) {
   let models
   const router = new Router(instance, {
     // The list is fixed until opencode disposes of this instance.
-    models: () => (models ??= listModels(client).catch((error) => ((models = undefined), Promise.reject(error)))),
+    models: () => {
+      models ??= listModels(client).catch((error) => {
+        models = undefined
+        throw error
+      })
+      return models
+    },
     resume: (run, text) => resume(instance, run, text),
   })
   const calls = new Calls(instance)
@@ -156,7 +162,7 @@ class Calls {
   }
 
   /**
-   * A session that is idle waits for no child: if one still runs, the user has interrupted its parent.
+   * Stops the children that an idle session was waiting for. If one still runs, the user has interrupted its parent.
    * @param {string} session
    */
   async idle(session) {

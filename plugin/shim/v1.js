@@ -79,7 +79,8 @@ export class InstanceV1 extends Instance {
   }
 
   /**
-   * Without an agent, a prompt would switch the session to the default one.
+   * Sends a message with the agent and model of the session's last one. Without them, opencode would switch to the
+   * default agent.
    * @param {string} id
    * @param {string} text
    */
@@ -90,7 +91,7 @@ export class InstanceV1 extends Instance {
   }
 
   /**
-   * Reads ever more of the session's end, since a long one is many megabytes.
+   * Finds the user's last message. It reads ever more of the session's end, since a long session is many megabytes.
    * @param {string} id
    */
   async #lastUserMessage(id) {

@@ -84,11 +84,13 @@ export const mergeV2 = async (instance, ctx) => {
       if (location?.directory === instance.directory) return refresh()
     }
   }
-  awaitLoading().catch((error) => stop.signal.aborted || instance.fault(error))
+  awaitLoading().catch((error) => {
+    if (!stop.signal.aborted) instance.fault(error)
+  })
 }
 
 /**
- * An agent's rules are opencode's, then the user's global ones, then its own.
+ * Describes the agents for Go. Each one's rules are opencode's, then the user's global ones, then its own.
  * @param {any} agents
  * @param {string[]} blanks
  * @param {Map<string, number>} builtInRules
@@ -132,7 +134,8 @@ function fingerprint(agent) {
 }
 
 /**
- * Commands have no subtask option here, so this calls the subagent tool, whose report wakes the parent.
+ * Runs a command in a subagent. Commands have no subtask option here, so this calls the subagent tool, whose report
+ * wakes the parent.
  * @param {import("./instance.js").Instance} instance
  * @param {any} ctx
  * @param {string} sessionID

@@ -114,7 +114,8 @@ function itemsOf(list) {
 }
 
 /**
- * A command or a program that names a model creates the child with it. Any other child has its agent's or its parent's.
+ * Reports whether a child was created with a model that somebody named. Any other child has its agent's model or its
+ * parent's.
  * @param {any} ctx
  * @param {any} child
  * @param {string | undefined} parent
@@ -156,7 +157,10 @@ function wrap(instance, ctx, calls, execute) {
     let child = ""
     // This comes before the child's prompt.
     const progress = (/** @type {any} */ update) => {
-      if (update.sessionID) calls.set((child = update.sessionID), call)
+      if (update.sessionID) {
+        child = update.sessionID
+        calls.set(child, call)
+      }
       return context.progress(update)
     }
     const stop = () => instance.guard(() => call.run?.stop())
@@ -192,7 +196,8 @@ async function report(ctx, parent, description, run) {
 }
 
 /**
- * opencode tells a parent that its background subagent was cancelled when we move it. The parent would start the task again.
+ * Rewrites opencode's report that a background subagent was cancelled, when it was only moved. The parent would start
+ * the task again.
  * @param {any[]} messages
  * @param {string} child
  */

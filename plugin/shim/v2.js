@@ -48,7 +48,9 @@ export async function startV2(ctx, features) {
   if (process.argv.includes("--stdio")) instance.onClose(() => instance.endTurns())
   for (const attach of features) await instance.guard(() => attach(instance, ctx))
   const stop = new AbortController()
-  listen(instance, ctx, stop.signal).catch((error) => stop.signal.aborted || instance.fault(error))
+  listen(instance, ctx, stop.signal).catch((error) => {
+    if (!stop.signal.aborted) instance.fault(error)
+  })
   return async () => {
     stop.abort()
     await inbox(instance).queue
@@ -62,7 +64,8 @@ function inbox(instance) {
 }
 
 /**
- * Every instance gets every event. The first to see one passes it to the instance of its session.
+ * Reads opencode's events. Every instance gets every event, and the first to see one passes it to the instance of its
+ * session.
  * @param {InstanceV2} instance
  * @param {any} ctx
  * @param {AbortSignal} signal

@@ -1,8 +1,10 @@
 // Package claude is the adapter for Claude Code. docs/claude.md says what is announced.
 //
-// Three kinds of process share a session through its record. Hooks report turns and hold
-// dialogs. A child of the mod carries messages and stops. `lacode watch` compares the record
-// with Claude Code's own session file, for all that no hook tells.
+// Three kinds of process share a session through its record. Hooks report turns
+// and keep prompts open. A child of the mod, which is lacode's JavaScript
+// inside Claude Code, carries messages and stops. `lacode watch` compares the
+// record with Claude Code's own session file, to catch the events for which no
+// hook runs.
 package claude
 
 import "github.com/lacode-dev/lacode/internal/adapter"

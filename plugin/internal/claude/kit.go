@@ -28,7 +28,9 @@ func kitLayout(p kit.Place) kit.Layout {
 	return layout
 }
 
-// restricts leaves out "disable-model-invocation" on a command, since no other agent lets its model run one.
+// restricts reports whether a field limits what an item may do.
+// "disable-model-invocation" on a command does not count, since no other agent
+// lets its model run one.
 func restricts(kind kit.Kind, f kit.Field) bool {
 	return f.Is("hooks") || f.Is("disallowed-tools") ||
 		f.Is("permissionMode") && slices.Contains([]string{"plan", "dontAsk"}, f.Text()) ||
@@ -108,12 +110,14 @@ func adaptSubagent(d *kit.Draft) error {
 	return addAsks(d, limits.Ask)
 }
 
-// isAnotherAgentsTool goes by the first letter, which is a capital in all of Claude Code's own tools.
+// isAnotherAgentsTool reports whether a tool's name is not one of Claude
+// Code's. All of those start with a capital, or with "mcp__".
 func isAnotherAgentsTool(name string) bool {
 	return name == strings.ToLower(name) && !strings.HasPrefix(name, "mcp__")
 }
 
-// withNotebooks adds the third tool that changes files.
+// withNotebooks also denies NotebookEdit if Edit is denied, since it changes
+// files too.
 func withNotebooks(denied []kit.Tool) []kit.Tool {
 	if slices.Contains(denied, kit.Edit) {
 		return append(denied, "NotebookEdit")
@@ -132,7 +136,9 @@ func addTools(d *kit.Draft, key string, tools []kit.Tool) error {
 	return d.Add(key, strings.Join(names, ", "))
 }
 
-// addAsks uses hooks, because Claude Code's permission rules are for a whole session and not for one subagent.
+// addAsks makes an item ask before some tool calls. It uses hooks, because
+// Claude Code's permission rules are for a whole session and not for one
+// subagent.
 func addAsks(d *kit.Draft, asks []kit.Ask) error {
 	if len(asks) == 0 {
 		return nil

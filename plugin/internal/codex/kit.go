@@ -23,7 +23,8 @@ func kitDialect() kit.Dialect {
 	}
 }
 
-// kitLayout has no folder for commands, since Codex offers none.
+// kitLayout says where Codex reads a kit's items. There is no folder for
+// commands, since Codex has none.
 func kitLayout(p kit.Place) kit.Layout {
 	dir, instructionsDir := p.Dir(".codex"), p.Dir(".")
 	return kit.Layout{
@@ -85,7 +86,9 @@ func encodeSubagent(fields kit.Fields, body string) ([]byte, error) {
 	return content, nil
 }
 
-// decodeSubagent keeps Codex's own settings for Codex. A restriction stands beside the description, where the other agents heed it.
+// decodeSubagent reads a subagent's TOML file. Codex's own settings go under
+// "targets", so that only Codex gets them. A restriction stays at the top,
+// where the other agents see it too.
 func decodeSubagent(content []byte) (fields kit.Fields, body string, err error) {
 	var settings map[string]any
 	if err := toml.Unmarshal([]byte(kit.PlainText(content)), &settings); err != nil {

@@ -10,7 +10,8 @@ import (
 // pureVariable has opencode 1 load no plugin of the user's.
 const pureVariable = "OPENCODE_PURE"
 
-// Adapter is opencode's. shim makes the plugin that runs a given lacode.
+// Adapter returns opencode's adapter. shim makes the plugin that runs a given
+// lacode.
 func Adapter(shim func(binary string) []byte) adapter.Adapter {
 	return adapter.Adapter{
 		Name: "opencode", Title: "opencode",

@@ -16,8 +16,9 @@ func kitDialect() kit.Dialect {
 	return kit.Dialect{Layout: kitLayout, Adapt: adaptItem, Restricts: restricts, Reload: "restart any running opencode"}
 }
 
-// kitLayout gives opencode skills of its own, although it may also read Claude Code's. A variable can
-// turn that off, and opencode keeps only one skill of a name.
+// kitLayout says where opencode reads a kit's items. It gets its own copy of
+// each skill, although it may also read Claude Code's. A variable can turn that
+// off, and opencode keeps only one skill of a name.
 func kitLayout(p kit.Place) kit.Layout {
 	dir := p.Dir(".opencode")
 	folders := func(name string) []string { return []string{filepath.Join(dir, name+"s"), filepath.Join(dir, name)} }
@@ -31,7 +32,9 @@ func kitLayout(p kit.Place) kit.Layout {
 	return layout
 }
 
-// restricts counts a command's agent, which may be one that cannot edit, unless it is the default one.
+// restricts reports whether a field limits what an item may do. A command's
+// agent counts unless it is the default one, since it may be one that cannot
+// edit.
 func restricts(kind kit.Kind, f kit.Field) bool {
 	return kind == kit.Command && f.Is("agent") && f.Text() != "build" || kind == kit.Subagent && f.Is("disable") && f.IsTrue()
 }
@@ -154,7 +157,8 @@ func permissionsFor(limits kit.Limits) (rules kit.Fields) {
 
 type askRule struct{ action, pattern string }
 
-// standInsFor makes a refusal of each question, and the field that lists them for the shim.
+// standInsFor turns each rule that asks into one that denies. mark is the field
+// that lists them, so that the shim can turn them back.
 func standInsFor(asks []askRule) (mark kit.Field, standIns kit.Fields) {
 	var listed kit.Fields
 	var actions []string

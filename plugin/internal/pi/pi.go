@@ -14,14 +14,15 @@ import (
 // extensionFile is where both look, below their settings folders. Neither loads a .mjs.
 const extensionFile = "extensions/lacode.js"
 
-// Adapter is pi's. extension makes the file that runs a given lacode.
+// Adapter returns pi's adapter. extension makes the file that runs a given
+// lacode.
 func Adapter(extension func(binary string) []byte) adapter.Adapter {
 	a := newAdapter("pi", extension, "restart any running pi, or type /reload in it, so that it loads the extension")
 	a.Kit = piKitDialect()
 	return a
 }
 
-// OmpAdapter is omp's.
+// OmpAdapter returns omp's adapter.
 func OmpAdapter(extension func(binary string) []byte) adapter.Adapter {
 	a := newAdapter("omp", extension, "restart any running omp, so that it loads the extension")
 	a.Variables, a.Kit = ompFolderVariables(), ompKitDialect()

@@ -14,24 +14,27 @@ import (
 type roster struct {
 	bridge *bridge.Bridge
 	listed map[string]*listing
-	// stopping hears of the user's stop before the agent does.
+	// stopping is called for the user's stop, before the agent is told of it.
 	stopping func(id string)
-	// resumed starts the attendance of an earlier child's sessions. That waits until the shim has told
-	// of their running turns again, or a queued message would be handed over in the middle of one.
+	// resumed has a function for each session of an earlier child, which starts
+	// taking its messages. They wait until the shim has reported the running
+	// turns again, or a queued message would be handed over in the middle of
+	// one.
 	resumed  []func()
 	replayed bool
 }
 
-// A listing is one stay of a session on the board.
+// A listing is one continuous period for which a session is on the board.
 type listing struct {
-	// stop ends its attendance.
+	// stop ends the goroutines that attend starts.
 	stop context.CancelFunc
 	// lapsed means that the store no longer has it as this process's: another has taken it over or ended it,
 	// the off switch has removed it, or it could not be stored. Its next turn here lists it again.
 	lapsed bool
 }
 
-// isUsers is false for a subagent, for a session of lacode's, and for one of which nothing is known.
+// isUsers reports whether a session is one of the user's own. A subagent is
+// not, nor a session that lacode started, nor one of which nothing is known.
 func isUsers(s bridge.Session) bool { return s.Parent == "" && !s.Own && s.Directory != "" }
 
 // A description is the event "session".
@@ -91,7 +94,9 @@ func (r *roster) replayEnded(struct{}) {
 	r.resumed, r.replayed = nil, true
 }
 
-// attend looks after a session until attending ends, from when all that has been reported so far is stored.
+// attend takes a session's messages and stops, and closes it once the user has
+// left it, until attending ends. It starts when all that has been reported so
+// far is stored.
 func (r *roster) attend(attending context.Context, id string, listed *listing) {
 	controls := r.controls(id)
 	r.bridge.Report(id, func(_ context.Context, h session.Handle) error {
@@ -145,7 +150,8 @@ func (r *roster) close(id string) {
 	r.end(id, func(ctx context.Context, h session.Handle) error { return h.Close(ctx) })
 }
 
-// end stops attending only once the end is stored, or `lacode watch` could take it for a death.
+// end takes a session off the roster and stores its end. It stops attending
+// only after that, or `lacode watch` could take the session for dead.
 func (r *roster) end(id string, store func(context.Context, session.Handle) error) {
 	listed := r.listed[id]
 	if listed == nil {

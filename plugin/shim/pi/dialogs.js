@@ -54,7 +54,9 @@ export class Dialogs {
 
   /** @type {import("./main.js").Handlers} */
   handlers = {
-    session_start: (_, ctx) => ctx.hasUI && this.#wrap(ctx),
+    session_start: (_, ctx) => {
+      if (ctx.hasUI) this.#wrap(ctx)
+    },
     session_shutdown: () => this.#unwrap(),
     // These public events give no way to answer. They serve where the wrapper does not work.
     ui_prompt_start: ({ title }) => this.#expect("prompt", title ?? "A screen in the terminal waits for you."),
@@ -71,8 +73,11 @@ export class Dialogs {
     for (const method of Object.keys(FORMS)) {
       const original = ui?.[method]
       const wrapper = (/** @type {any[]} */ ...args) => this.#show(method, args, (given) => original.apply(ui, given))
-      if (typeof original === "function" && Reflect.set(ui, method, wrapper)) {
-        this.#unwrappers.push(() => ui[method] === wrapper && Reflect.set(ui, method, original))
+      const isWrapped = typeof original === "function" ? Reflect.set(ui, method, wrapper) : false
+      if (isWrapped) {
+        this.#unwrappers.push(() => {
+          if (ui[method] === wrapper) Reflect.set(ui, method, original)
+        })
       } else if (method === "select" || method === "confirm") this.#session.lacks("dialogs")
     }
   }
@@ -117,7 +122,11 @@ export class Dialogs {
     this.#open.set(id, result ? { deliver, cancel: () => closer.abort() } : {})
     // A screen of an extension's own between turns may be a game or a viewer.
     if (this.#turns.running) session.guard(() => this.#ask(id, form))
-    else if (method !== "custom") session.after(MENU_MS, () => this.#open.has(id) && this.#ask(id, form))
+    else if (method !== "custom") {
+      session.after(MENU_MS, () => {
+        if (this.#open.has(id)) this.#ask(id, form)
+      })
+    }
 
     const shown = new Promise((resolve) => resolve(original(args)))
     const cancelled = (/** @type {unknown} */ value) => value === undefined || value === false
@@ -136,7 +145,8 @@ export class Dialogs {
   /** @param {string} id */
   #settle(id) {
     this.#spokenOf.delete(id)
-    if (!this.#open.delete(id)) return
+    if (!this.#open.has(id)) return
+    this.#open.delete(id)
     this.#session.forget(id)
     this.#session.emit("settled", { id })
   }
@@ -149,7 +159,10 @@ export class Dialogs {
     await deliver(answer)
   }
 
-  /** An interrupt leaves an extension's dialog open, and the turn waiting for it. So each is cancelled, as Esc does. */
+  /**
+   * Interrupts the turn and cancels each open dialog, as Esc does. An interrupt alone would leave the turn waiting for
+   * an extension's dialog.
+   */
   #stop() {
     this.#turns.stop()
     const open = [...this.#open.values()]

@@ -27,7 +27,7 @@ function isSubagent(ctx) {
 }
 
 /**
- * The mark can outlive its root, in a tmux server that the agent started.
+ * Reports whether a process is running. The mark can outlive its root, in a tmux server that the agent started.
  * @param {number} pid
  */
 function runs(pid) {

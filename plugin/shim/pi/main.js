@@ -5,7 +5,7 @@ import { Dialogs } from "./dialogs.js"
 import { claimRoot, releaseRoot } from "./family.js"
 import { attachKits } from "./kits.js"
 import { attachCheck } from "./pool-check.js"
-import { shelf } from "./pool-line.js"
+import { sharedState } from "./pool-line.js"
 import { Spawns } from "./pool-spawns.js"
 import { Subagent } from "./pool-subagent.js"
 import { Session } from "./session.js"
@@ -14,8 +14,8 @@ import { Turns } from "./turns.js"
 /** @typedef {Record<string, (event: any, ctx: any) => unknown>} Handlers What a part does at each of the agent's events. */
 
 /**
- * An extension that throws stops pi from starting, or blocks a tool, so nothing here throws.
- * What a handler returns can change the event, so only the handlers of the pool and of kits return anything.
+ * The extension's entry point. One that throws stops pi from starting, or blocks a tool, so nothing here throws. What
+ * a handler returns can change the event, so only the handlers of the pool and of kits return anything.
  * @param {any} pi
  */
 export function plugin(pi) {
@@ -37,9 +37,11 @@ function attach(pi) {
 
   pi.on("session_start", (/** @type {any} */ _, /** @type {any} */ ctx) => {
     session.guard(() => {
-      if (session.isOpen || !claimRoot(ctx)) return
+      if (session.isOpen) return
+      const isRoot = claimRoot(ctx)
+      if (!isRoot) return
       session.open(ctx)
-      shelf().root = session
+      sharedState().root = session
     })
   })
   session.guard(() => attachPool(pi, session))
@@ -60,8 +62,8 @@ function attach(pi) {
 }
 
 /**
- * Any session may start subagents, and any but the user's may be a pooled one. The agent waits for these
- * handlers. If one fails, the subagent starts or goes on as it would without lacode.
+ * Adds the pool's handlers. Any session may start subagents, and any but the user's may be a pooled one. The agent
+ * waits for these handlers. If one fails, the subagent starts or goes on as it would without lacode.
  * @param {any} pi
  * @param {Session} session
  */
@@ -73,7 +75,7 @@ function attachPool(pi, session) {
         try {
           return applies() ? await handle(event, ctx) : undefined
         } catch (error) {
-          shelf().root?.calls.warn({ message: `the model pool could not place a subagent (${error})` })
+          sharedState().root?.calls.warn({ message: `the model pool could not place a subagent (${error})` })
           return undefined
         }
       })

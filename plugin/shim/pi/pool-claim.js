@@ -1,6 +1,6 @@
 // One subagent's hold on a slot, from its spawn to its result. Go keeps the claim; this is the shim's copy.
 import { randomUUID } from "node:crypto"
-import { openLine, shelf } from "./pool-line.js"
+import { openLine, sharedState } from "./pool-line.js"
 
 /** @typedef {{agent: string, parent: string}} Spawn The subagent's name, and its parent's model. */
 
@@ -43,7 +43,7 @@ export class Claim {
     this.model = model
     /** The models that might take over next. */
     this.spares = spares ?? []
-    shelf().claims.set(about.session, this)
+    sharedState().claims.set(about.session, this)
     this.#publish()
   }
 
@@ -71,11 +71,11 @@ export class Claim {
     return move.model
   }
 
-  /** A second call does no harm, and frees a slot that Go claimed while the first was on its way. */
+  /** Releases the slot. A second call does no harm, and frees a slot that Go claimed while the first was on its way. */
   end() {
     this.ended = true
     this.spares = []
-    shelf().claims.delete(this.#about.session)
+    sharedState().claims.delete(this.#about.session)
     this.#line.forget(`run ${this.#about.session}`)
     this.#line.emit("deleted", this.#about)
   }

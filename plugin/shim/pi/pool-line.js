@@ -15,8 +15,8 @@ import { Child } from "../child.js"
  */
 
 /**
- * What the sessions in one process share. Each subagent runs the extension again, so it hangs on globalThis.
- * @typedef {object} Shelf
+ * What the sessions in one process share. Each subagent runs the extension again, so this is kept on globalThis.
+ * @typedef {object} SharedState
  * @property {import("./session.js").Session} [root]
  * @property {Line} [own]
  * @property {WeakMap<Line, string>} offers The models that each line was last told of.
@@ -24,8 +24,8 @@ import { Child } from "../child.js"
  * @property {import("./pool-spawns.js").Ticket[]} tickets
  */
 
-/** @returns {Shelf} */
-export function shelf() {
+/** @returns {SharedState} */
+export function sharedState() {
   const global = /** @type {any} */ (globalThis)
   return (global[Symbol.for(`lacode pool ${BUILD}`)] ??= { offers: new WeakMap(), claims: new Map(), tickets: [] })
 }
@@ -54,7 +54,8 @@ function usableModels(ctx) {
  */
 export async function switchTo(pi, ctx, name) {
   const model = ctx.modelRegistry.getAvailable().find((/** @type {any} */ one) => nameOf(one) === name)
-  if (!model || (await pi.setModel(model)) === false) throw new Error(`cannot switch to ${name}`)
+  const switched = model ? await pi.setModel(model) : false
+  if (switched === false) throw new Error(`cannot switch to ${name}`)
 }
 
 /**
@@ -64,8 +65,13 @@ export async function switchTo(pi, ctx, name) {
  * @returns {Line}
  */
 export function openLine(pi, ctx) {
-  const shared = shelf()
-  const line = shared.root?.isOpen ? shared.root : (shared.own ??= new OwnLine("pi" in pi ? "omp" : "pi", ctx.cwd))
+  const shared = sharedState()
+  /** @type {Line | undefined} */
+  let line = shared.root?.isOpen ? shared.root : shared.own
+  if (!line) {
+    line = new OwnLine("pi" in pi ? "omp" : "pi", ctx.cwd)
+    shared.own = line
+  }
   const offer = { directory: ctx.cwd, models: usableModels(ctx).map(nameOf) }
   const text = JSON.stringify(offer)
   if (shared.offers.get(line) !== text) line.remember(`models ${ctx.cwd}`, "pool.models", offer)

@@ -6,7 +6,7 @@
 import { readFileSync } from "node:fs"
 import { failureOf } from "./failures.js"
 import { Claim } from "./pool-claim.js"
-import { nameOf, openLine, shelf } from "./pool-line.js"
+import { nameOf, openLine, sharedState } from "./pool-line.js"
 import { textOf } from "./session.js"
 
 /** Tickets of calls that never started their subagent are dropped past this many. */
@@ -148,7 +148,7 @@ export class Spawns {
   async #release(id, results) {
     const claims = (this.#held.get(id) ?? []).flatMap(({ claim }) => claim ?? [])
     this.#held.delete(id)
-    shelf().tickets = shelf().tickets.filter(({ claim }) => !claim || !claims.includes(claim))
+    sharedState().tickets = sharedState().tickets.filter(({ claim }) => !claim || !claims.includes(claim))
     for (const claim of claims) {
       const result = results.find((one) => one && (one.model ? String(one.model).startsWith(claim.model) : claims.length === 1))
       const failure = failureOf({ errorMessage: result?.error ?? result?.errorMessage })
@@ -161,7 +161,7 @@ export class Spawns {
 
 /** @param {Ticket} ticket */
 function addTicket(ticket) {
-  if (typeof ticket.task === "string") shelf().tickets = [...shelf().tickets.slice(1 - MAX_TICKETS), ticket]
+  if (typeof ticket.task === "string") sharedState().tickets = [...sharedState().tickets.slice(1 - MAX_TICKETS), ticket]
 }
 
 /**

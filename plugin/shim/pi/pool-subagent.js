@@ -1,7 +1,7 @@
 // The subagent's side of the pool: it puts itself on its slot, and moves to the next when a request fails.
 import { failureForPool } from "./failures.js"
 import { Claim } from "./pool-claim.js"
-import { nameOf, shelf, switchTo } from "./pool-line.js"
+import { nameOf, sharedState, switchTo } from "./pool-line.js"
 import { readNote } from "./pool-spawns.js"
 
 export class Subagent {
@@ -50,7 +50,8 @@ export class Subagent {
   }
 
   /**
-   * Runs at each prompt, since a subagent that is resumed later is routed afresh.
+   * Claims a slot and switches to it. This runs at each prompt, since a subagent that is resumed later is routed
+   * afresh.
    * @param {string} prompt
    * @param {any} ctx
    */
@@ -75,7 +76,7 @@ export class Subagent {
    * @param {any} ctx
    */
   #useTicket(prompt, ctx) {
-    const { tickets } = shelf()
+    const { tickets } = sharedState()
     // omp records the agent's name in an entry, and @tintinweb/pi-subagents names the session "agent#id".
     const agent = this.#isOmp
       ? ctx.sessionManager.getEntries().find((/** @type {any} */ entry) => entry.type === "session_init")?.agent
@@ -111,8 +112,8 @@ export class Subagent {
   }
 
   /**
-   * omp has just picked one of the spares, and waits. The pool has the last word: if it names
-   * no model, the subagent goes back to its own, so that a limit never spills onto the parent's.
+   * Replaces the fallback model that omp has just picked with the pool's choice. If the pool names none, the subagent
+   * goes back to its own model, so that a limit never moves it to its parent's.
    * @param {any} ctx
    */
   async #steerFallback(ctx) {
@@ -130,7 +131,7 @@ export class Subagent {
   async #reportFailure(claim, more) {
     const failure = this.#failure
     this.#failure = undefined
-    return failure && claim.failed({ ...failure, ...more })
+    return failure ? claim.failed({ ...failure, ...more }) : undefined
   }
 
   /**

@@ -85,7 +85,9 @@ export class Session {
       if (opened?.settings?.enabled === false) child.stop()
     }).catch(() => {})
     // omp makes a title up in the background, and has no event for it.
-    ctx.sessionManager.onSessionNameChanged?.(() => this.guard(() => this.isOpen && this.#describe()))
+    ctx.sessionManager.onSessionNameChanged?.(() => {
+      if (this.isOpen) this.guard(() => this.#describe())
+    })
   }
 
   async close() {
@@ -97,7 +99,7 @@ export class Session {
     child?.stop()
   }
 
-  /** Ctrl-C ends a headless run without a shutdown, which Go would take for a crash. */
+  /** Passes Ctrl-C on to the child. It ends a headless run without a shutdown, which Go would take for a crash. */
   #interrupted = () => {
     this.#child?.interrupt()
     // A listener suspends the signal's own effect.
@@ -124,7 +126,9 @@ export class Session {
    * @param {() => unknown} work
    */
   after(ms, work) {
-    return setTimeout(() => this.isOpen && this.guard(work), ms).unref()
+    return setTimeout(() => {
+      if (this.isOpen) this.guard(work)
+    }, ms).unref()
   }
 
   /**
@@ -180,7 +184,10 @@ export class Session {
     this.#remembered.delete(key)
   }
 
-  /** omp keeps the extension when it changes to another session, so the id can differ too. */
+  /**
+   * Tells Go of any change to the session. omp keeps the extension when it changes to another session, so the id can
+   * differ too.
+   */
   #describe() {
     const { sessionManager, cwd } = this.ctx
     const before = this.#described
@@ -203,7 +210,7 @@ export class Session {
     for (const { name, data } of this.#remembered.values()) this.emit(name, data)
   }
 
-  /** pi's context throws once its session has been replaced. */
+  /** Whether the session has a terminal. pi's context throws once its session has been replaced. */
   get #attended() {
     try {
       return Boolean(this.ctx.hasUI)

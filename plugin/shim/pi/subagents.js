@@ -13,11 +13,17 @@ export class Subagents {
   constructor(session) {
     this.#session = session
     const { events } = session.pi
-    for (const name of STARTS) events?.on?.(name, (/** @type {any} */ run) => void (run?.id && this.#announced.add(run.id)))
+    const started = (/** @type {any} */ run) => {
+      if (run?.id) this.#announced.add(run.id)
+    }
+    for (const name of STARTS) events?.on?.(name, started)
     for (const name of ENDS) events?.on?.(name, (/** @type {any} */ run) => void [run?.id, run?.runId].forEach((id) => this.#announced.delete(id)))
   }
 
-  /** A background command does not count, since a server never ends. */
+  /**
+   * Reports whether any subagent is running. A background command does not count, since it may be a server that never
+   * ends.
+   */
   atWork() {
     /** @type {{type: string}[]} */
     const jobs = this.#session.ctx.getAsyncJobSnapshot?.()?.running ?? []

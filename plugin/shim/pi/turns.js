@@ -46,7 +46,9 @@ export class Turns {
   /** @type {import("./main.js").Handlers} */
   handlers = {
     agent_start: () => this.#runStarted(),
-    message_end: ({ message }) => message.role === "assistant" && this.#stepped(message),
+    message_end: ({ message }) => {
+      if (message.role === "assistant") this.#stepped(message)
+    },
     agent_end: ({ willContinue }) => this.#runEnded(willContinue),
     session_shutdown: () => this.#cutShort(),
     // Only pi has this one.
@@ -56,7 +58,9 @@ export class Turns {
     },
     // Only omp has the rest.
     auto_retry_start: ({ delayMs, errorMessage }) => this.#retrying({ ...this.#turn?.last, errorMessage }, delayMs),
-    auto_retry_end: ({ finalError }) => finalError === "Retry cancelled" && this.#note({ interrupted: true }),
+    auto_retry_end: ({ finalError }) => {
+      if (finalError === "Retry cancelled") this.#note({ interrupted: true })
+    },
     auto_compaction_start: () => this.#note({ compacting: true }),
     auto_compaction_end: () => this.#note({ compacting: false }),
     session_switch: ({ reason }) => {
@@ -109,7 +113,8 @@ export class Turns {
   }
 
   /**
-   * pi has no event for its wait before a retry. It waits if it does not settle, and its settings say how long.
+   * Reports pi's wait before a retry, for which it has no event. It is waiting if it does not settle, and its settings
+   * say how long.
    * @param {Turn} turn
    */
   #followRetry({ last, failures = 1 }) {
@@ -129,7 +134,8 @@ export class Turns {
   }
 
   /**
-   * No further event comes after omp's compaction, or after a subagent whose report starts no run.
+   * Ends the turn once the agent has been idle for a while. No event comes after omp's compaction, or after a subagent
+   * whose report starts no run.
    * @param {number} looks
    */
   #endWhenQuiet(looks) {
@@ -146,7 +152,10 @@ export class Turns {
     this.#nextLook = this.#stopListening = undefined
   }
 
-  /** A headless run that exits between two runs has given its result. Any other exit is the user's doing. */
+  /**
+   * Ends the turn at shutdown. A headless run that exits between two runs has given its result, and any other exit
+   * counts as an interrupt.
+   */
   #cutShort() {
     if (this.#session.ctx.hasUI || !this.#nextLook) this.#note({ interrupted: true })
     this.#end()
@@ -169,7 +178,8 @@ export class Turns {
   }
 
   /**
-   * A busy pi drops a plain message, and a fresh omp never starts on a follow-up.
+   * Sends a message, as a follow-up only if the agent is busy. A busy pi drops a plain message, and a fresh omp never
+   * starts on a follow-up.
    * @param {string} text
    */
   async #send(text) {

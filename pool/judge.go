@@ -98,10 +98,12 @@ func causeOf(status int, words string) Cause {
 	switch {
 	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired, status == overloaded:
 		return Limited
-	case status == http.StatusNotFound, status == http.StatusGone:
+	case (status == http.StatusNotFound || status == http.StatusGone) && !ownFault:
 		return Missing
 	case p.unpaid.MatchString(words):
 		return Limited
+	case ownFault && status >= http.StatusInternalServerError:
+		return Unavailable // the status blames the server, and another model may well take the request
 	case ownFault && status != http.StatusUnauthorized:
 		return BadRequest
 	case p.planSpent.MatchString(words), p.throttled.MatchString(words) && status != http.StatusUnauthorized:
@@ -190,8 +192,9 @@ var phrases = sync.OnceValue(func() phrasePatterns {
 		oneModel:  anyOf(`(?:for|on)(?: the| this)? model\b`, `\bmodel: `, `per model`, `limit reached for `, `\bupstream\b.*\btemporarily|temporarily.*\bupstream`, `\b(?:opus|sonnet)\b`),
 		account:   anyOf(`\b(?:your|this|the) account\b`, `free models per`, `plan and billing`, `hit your limit`),
 		ownFault: anyOf(
-			`context (?:length|window|size|limit)`, `(?:prompt|input|request|message)s?`+few+`too (?:long|large)`, `too many (?:tokens|tools|images)`,
-			`(?:input|output|model) token (?:count|limit)`, `(?:maximum|limit of)`+few+`(?:tokens|tools|images)`, `content (?:filter|policy)|\bflagged\b`),
+			`context (?:length|window|size|limit)`, `(?:prompt|input|request|message|entity|body)s?(?: is| was| are)? too (?:long|large)`, `too many (?:tokens|tools|images)`,
+			`(?:input|output|model) token (?:count|limit)`, `(?:maximum|limit of)`+few+`(?:tokens|tools|images)`,
+			`content (?:filter|policy)`, `(?:input|prompt|content) (?:is|was) flagged`, `supports? image`),
 		missing:   anyOf(`\b(?:unknown|invalid|no such) model`, `\bmodel(?: \S+){0,3} (?:not found|does not exist|not supported|decommissioned|retired)`),
 		badKey:    anyOf(`unauthori[sz]ed|authentication error|permission error`, `(?:invalid|incorrect|expired) api key|api key`+few+`(?:invalid|not valid|expired)`),
 		status:    anyOf(`(?i)(?:^|\b(?:status|code|statuscode|status_code|http|http/[\d.]+|error)["']?\s*[:=]?\s*["'(\[]?)([45]\d\d)(?:$|[\s,:;"')\]}]|\.(?:\s|$))`),

@@ -50,7 +50,7 @@ func TestJudgeFindsTheCause(t *testing.T) {
 		},
 		Unauthorized: {
 			{Status: 401}, {Status: 403, Message: "Not available in your region"},
-			{Status: 403, Message: `{"error":{"type":"FreeTierError"}}`},
+			{Status: 403, Message: `{"error":{"type":"FreeTierError"}}`}, {Status: 403, Message: "Your account has been flagged"},
 			{Status: 401, Message: "Bad key. Anonymous callers are rate limited."},
 			{Status: 400, Message: "API key not valid."}, {Message: "Incorrect API key provided"},
 			{Status: 401, Headers: map[string]string{"retry-after": "5"}},
@@ -63,7 +63,8 @@ func TestJudgeFindsTheCause(t *testing.T) {
 		Unavailable: {
 			{}, {Status: 500}, {Status: 503, Message: "Service Unavailable"}, {Status: 408}, {Message: "read ECONNRESET"},
 			{Status: 400, Message: "Upstream request failed: Model is unavailable."}, {Status: 400, Message: "DEGRADED function cannot be invoked"},
-			{Status: 400, Message: "Bad schema"}, {Status: 418}, {Status: 502, Message: "upstream: invalid API key"},
+			{Status: 504, Message: "The request took too long to complete"}, {Status: 500, Message: "context length exceeded"},
+			{Status: 400, Message: "The request took too long"}, {Status: 400, Message: "Bad schema"}, {Status: 418}, {Status: 502, Message: "upstream: invalid API key"},
 			{Status: 500, Headers: map[string]string{"x-ratelimit-remaining": "0", "x-ratelimit-reset": "30"}},
 			{Status: 500, Message: "See https://example.com/rate-limit-exceeded"},
 			{Message: "Order 429 is not known"}, {Message: "trace ab-4290-429"}, {Message: "error 4291"},
@@ -77,6 +78,7 @@ func TestJudgeFindsTheCause(t *testing.T) {
 			{Status: 400, Message: "prompt is too long: 429 tokens > 400 maximum"}, {Status: 400, Message: `{"code":"context_length_exceeded"}`},
 			{Status: 413, Message: "Request exceeds the maximum size"}, {Message: "Context limit reached"}, {Message: "Output token limit exceeded"},
 			{Message: "Input exceeds the limit of 128000 tokens"}, {Message: "Too many tokens in the prompt"}, {Message: "Too many images"},
+			{Status: 404, Message: "No endpoints found that support image input"},
 			{Status: 400, Message: "The maximum number of tools is 128"}, {Status: 403, Message: "Your input was flagged by moderation"},
 		},
 	} {

@@ -30,7 +30,7 @@ func TestARefusalHoldsForOneAgentUntilARequestSucceeds(t *testing.T) {
 	if got := []Model{m.claim(m.agent("pi")).Model(), m.claim(omp).Model()}; !slices.Equal(got, []Model{"b/m", "a/m"}) {
 		t.Errorf("pi and omp got %v", got)
 	}
-	if s := m.status(); s.Slots[0].Reason != "passed over: it refused pi (bad key)" || !s.Slots[1].Next {
+	if s := m.status(); s.Slots[0].Reason != "it refused pi (bad key)" || !s.Slots[0].Next {
 		t.Errorf("got\n%s", s)
 	}
 	m.must(pi.Succeeded(m.Context(), "a/m", m.time))

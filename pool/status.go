@@ -63,16 +63,19 @@ func (l *Ledger) Status(ctx context.Context, p Pool) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Source: p.Source, Slots: s.describe(p.Slots), Holders: s.holders, Reaped: s.Reaped, now: s.now}
+	status := Status{Source: p.Source, Slots: s.describe(p.Slots, false), Holders: s.holders, Reaped: s.Reaped, now: s.now}
 	for _, profile := range p.Profiles {
-		status.Profiles = append(status.Profiles, ProfileStatus{profile.Name, profile.Parent, profile.Agents, s.describe(p.slotsOf(profile))})
+		status.Profiles = append(status.Profiles, ProfileStatus{profile.Name, profile.Parent, profile.Agents, s.describe(p.slotsOf(profile), len(profile.Agents) > 0)})
 	}
 	return status, nil
 }
 
-func (s snapshot) describe(slots []Slot) (all []SlotStatus) {
+// describe gives the state of each slot in one list. isShared means that pi and omp may use the list too.
+// Otherwise only opencode does, and a slot that has refused the others can still be next.
+func (s snapshot) describe(slots []Slot, isShared bool) (all []SlotStatus) {
 	passedOver := func(slot Slot) bool {
-		return slices.Contains(s.Lacking, slot.Model) || len(s.refusalsBy(slot.Model)) > 0
+		refuses := slices.ContainsFunc(s.refusalsBy(slot.Model), func(r Refusal) bool { return isShared || r.Agent != "pi" && r.Agent != "omp" })
+		return refuses || slices.Contains(s.Lacking, slot.Model)
 	}
 	next := s.next(slices.DeleteFunc(slices.Clone(slots), passedOver), nil)
 	for _, slot := range slots {
@@ -86,7 +89,7 @@ func (s snapshot) describe(slots []Slot) (all []SlotStatus) {
 			for _, r := range refusals {
 				agents = append(agents, cmp.Or(r.Agent, "this program"))
 			}
-			status.Reason = fmt.Sprintf("passed over: it refused %s (%s)", strings.Join(agents, " and "), refusals[0].Reason)
+			status.Reason = fmt.Sprintf("it refused %s (%s)", strings.Join(agents, " and "), refusals[0].Reason)
 		case slices.Contains(s.Lacking, slot.Model):
 			status.Reason = "passed over: opencode does not have this model"
 		}

@@ -690,7 +690,7 @@ function attachCheck(pi) {
   pi.on("after_provider_response", (latest) => void (response = latest));
   pi.on("message_end", ({ message }) => {
     if (message.role !== "assistant" || message.stopReason === "toolUse") return void 0;
-    endTrial(message.stopReason === "error" ? failureForPool(message, response) : void 0);
+    endTrial(["error", "aborted"].includes(message.stopReason) ? failureForPool(message, response) : void 0);
     return new Promise(() => {
     });
   });
@@ -984,6 +984,7 @@ function titleOf(prompt) {
 
 // pi/pool-spawns.js
 var MAX_TICKETS = 200;
+var THINKING_LEVEL = /:(off|minimal|low|medium|high|xhigh|max)$/;
 var NOTE = /\n\n<!-- lacode:([\w-]+) -->/;
 function readNote(prompt) {
   const note = NOTE.exec(prompt);
@@ -1096,8 +1097,9 @@ var Spawns = class {
     const claims = (this.#held.get(id) ?? []).flatMap(({ claim }) => claim ?? []);
     this.#held.delete(id);
     sharedState().tickets = sharedState().tickets.filter(({ claim }) => !claim || !claims.includes(claim));
+    const failed = results.filter((one) => one?.error ?? one?.errorMessage);
     for (const claim of claims) {
-      const result = results.find((one) => one && (one.model ? String(one.model).startsWith(claim.model) : claims.length === 1));
+      const result = failed.find(({ model }) => model ? String(model).replace(THINKING_LEVEL, "") === claim.model : claims.length === 1);
       const failure = failureOf({ errorMessage: result?.error ?? result?.errorMessage });
       if (failure.status) await claim.failed({ ...failure, final: true });
       claim.end();

@@ -80,9 +80,6 @@ func (c checker) tried(ctx context.Context, t finishedTrial) (bool, error) {
 		err = c.ledger.Succeeded(ctx, t.Model, asked)
 	} else {
 		verdict := t.Failure.verdict(c.Bridge, time.Now())
-		if !verdict.Cause.Lasts() {
-			err = c.ledger.Forget(ctx, t.Model)
-		}
 		result.Outcome, result.Reason = slotcheck.Fails, c.penalise(ctx, "", t.Model, verdict, asked)
 	}
 	progress.Results = append(progress.Results, result)

@@ -24,7 +24,7 @@ export function attachCheck(pi) {
   pi.on("after_provider_response", (/** @type {any} */ latest) => void (response = latest))
   pi.on("message_end", (/** @type {any} */ { message }) => {
     if (message.role !== "assistant" || message.stopReason === "toolUse") return undefined
-    endTrial(message.stopReason === "error" ? failureForPool(message, response) : undefined)
+    endTrial(["error", "aborted"].includes(message.stopReason) ? failureForPool(message, response) : undefined)
     // This keeps the agent from a retry, and from an exit before Go has the result.
     return new Promise(() => {})
   })

@@ -11,6 +11,7 @@ import { textOf } from "./session.js"
 
 /** Tickets of calls that never started their subagent are dropped past this many. */
 const MAX_TICKETS = 200
+const THINKING_LEVEL = /:(off|minimal|low|medium|high|xhigh|max)$/
 const NOTE = /\n\n<!-- lacode:([\w-]+) -->/
 
 /**
@@ -149,8 +150,10 @@ export class Spawns {
     const claims = (this.#held.get(id) ?? []).flatMap(({ claim }) => claim ?? [])
     this.#held.delete(id)
     sharedState().tickets = sharedState().tickets.filter(({ claim }) => !claim || !claims.includes(claim))
+    const failed = results.filter((one) => one?.error ?? one?.errorMessage)
     for (const claim of claims) {
-      const result = results.find((one) => one && (one.model ? String(one.model).startsWith(claim.model) : claims.length === 1))
+      // A result's model may end in a thinking level.
+      const result = failed.find(({ model }) => (model ? String(model).replace(THINKING_LEVEL, "") === claim.model : claims.length === 1))
       const failure = failureOf({ errorMessage: result?.error ?? result?.errorMessage })
       // Without a status the error may be the extension's own, such as a timeout.
       if (failure.status) await claim.failed({ ...failure, final: true })

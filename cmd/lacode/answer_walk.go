@@ -79,7 +79,7 @@ func converse(ctx context.Context, a *app.App, terminal *console, p app.Prompt) 
 	for i, q := range questions {
 		fmt.Fprintln(terminal)
 		if len(questions) > 1 {
-			fmt.Fprintf(terminal, "Question %d: %s\n", i+1, q.Text)
+			fmt.Fprintln(terminal, strings.TrimSuffix(fmt.Sprintf("Question %d: %s", i+1, q.Text), ": "))
 		}
 		answer, err := askQuestion(open, terminal, q)
 		if err != nil {

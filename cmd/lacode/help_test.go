@@ -51,7 +51,7 @@ func TestAQuestionIsPrintedOnceWithAnExampleThatFitsIt(t *testing.T) {
 	} {
 		var p app.Prompt
 		p.Notice = form.Notice("Question")
-		p.Notice.ID = "k3x"
+		p.ID = "k3x"
 		var out strings.Builder
 		printPrompt(&out, p)
 		for _, q := range form {

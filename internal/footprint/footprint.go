@@ -14,11 +14,13 @@ const (
 	gcPercent = 50
 	// settleTime is long enough for a link to come up, and unmapEvery catches its later logins.
 	settleTime, unmapEvery = 5 * time.Second, 10 * time.Minute
+	// heapEvery is how often the heap is looked at. A look costs no more than a timer.
+	heapEvery = 10 * time.Second
 )
 
-// KeepSmall limits the heap and, until ctx ends, regularly unmaps the program's code that is no
-// longer in use. Calling tidy makes it unmap again soon. That is for rare work that runs much code,
-// such as a TLS handshake.
+// KeepSmall limits the heap. Until ctx ends, it gives back the heap that a burst of work left. It
+// also unmaps the program's code that is no longer in use, then and at intervals. Calling tidy makes
+// it unmap again soon. That is for rare work that runs much code, such as a TLS handshake.
 func KeepSmall(ctx context.Context) (tidy func()) {
 	debug.SetGCPercent(gcPercent)
 	asked := wait.NewSignal()
@@ -26,6 +28,15 @@ func KeepSmall(ctx context.Context) (tidy func()) {
 		for wait.Sleep(ctx, settleTime) {
 			unmapProgram()
 			asked.Wait(ctx, unmapEvery)
+		}
+	}()
+	go func() {
+		var heap burstWatcher
+		for wait.Sleep(ctx, heapEvery) {
+			if heap.burstEnded(allocatedBytes()) {
+				debug.FreeOSMemory()
+				unmapProgram()
+			}
 		}
 	}()
 	return asked.Poke

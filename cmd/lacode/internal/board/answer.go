@@ -88,7 +88,7 @@ func (f form) options() *menu {
 	q, count := f.question(), len(questionsOf(f.prompt))
 	u := &menu{verb: "answer", cursor: noOption, toggles: q.Multiple && len(q.Choices) > 0}
 	if count > 1 {
-		u.title = fmt.Sprintf("%d of %d: %s", len(f.answers)+1, count, q.Text)
+		u.title = strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", len(f.answers)+1, count, q.Text), ": ")
 	}
 	if len(f.answers) < count-1 {
 		u.verb = "next"

@@ -94,8 +94,11 @@ func (d Doctor) writerFindings(project string, options merge.Options) (findings 
 		for _, rule := range writers.Rules {
 			seen = append(seen, rule.String())
 		}
-		warn(fmt.Sprintf("it is not writable by %s, whose edit rules are, in order: %s", codemap.Writer, strings.Join(seen, "; ")),
-			"end that agent's edit rules with "+spellings("allow")+"; both forms are required")
+		cause := "it is not writable by " + codemap.Writer
+		if len(seen) > 0 {
+			cause += ", whose edit rules are, in order: " + strings.Join(seen, "; ")
+		}
+		warn(cause, "end that agent's edit rules with "+spellings("allow")+"; both forms are required")
 	}
 	for _, name := range slices.Sorted(maps.Keys(writers.Others)) {
 		warn(fmt.Sprintf("agent %q is a second writer by the rule %s; only lacode's hook stops it", name, writers.Others[name]),

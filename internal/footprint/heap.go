@@ -1,0 +1,30 @@
+package footprint
+
+import "runtime/metrics"
+
+// burstBytes is how much a process must allocate for its garbage to be worth a collection.
+const burstBytes = 512 << 10
+
+// burstWatcher notices when a process has worked and is quiet again. Go would keep that work's
+// garbage for minutes, since it collects only when more is allocated or two minutes have passed.
+type burstWatcher struct {
+	// atLastLook and atLastEnd are counts of all the bytes allocated so far.
+	atLastLook, atLastEnd uint64
+}
+
+// burstEnded takes the count of all bytes allocated so far, and is true once for each burst.
+func (w *burstWatcher) burstEnded(allocated uint64) bool {
+	quiet := allocated-w.atLastLook < burstBytes
+	w.atLastLook = allocated
+	if !quiet || allocated-w.atLastEnd < burstBytes {
+		return false
+	}
+	w.atLastEnd = allocated
+	return true
+}
+
+func allocatedBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}

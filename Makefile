@@ -24,11 +24,13 @@ pi-deps:
 
 # The tests on the rig mostly wait, so more of them run at once than there are cores. They run after
 # the others, because their rigs would leave a real agent too little of the processor.
+# Go compiles while the packages arrive, and the rig's release build then comes from its cache.
 # pi's packages can take minutes to fetch, so that goes on beside the tests that do not need them.
 # The tests also depend on installed programs, of which Go's cache of results knows nothing.
 # The race detector would sleep for a second at each exit, and `make lint` does the vetting.
 GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -timeout 40m -parallel 6
-test: base-deps
+test:
+	@GOGC=300 $(MAKE) --no-print-directory -j 2 base-deps build
 	@$(MAKE) --no-print-directory -j 2 pi-deps test-packages
 	$(GO_TEST) ./tests/agents ./tests/pi
 	$(GO_TEST) ./tests/e2e
@@ -36,9 +38,11 @@ test: base-deps
 	@tests/pi/install --report
 	@tests/phone/install --report
 
-# The longest packages go first, so that the short ones fill the time in which those wait.
+# The longest packages go first, and one that keeps the processor busy takes turns with those that mostly wait.
+FIRST := tests/opencode relay tests/pool receiver tests/prompts tests/contextmap tests/jump tests/kits tests/phone
+LATER := tests/agents tests/pi tests/e2e
 test-packages:
-	$(GO_TEST) -p 3 ./tests/opencode ./tests/contextmap ./tests/pool $$(go list ./... | grep -vE '/tests/(agents|e2e|pi|opencode|contextmap|pool)$$')
+	$(GO_TEST) -p 4 $(addprefix ./,$(FIRST)) $$(go list ./... | grep -v $(patsubst %,-e '/%$$',$(FIRST) $(LATER)))
 
 # Every package's own tests and the commands' scripts. They need no rig, no agent and no root, and install nothing.
 test-quick:

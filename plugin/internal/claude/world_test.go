@@ -126,7 +126,9 @@ func (w *world) fire(input object) *run {
 		}
 	}()
 	w.await("the hook", func() bool {
-		return r.ended() || slices.ContainsFunc(w.desktop.Popups()[before:], func(p *sessiontest.Popup) bool { return p.IsPrompt() })
+		// A prompt is shown first, and recorded a moment later.
+		shown := slices.ContainsFunc(w.desktop.Popups()[before:], func(p *sessiontest.Popup) bool { return p.IsPrompt() })
+		return r.ended() || shown && strings.Contains(w.state(), "waiting")
 	})
 	return r
 }

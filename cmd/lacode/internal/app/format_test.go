@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,10 +52,11 @@ func same(t *testing.T, what string, got, want any) {
 	}
 }
 
-type silentDesktop struct{ titles []string }
+// silentDesktop counts its popups. Notices and prompts arrive on separate goroutines.
+type silentDesktop struct{ shown atomic.Int32 }
 
-func (d *silentDesktop) Show(_ context.Context, p receiver.Popup) (string, error) {
-	d.titles = append(d.titles, p.Title)
+func (d *silentDesktop) Show(context.Context, receiver.Popup) (string, error) {
+	d.shown.Add(1)
 	return "", nil
 }
 
@@ -117,7 +119,7 @@ func TestBothHomesOfFormat1OpenWhole(t *testing.T) {
 		"lacode works": "[Notices from here reach this desktop.]", "Build failed": "[two\nlines]", "Restart?": "[]", "Deploy?": "[to staging]",
 		"Queued one": "[caído]", "Queued two": "[]", "Your answer came too late": "[“go” was not used. This was already answered or withdrawn: Restart?]",
 	})
-	same(t, "the number of popups", len(desktop.titles), 3)
+	same(t, "the number of popups", int(desktop.shown.Load()), 3)
 }
 
 func TestAnInstallRecordOfFormat1IsUndone(t *testing.T) {

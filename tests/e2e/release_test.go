@@ -275,7 +275,7 @@ func mixedLinkWorks(r *rig.Rig) {
 		result := r.Laptop.Try("lacode", "doctor")
 		contains(r, result.Stdout, "ok       login", "ok       far end")
 		contains(r, result.Stdout+result.Stderr, "versions", firstVersion, version.Number)
-		contains(r, r.Devbox.Run("lacode", "doctor"), "plugin")
+		contains(r, r.Devbox.Run("lacode", "doctor"), "ok       install")
 	})
 	for _, popup := range r.Laptop.Popups("lacode/1") {
 		r.T.Errorf("one end showed the other's protocol as text: %+v", popup)

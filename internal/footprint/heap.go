@@ -2,8 +2,13 @@ package footprint
 
 import "runtime/metrics"
 
-// burstBytes is how much a process must allocate for its garbage to be worth a collection.
-const burstBytes = 512 << 10
+const (
+	// burstBytes is how much a process must allocate for its garbage to be worth a collection.
+	// It is more than a start takes, so a process that only idles pays for none.
+	burstBytes = 4 << 20
+	// quietBytes is more than an idle process allocates between two looks.
+	quietBytes = 512 << 10
+)
 
 // burstWatcher notices when a process has worked and is quiet again. Go would keep that work's
 // garbage for minutes, since it collects only when more is allocated or two minutes have passed.
@@ -14,7 +19,7 @@ type burstWatcher struct {
 
 // burstEnded takes the count of all bytes allocated so far, and is true once for each burst.
 func (w *burstWatcher) burstEnded(allocated uint64) bool {
-	quiet := allocated-w.atLastLook < burstBytes
+	quiet := allocated-w.atLastLook < quietBytes
 	w.atLastLook = allocated
 	if !quiet || allocated-w.atLastEnd < burstBytes {
 		return false

@@ -15,7 +15,7 @@ func TestTheHeapIsFreedOnceAfterEachBurst(t *testing.T) {
 		{1000, false},
 		{10 * burstBytes, false}, {10 * burstBytes, false}, {1000, true}, {1000, false},
 		// Small work adds up.
-		{burstBytes / 2, false}, {burstBytes / 2, true}, {0, false},
+		{burstBytes - 2000, false}, {500, false}, {500, true}, {0, false},
 	} {
 		allocated += look.since
 		if got := w.burstEnded(allocated); got != look.ended {

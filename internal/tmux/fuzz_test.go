@@ -1,28 +1,34 @@
 package tmux
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 )
 
-// Whatever else tmux prints, a pane on a whole line is read back as it is.
+// listingTmux prints the file beside it, with the marks of the format that it was given in place of <row> and <field>.
+const listingTmux = `#!/bin/sh
+for format; do :; done
+field=${format#*\}}
+LC_ALL=C exec sed -e "s/<row>/${format%%#*}/g" -e "s/<field>/${field%%#*}/g" "$0.out"
+`
+
+// Whatever else tmux prints, and whatever a pane's names hold, the pane is read back as it is.
 func FuzzListOfPanes(f *testing.F) {
 	f.Add("", "shop", "/home/dev/shop", "devbox")
-	f.Add("0\t$1\t@1\t0\t%1\ttoo few\n\n", "a:b.c", "/home/dev/my shop", "a\ttitle with\ttabs")
-	f.Add(strings.Repeat("\t", 20), "", "", "\xff#{pid}")
+	f.Add("<row>0<field>$1<field>too few\n\n", "a:b.c", "/home/dev/my\tshop\nof two lines", "a\ttitle with\ttabs")
+	f.Add(strings.Repeat("<field>", 20), "", "", "\xff#{pid}")
 	dir := f.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "tmux"), []byte("#!/bin/sh\nexec cat \"$0.out\"\n"), 0o700); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "tmux"), []byte(listingTmux), 0o700); err != nil {
 		f.Fatal(err)
 	}
 	f.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	f.Fuzz(func(t *testing.T, others, name, path, title string) {
-		if strings.ContainsAny(name+path, "\t\n") || strings.Contains(title, "\n") {
-			t.Skip("tabs and line breaks divide the listing")
+		if names := name + path + title; strings.Contains(names, "<row>") || strings.Contains(names, "<field>") {
+			t.Skip("these stand for the marks")
 		}
-		own := fmt.Sprintf("0\t$9\t@9\t1\t%%9\t%s\t2\t3\t1\t/dev/pts/4\t0\tpi\t%s\t%s\n", name, path, title)
+		own := "<row>" + strings.Join([]string{"0", "$9", "@9", "1", "%9", name, "2", "3", "1", "/dev/pts/4", "0", "pi", path, title}, "<field>") + "\n"
 		if err := os.WriteFile(filepath.Join(dir, "tmux.out"), []byte(others+"\n"+own), 0o600); err != nil {
 			t.Fatal(err)
 		}

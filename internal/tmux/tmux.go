@@ -4,6 +4,7 @@ package tmux
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -62,12 +63,14 @@ func run(ctx context.Context, socket string, args ...string) (string, error) {
 	return string(out), nil
 }
 
-// query gives the fields of each line of a tmux listing.
+// query gives the fields of each row of a tmux listing. Random marks divide the rows and the
+// fields, because the name of a pane's folder can hold any character.
 func query(ctx context.Context, socket string, command []string, fields ...string) (rows [][]string, err error) {
-	format := "#{" + strings.Join(fields, "}\t#{") + "}"
+	rowMark, fieldMark := rand.Text(), rand.Text()
+	format := rowMark + "#{" + strings.Join(fields, "}"+fieldMark+"#{") + "}"
 	out, err := run(ctx, socket, slices.Concat(command, []string{"-F", format})...)
-	for line := range strings.Lines(out) {
-		if row := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", len(fields)); len(row) == len(fields) {
+	for text := range strings.SplitSeq(out, rowMark) {
+		if row := strings.Split(strings.TrimSuffix(text, "\n"), fieldMark); len(row) == len(fields) {
 			rows = append(rows, row)
 		}
 	}

@@ -45,6 +45,13 @@ func TestARealTmuxGivesTheWindowAndTheTyping(t *testing.T) {
 	if got := find(hidden).Name; got != "my wörk:3" {
 		t.Errorf("got the window %q", got)
 	}
+	folder := dir + "/a\ttab and\na line break"
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if got := find(tmux("/inner", "new-window", "-dP", "-F", "#{pane_id}", "-t", ":4", "-c", folder, "cat")).Name; got != "my wörk:4" {
+		t.Errorf("in the folder %q, got the window %q", folder, got)
+	}
 	if find(shown).TypedIn(t.Context(), time.Time{}) {
 		t.Error("a detached session counts as typed in")
 	}

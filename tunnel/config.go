@@ -80,9 +80,21 @@ func (s SSH) readConfig(ctx context.Context) (usersConfig, error) {
 	cmd := detach(s.program(ctx, "-vvv", "-G", "--", s.Host))
 	cmd.Stderr = &trace
 	options, exit := cmd.Output()
-	config := usersConfig{includes: map[configLine][]string{}, options: parseOptions(options)}
-	var included, complaints []string
-	for line := range strings.Lines(trace.String()) {
+	config, complaints := parseTrace(trace.String())
+	config.options = parseOptions(options)
+	if !strings.Contains(trace.String(), "debug") {
+		// A wrapper has sent the trace elsewhere. Without a config, an alias could reach another host.
+		home, _ := os.UserHomeDir()
+		config.roots = []string{filepath.Join(home, ".ssh/config"), "/etc/ssh/ssh_config"}
+	}
+	return config, s.outcome(ctx, exit, strings.Join(complaints, "\n"))
+}
+
+// parseTrace finds the files that `ssh -vvv` says it has read, and the lines that are not part of its trace.
+func parseTrace(trace string) (config usersConfig, complaints []string) {
+	config.includes = map[configLine][]string{}
+	var included []string
+	for line := range strings.Lines(trace) {
 		line = strings.TrimRight(line, "\r\n")
 		if m := includesFile().FindStringSubmatch(line); m != nil {
 			config.include(m[1], m[2], m[3])
@@ -99,12 +111,7 @@ func (s SSH) readConfig(ctx context.Context) (usersConfig, error) {
 			complaints = append(complaints, line)
 		}
 	}
-	if !strings.Contains(trace.String(), "debug") {
-		// A wrapper has sent the trace elsewhere. Without a config, an alias could reach another host.
-		home, _ := os.UserHomeDir()
-		config.roots = []string{filepath.Join(home, ".ssh/config"), "/etc/ssh/ssh_config"}
-	}
-	return config, s.outcome(ctx, exit, strings.Join(complaints, "\n"))
+	return config, complaints
 }
 
 func (c usersConfig) include(file, number string, matches ...string) {

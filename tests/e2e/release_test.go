@@ -275,7 +275,11 @@ func mixedLinkWorks(r *rig.Rig) {
 		result := r.Laptop.Try("lacode", "doctor")
 		contains(r, result.Stdout, "ok       login", "ok       far end")
 		contains(r, result.Stdout+result.Stderr, "versions", firstVersion, version.Number)
-		contains(r, r.Devbox.Run("lacode", "doctor"), "ok       install")
+		healthy := "ok       install"
+		if strings.Contains(r.Devbox.Run("lacode", "version"), firstVersion) {
+			healthy = "ok       plugin"
+		}
+		contains(r, r.Devbox.Run("lacode", "doctor"), healthy)
 	})
 	for _, popup := range r.Laptop.Popups("lacode/1") {
 		r.T.Errorf("one end showed the other's protocol as text: %+v", popup)

@@ -28,7 +28,8 @@ pi-deps:
 # pi's packages can take minutes to fetch, so that goes on beside the tests that do not need them.
 # The tests also depend on installed programs, of which Go's cache of results knows nothing.
 # The race detector would sleep for a second at each exit, and `make lint` does the vetting.
-GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -timeout 40m -parallel 6
+# Go's compiler and linker are quicker if they collect their garbage less often.
+GO_TEST := GOGC=300 GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -timeout 40m -parallel 6
 test:
 	@GOGC=300 $(MAKE) --no-print-directory -j 2 base-deps build
 	@$(MAKE) --no-print-directory -j 2 pi-deps test-packages

@@ -55,13 +55,13 @@ func TestConsentHoldsInAnyEnvironmentAndAnUninstallIsFinal(t *testing.T) {
 			asking := server.Session(t, shop, "Asking").Prompt(Call(g.Shell("touch asked")))
 			r.Laptop.AwaitPopup("touch asked")
 			r.Await("the subagent's request", func() bool { return freeRequests(remote.Model) > before })
-			contains(t, strings.ToLower(r.Laptop.Run("lacode", "uninstall", "--remote", "devbox")), "restart")
+			contains(t, r.Laptop.Run("lacode", "uninstall", "--remote", "devbox"), "still has the plugin loaded; restart it")
 			pooled.Wait()
 			asking.Abort().Wait()
 			explores(server, "paid/big")
 			server.Stop()
 			r.Await("the plugin to end", func() bool { return len(host.PIDs("lacode plugin")) == 0 })
-			if left := host.Sh("find .local/state -path '*lacode*'"); left != "" {
+			if left := host.Sh("find .local dotfiles/opencode -path '*lacode*'"); left != "" {
 				t.Errorf("this came back:\n%s", left)
 			}
 			if count := freeRequests(remote.Model); count != before+1 {

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"net"
 	"sync"
 	"time"
@@ -91,7 +92,26 @@ func (w *Wire) accept(near net.Conn) {
 	go w.carry(far, near, w.cuts)
 }
 
+// carry passes one direction of a connection on, until it ends or the link is cut.
 func (w *Wire) carry(from, to net.Conn, cuts int) {
+	cut := false
+	deliver := func(data []byte) {
+		if w.locked(func() { cut = cuts != w.cuts }); !cut {
+			_, _ = to.Write(data)
+		}
+	}
+	if w.oneWay == 0 {
+		readAll(from, deliver)
+	} else {
+		w.delay(from, deliver)
+	}
+	if !cut {
+		_ = to.Close()
+	}
+}
+
+// delay delivers what it reads half a round trip later.
+func (w *Wire) delay(from net.Conn, deliver func([]byte)) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -99,25 +119,24 @@ func (w *Wire) carry(from, to net.Conn, cuts int) {
 	travelling := make(chan packet, 1024)
 	go func() {
 		defer close(travelling)
-		for buffer := make([]byte, 256<<10); ; {
-			n, err := from.Read(buffer)
-			if travelling <- (packet{append([]byte(nil), buffer[:n]...), time.Now().Add(w.oneWay)}); err != nil {
-				return
-			}
-		}
+		readAll(from, func(data []byte) { travelling <- packet{bytes.Clone(data), time.Now().Add(w.oneWay)} })
 	}()
-	cut := false
 	for p := range travelling {
 		// Go's timers may be a millisecond late, which would add to the round trip.
 		for left := time.Until(p.due); left > 0; left = time.Until(p.due) {
 			pause := unix.NsecToTimeval(left.Nanoseconds())
 			_, _ = unix.Select(0, nil, nil, nil, &pause)
 		}
-		if w.locked(func() { cut = cuts != w.cuts }); !cut {
-			_, _ = to.Write(p.data)
-		}
+		deliver(p.data)
 	}
-	if !cut {
-		_ = to.Close()
+}
+
+// readAll calls got with each piece that it reads, in a buffer that it uses again. The last piece is empty.
+func readAll(from net.Conn, got func([]byte)) {
+	for buffer := make([]byte, 256<<10); ; {
+		n, err := from.Read(buffer)
+		if got(buffer[:n]); err != nil {
+			return
+		}
 	}
 }

@@ -149,20 +149,32 @@ func (r Receiver) tryClaim(ctx context.Context, from origin, arrivals []arrival)
 	if slices.ContainsFunc(c.marks, func(mark fingerprint) bool { return claimed[mark] }) {
 		return claim{}, errClaimed
 	}
-	path := r.hostFile(from.name, "showing", wire.NewID(12))
-	unlockClaim, err := disk.Lock(ctx, path)
+	c.release, err = writeClaim(ctx, r.hostFile(from.name, "showing", wire.NewID(12)), c.marks)
 	if err != nil {
 		return claim{}, err
 	}
-	c.release = func() {
-		_ = os.Remove(path)
-		unlockClaim()
-	}
-	if err := os.WriteFile(path, joinPrints(c.marks), 0o600); err != nil {
-		c.release()
-		return claim{}, err
-	}
 	return c, nil
+}
+
+// writeClaim makes a claim's file and locks it. The caller must hold the host's lock.
+// The file is written first: if it existed already, ext4 would start to flush it before the popup.
+func writeClaim(ctx context.Context, path string, marks []fingerprint) (release func(), err error) {
+	err = os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		err = os.WriteFile(path, joinPrints(marks), 0o600)
+	}
+	var unlock func()
+	if err == nil {
+		unlock, err = disk.Lock(ctx, path)
+	}
+	if err != nil {
+		_ = os.Remove(path)
+		return nil, err
+	}
+	return func() {
+		_ = os.Remove(path)
+		unlock()
+	}, nil
 }
 
 // claimedMarks returns the marks in all of a host's claims, and removes the claims of processes

@@ -87,6 +87,16 @@ func (o Outbox) ring() {
 
 // add queues a plain notice durably, and returns its sequence number.
 func (o Outbox) add(ctx context.Context, e entry) (seq uint64, err error) {
+	seq, err = o.put(ctx, e)
+	if err != nil {
+		return 0, err
+	}
+	return seq, o.startSync(seq)()
+}
+
+// put queues a plain notice and wakes the courier. It does not sync, so that the notice travels
+// while the disk catches up.
+func (o Outbox) put(ctx context.Context, e entry) (seq uint64, err error) {
 	data, err := disk.Marshal(e)
 	if err == nil {
 		err = o.create()
@@ -115,15 +125,23 @@ func (o Outbox) add(ctx context.Context, e entry) (seq uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	// Ring before syncing, so that the notice travels while the disk catches up.
 	o.ring()
-	// The file and its name are synced at the same time, so that the disk can flush once for both.
-	named := make(chan error, 1)
-	go func() { named <- disk.Sync(o.path("queue")) }()
-	if err := disk.Sync(o.queued(seq)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+	return seq, nil
+}
+
+// startSync begins to flush an entry and its name, both at once, so that the disk can do it in one go.
+// It returns a function that waits for the result.
+func (o Outbox) startSync(seq uint64) (synced func() error) {
+	content, name := make(chan error, 1), make(chan error, 1)
+	go func() { content <- disk.Sync(o.queued(seq)) }()
+	go func() { name <- disk.Sync(o.path("queue")) }()
+	return func() error {
+		// An entry that is gone has been delivered already.
+		if err := <-content; err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return <-name
 	}
-	return seq, <-named
 }
 
 var errDamaged = errors.New("damaged entry")

@@ -19,7 +19,7 @@ const noticeIDLength, promptIDLength = 16, 8
 type Sender struct {
 	// Outboxes is asked for each notice, so that a long-lived sender follows installs.
 	Outboxes func() ([]Outbox, error)
-	// Queued, if set, is called with each plain notice once the outboxes have it.
+	// Queued, if set, is called with each plain notice once the outboxes have it, while they sync.
 	Queued func(Notice, Tickets)
 	// StillAsking, if set, is called every second while a prompt is open.
 	StillAsking func()
@@ -98,18 +98,24 @@ func (s *Sender) queue(ctx context.Context, n Notice) (waits []func(context.Cont
 		return nil, err
 	}
 	tickets := Tickets{}
+	var syncs []func() error
 	// One broken outbox must not cost the other desktops their notice.
 	for _, o := range outboxes {
-		seq, failed := o.add(ctx, e)
+		seq, failed := o.put(ctx, e)
 		if failed != nil {
 			err = fmt.Errorf("cannot queue the notice: %w", failed)
 			continue
 		}
-		tickets[o.Dir] = seq
+		tickets[o.Dir], syncs = seq, append(syncs, o.startSync(seq))
 		waits = append(waits, func(ctx context.Context) error { return o.awaitDelivery(ctx, seq) })
 	}
 	if s.Queued != nil {
 		s.Queued(n, tickets)
+	}
+	for _, synced := range syncs {
+		if failed := synced(); failed != nil {
+			err = fmt.Errorf("cannot queue the notice: %w", failed)
+		}
 	}
 	return waits, err
 }

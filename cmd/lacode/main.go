@@ -6,10 +6,11 @@
 // elsewhere passes through wire.Clean. Only a terminal gets colour, and none under NO_COLOR.
 // Misuse exits 2, any other failure 1.
 //
-// Go's runtime would read the cgroup's CPU limit at each start, which lacode never comes near.
-// The settings below skip that, since `notify` and `hook` start for every event.
+// `notify` and `hook` start for every event, so the settings below spare Go's runtime some work: it
+// neither follows the cgroup's CPU limit, which lacode never comes near, nor names its memory for debuggers.
 //
 //go:debug containermaxprocs=0
+//go:debug decoratemappings=0
 //go:debug updatemaxprocs=0
 package main
 
@@ -19,6 +20,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +29,7 @@ import (
 )
 
 func main() {
+	growStack()
 	first := ""
 	if len(os.Args) > 1 {
 		first = os.Args[1]
@@ -42,6 +45,15 @@ func main() {
 	default:
 		execute(untilSignal(), newRoot())
 	}
+}
+
+// growStack makes Go enlarge the stack now, while it is short. To do that later, Go would look up
+// every function on it, in pages of the binary that are not mapped yet. That is 2% of a `notify`.
+//
+//go:noinline
+func growStack() {
+	var room [16 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // execute runs the command line, and exits if that fails.

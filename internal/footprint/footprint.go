@@ -14,7 +14,7 @@ const (
 	gcPercent = 50
 	// settleTime is long enough for a link to come up, and unmapEvery catches its later logins.
 	settleTime, unmapEvery = 5 * time.Second, 10 * time.Minute
-	// heapEvery is how often the heap is looked at. A look costs no more than a timer.
+	// heapEvery is how often the heap is looked at.
 	heapEvery = 10 * time.Second
 )
 

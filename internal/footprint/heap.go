@@ -1,6 +1,6 @@
 package footprint
 
-import "runtime/metrics"
+import "runtime"
 
 const (
 	// burstBytes is how much a process must allocate for its garbage to be worth a collection.
@@ -28,8 +28,10 @@ func (w *burstWatcher) burstEnded(allocated uint64) bool {
 	return true
 }
 
+// allocatedBytes counts all that the process has allocated so far. It avoids runtime/metrics, whose
+// tables every start of lacode would have to build.
 func allocatedBytes() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.TotalAlloc
 }

@@ -23,7 +23,7 @@ type Attendant struct {
 
 // unmutedPoll is how often the mutes are read while there are none. It can be long, which keeps an
 // idle link cheap, because adding a mute rings the tower.
-const unmutedPoll = 10 * time.Second
+const unmutedPoll = 9 * time.Second
 
 // Run does the Attendant's work until ctx ends.
 func (a Attendant) Run(ctx context.Context) {
@@ -42,15 +42,15 @@ func (a Attendant) Run(ctx context.Context) {
 		defer state.Tower.Listen(rung)()
 	}
 	backoff, retry := wait.Backoff{Limit: 30 * time.Second}, time.Time{}
-	for pause := untilMutePoll(); rung.Wait(ctx, pause); {
+	for pause := wait.Aligned(mutePoll); rung.Wait(ctx, pause); {
 		if box != "" {
 			a.takeOver(ctx, box)
 		}
 		mutes, due := state.Mutes.List(), state.summaryIsDue()
 		a.Desktop.sweep(mutes)
-		pause = untilMutePoll()
+		pause = wait.Aligned(mutePoll)
 		if state.Tower != "" && len(mutes) == 0 && !due {
-			pause = unmutedPoll
+			pause = wait.Aligned(unmutedPoll)
 		}
 		if time.Now().Before(retry) || !due {
 			continue

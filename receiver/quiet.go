@@ -68,9 +68,7 @@ const (
 
 // awaitMutePoll sleeps until the next multiple of mutePoll on the clock. Every process wakes at the
 // same moment, so all prompts learn of a mute's end together.
-func awaitMutePoll(ctx context.Context) bool { return wait.Sleep(ctx, untilMutePoll()) }
-
-func untilMutePoll() time.Duration { return time.Until(time.Now().Truncate(mutePoll).Add(mutePoll)) }
+func awaitMutePoll(ctx context.Context) bool { return wait.Sleep(ctx, wait.Aligned(mutePoll)) }
 
 // These say why a prompt is not on the screen although nothing is wrong.
 var (

@@ -94,7 +94,7 @@ func (c Courier) Run(ctx context.Context) error {
 			prompts[a], newest = w, w
 			workers.Go(func() { w.run(ctx) })
 		}
-		poll, promptsFirst := idlePoll, false
+		poll, promptsFirst := wait.Aligned(idlePoll), false
 		for a, w := range prompts {
 			if !a.Attended() {
 				w.withdraw()

@@ -15,7 +15,7 @@ const (
 	// settleTime is long enough for a link to come up, and unmapEvery catches its later logins.
 	settleTime, unmapEvery = 5 * time.Second, 10 * time.Minute
 	// heapEvery is how often the heap is looked at.
-	heapEvery = 10 * time.Second
+	heapEvery = 9 * time.Second
 )
 
 // KeepSmall limits the heap. Until ctx ends, it gives back the heap that a burst of work left. It
@@ -32,7 +32,7 @@ func KeepSmall(ctx context.Context) (tidy func()) {
 	}()
 	go func() {
 		var heap burstWatcher
-		for wait.Sleep(ctx, heapEvery) {
+		for wait.Sleep(ctx, wait.Aligned(heapEvery)) {
 			if heap.burstEnded(allocatedBytes()) {
 				debug.FreeOSMemory()
 				unmapProgram()

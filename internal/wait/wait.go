@@ -9,6 +9,14 @@ import (
 // Sleep pauses, and reports false if ctx ended first.
 func Sleep(ctx context.Context, d time.Duration) bool { return Signal(nil).Wait(ctx, d) }
 
+// Aligned returns the time until the clock's next multiple of period, so it is never more than period.
+// Polls that pause for it wake together if their periods are multiples of each other. That keeps an idle
+// process cheap, since waking costs more than a poll does.
+func Aligned(period time.Duration) time.Duration {
+	now := time.Now()
+	return now.Truncate(period).Add(period).Sub(now)
+}
+
 // A Signal wakes one waiter. Pokes that arrive while it is busy count as one.
 type Signal chan struct{}
 

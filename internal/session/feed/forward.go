@@ -18,7 +18,7 @@ import (
 const (
 	// forwardPoll is how often to look for requests, for file systems on which the bell does not
 	// work.
-	forwardPoll = 10 * time.Second
+	forwardPoll = 9 * time.Second
 	maxError    = 500
 )
 
@@ -44,7 +44,7 @@ func (f *forwarder) attend(ctx context.Context, stream io.Writer) {
 		if err := f.forward(json.NewEncoder(stream)); err != nil {
 			return
 		}
-		if !rung.Wait(ctx, forwardPoll) {
+		if !rung.Wait(ctx, wait.Aligned(forwardPoll)) {
 			return
 		}
 	}

@@ -37,15 +37,13 @@ func (p Publisher) Serve(ctx context.Context, stream io.ReadWriteCloser) {
 		defer cancel()
 		p.takeRequests(ctx, bufio.NewReader(stream), outcomes)
 	}()
-	poll := time.NewTicker(publishPoll)
-	defer poll.Stop()
 	// Buffer the output, so that a change and the line that ends it leave in one packet.
 	out := &publication{Publisher: p, out: bufio.NewWriterSize(stream, 2*session.MaxReply)}
 	for err := out.publish(nil); err == nil; {
 		var ended *outcome
 		select {
 		case <-changed:
-		case <-poll.C:
+		case <-time.After(wait.Aligned(publishPoll)):
 		case ended = <-outcomes:
 		case <-ctx.Done():
 			return

@@ -180,7 +180,7 @@ func (a *App) awaitSuccessor(ctx context.Context, marker link.Marker) {
 	if disk.Overwrite(path, me) != nil {
 		<-ctx.Done() // a full disk must not stop the delivery of what is queued
 	}
-	for wait.Sleep(ctx, 3*time.Second) {
+	for wait.Sleep(ctx, wait.Aligned(3*time.Second)) {
 		now := me
 		if err := disk.Load(path, &now); now != me || errors.Is(err, os.ErrNotExist) {
 			return

@@ -45,7 +45,7 @@ func (a *App) ResumeWatch() {
 
 // KeepWatch is ResumeWatch, and then until ctx ends starts the watcher again if it is killed.
 func (a *App) KeepWatch(ctx context.Context) {
-	for a.ResumeWatch(); wait.Sleep(ctx, reviveEvery); {
+	for a.ResumeWatch(); wait.Sleep(ctx, wait.Aligned(reviveEvery)); {
 		if !disk.Held(a.watchLock()) && (a.hasAgents() || a.pusher().Abandoned()) {
 			a.startWatch()
 		}

@@ -35,7 +35,7 @@ func (d *desktop) hint(method string, value bool) {
 func TestDoctorKnowsDoNotDisturb(t *testing.T) {
 	for name, turnOn := range map[string]string{
 		"gnome":  "gsettings set org.gnome.desktop.notifications show-banners false",
-		"plasma": "kwriteconfig5 --notify --file plasmanotifyrc --group DoNotDisturb --key Until 2099,1,1,0,0,0",
+		"plasma": "busctl --user call org.kde.kglobalaccel /component/plasmashell org.kde.kglobalaccel.Component invokeShortcut s 'toggle do not disturb'",
 	} {
 		t.Run(name, func(t *testing.T) {
 			on(t, name, 1, func(d *desktop) {

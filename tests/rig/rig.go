@@ -140,6 +140,9 @@ func surround(t testing.TB, o Options) *exec.Cmd {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.Env = append(os.Environ(), "TMPDIR=/tmp", "RIG_WIRE=none", "RIG_SHELL="+o.Shell, "RIG_HOME="+o.Home, "RIG_SSHD="+o.SSHD,
 		"RIG_LAPTOPS=ada "+strings.Join(o.Laptops, " "), "RIG_REMOTES=dev "+strings.Join(o.Remotes, " "), "RIG_SHARE="+strings.Join(shares, "\n"))
+	if _, isTest := t.(*testing.T); isTest {
+		cmd.Env = append(cmd.Env, "RIG_QUICK=1")
+	}
 	if o.OnDisk {
 		homes, err := os.MkdirTemp(BuildDir(), "homes-")
 		if err != nil {

@@ -61,8 +61,9 @@ func TestConsentHoldsInAnyEnvironmentAndAnUninstallIsFinal(t *testing.T) {
 			explores(server, "paid/big")
 			server.Stop()
 			r.Await("the plugin to end", func() bool { return len(host.PIDs("lacode plugin")) == 0 })
-			if left := host.Sh("find .local dotfiles/opencode -path '*lacode*'"); left != "" {
-				t.Errorf("this came back:\n%s", left)
+			const usersOwn = "dotfiles/lacode\ndotfiles/lacode/pool.json\n"
+			if left := host.Sh("find .local .config dotfiles -path '*lacode*'"); left != usersOwn {
+				t.Errorf("the host has:\n%s", left)
 			}
 			if count := freeRequests(remote.Model); count != before+1 {
 				t.Errorf("the pool's providers got %d requests after the uninstall", count-before-1)
